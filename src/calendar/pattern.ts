@@ -1,0 +1,92 @@
+import { InvalidExpressionError } from '../errors/errors.js';
+import { show } from '../errors/show.js';
+import { BoundedCache } from '../time/bounded-cache.js';
+import { monthLength } from '../time/civil.js';
+import { DaySet, monthShape } from './day-set.js';
+import { readMonthDayTerm, readWeekdayTerm } from './day-terms.js';
+import { HOURS, MINUTES, MONTHS, QUARTZ_WEEKDAYS, SECONDS, WEEKDAYS } from './field-kinds.js';
+import { NONE, ValueSet } from './value-set.js';
+import { YearSet } from './year-set.js';
+
+/** With both day fields restricted: whether one of them must match, or both. */
+export type DayRule = 'or' | 'and';
+
+/** How weekdays are numbered: Sunday is 0 or 7 in `unix`, and 1 in `quartz`. */
+export type Dialect = 'unix' | 'quartz';
+
+export interface FieldTexts {
+  readonly second: string;
+  readonly minute: string;
+  readonly hour: string;
+  readonly monthDay: string;
+  readonly month: string;
+  readonly weekday: string;
+  readonly year: string;
+}
+
+/** A parsed expression. Its sets are shared with every other expression that has the same field text. */
+export interface Pattern {
+  readonly seconds: ValueSet;
+  readonly minutes: ValueSet;
+  readonly hours: ValueSet;
+  readonly monthDays: DaySet;
+  readonly months: ValueSet;
+  readonly weekdays: DaySet;
+  readonly years: YearSet;
+  /** Whether a day needs only one of the two day fields. */
+  readonly eitherDay: boolean;
+}
+
+const CACHED_FIELDS = 2048;
+const seconds = new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(SECONDS, field));
+const minutes = new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(MINUTES, field));
+const hours = new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(HOURS, field));
+const months = new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(MONTHS, field));
+const years = new BoundedCache(CACHED_FIELDS, (field) => new YearSet(field));
+const monthDays = new BoundedCache(CACHED_FIELDS, (field) => new DaySet(field, readMonthDayTerm));
+const weekdays = {
+  unix: new BoundedCache(CACHED_FIELDS, (field) => new DaySet(field, (term) => readWeekdayTerm(WEEKDAYS, term))),
+  quartz: new BoundedCache(
+    CACHED_FIELDS,
+    (field) => new DaySet(field, (term) => readWeekdayTerm(QUARTZ_WEEKDAYS, term)),
+  ),
+};
+
+/** The matching days in a month of this length and first weekday. Bit 0 is the first. */
+export function matchingDays(pattern: Pattern, length: number, firstWeekday: number): number {
+  const shape = monthShape(length, firstWeekday);
+  const byDate = pattern.monthDays.bitsFor(shape);
+  const byWeekday = pattern.weekdays.bitsFor(shape);
+  return pattern.eitherDay ? byDate | byWeekday : byDate & byWeekday;
+}
+
+function matchesInSomeYear(pattern: Pattern): boolean {
+  for (let month = pattern.months.first; month !== NONE; month = pattern.months.from(month + 1)) {
+    // A common year and a leap year.
+    for (let length = monthLength(2001, month); length <= monthLength(2004, month); length++) {
+      for (let weekday = 0; weekday < 7; weekday++) if (matchingDays(pattern, length, weekday) !== 0) return true;
+    }
+  }
+  return false;
+}
+
+export function buildPattern(texts: FieldTexts, dayRule: DayRule, dialect: Dialect): Pattern {
+  const byDate = monthDays.get(texts.monthDay);
+  const byWeekday = weekdays[dialect].get(texts.weekday);
+  const pattern: Pattern = {
+    seconds: seconds.get(texts.second),
+    minutes: minutes.get(texts.minute),
+    hours: hours.get(texts.hour),
+    monthDays: byDate,
+    months: months.get(texts.month),
+    weekdays: byWeekday,
+    years: years.get(texts.year),
+    eitherDay: dayRule === 'or' && byDate.isRestricted && byWeekday.isRestricted,
+  };
+  if (matchesInSomeYear(pattern)) return pattern;
+  const weekday = byWeekday.isRestricted ? ` and day of week ${show(texts.weekday)}` : '';
+  throw new InvalidExpressionError(
+    `day of month ${show(texts.monthDay)}${weekday} in month ${show(texts.month)} match no date in any year. ` +
+      "Choose a day that the month has, or L for a month's last day.",
+  );
+}

@@ -1,0 +1,36 @@
+// Turns wall-clock matches into instants, by the rules for skipped and repeated local times.
+import { SECOND } from '../time/units.js';
+import { SHIFT_BOUND, type Span, type Zone } from '../time/zone.js';
+import type { Pattern } from './pattern.js';
+import { nextWallSecond } from './wall-search.js';
+
+const LAST_SECOND = Date.UTC(10_000, 0, 3) / SECOND;
+
+/** The earliest wall second whose match counts at `second` or later in this span. */
+function earliestWallSecond(pattern: Pattern, span: Span, second: number): number {
+  const wall = second + span.offset;
+  if (span.shift === 0 || pattern.hours.isFull) return wall;
+  // The first instant after a gap answers for every wall time in it.
+  if (span.shift > 0) return second === span.changedAt ? wall - span.shift : wall;
+  return pattern.minutes.isSweep ? wall : Math.max(wall, span.changedAt + span.offset - span.shift);
+}
+
+/** The first matching instant strictly after `time`, in epoch milliseconds, or null. */
+export function nextMatch(pattern: Pattern, zone: Zone, time: number): number | null {
+  let second = Math.max(Math.floor(time / SECOND) + 1, -SHIFT_BOUND);
+  let searchedFrom = Infinity;
+  let wall = Infinity;
+  while (second < LAST_SECOND) {
+    const span = zone.spanAt(second);
+    const from = earliestWallSecond(pattern, span, second);
+    if (from < searchedFrom || from > wall) {
+      wall = nextWallSecond(pattern, from);
+      searchedFrom = from;
+    }
+    const match = Math.max(wall - span.offset, second);
+    if (match < span.end) return match * SECOND;
+    // Only a change close to the start or to the match can alter the answer, so those between are leapt over.
+    second = span.end - second < SHIFT_BOUND ? span.end : Math.max(span.end, match - SHIFT_BOUND);
+  }
+  return null;
+}

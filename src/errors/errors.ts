@@ -1,0 +1,54 @@
+/** The base of every error that Tickwright raises. Match on `code`: messages may be reworded. */
+export abstract class TickwrightError extends Error {
+  abstract readonly code: string;
+
+  constructor(message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.name = new.target.name;
+  }
+}
+
+/** An argument or option has the wrong type or value. */
+export class InvalidArgumentError extends TickwrightError {
+  readonly code = 'ERR_INVALID_ARGUMENT';
+}
+
+/** A duration cannot be read, or has no fixed length. */
+export class InvalidDurationError extends TickwrightError {
+  readonly code = 'ERR_INVALID_DURATION';
+}
+
+/** A calendar or cron expression cannot be read, is ambiguous, or matches no date. */
+export class InvalidExpressionError extends TickwrightError {
+  readonly code = 'ERR_INVALID_EXPRESSION';
+}
+
+/** A time zone is unknown, or two were given that disagree. */
+export class InvalidTimeZoneError extends TickwrightError {
+  readonly code = 'ERR_INVALID_TIME_ZONE';
+}
+
+/** A policy threw, gave something that is not a time, or did not move forward. */
+export class PolicyFaultError extends TickwrightError {
+  readonly code = 'ERR_POLICY_FAULT';
+}
+
+/** A policy had no time at all when it was first asked. */
+export class PolicyExhaustedError extends TickwrightError {
+  readonly code = 'ERR_POLICY_EXHAUSTED';
+}
+
+/** A disposed task was given a command. Also the reason on `run.signal` when its task is disposed. */
+export class TaskDisposedError extends TickwrightError {
+  readonly code = 'ERR_TASK_DISPOSED';
+}
+
+/** `task.read` was called inside another read of the same task. */
+export class NestedReadError extends TickwrightError {
+  readonly code = 'ERR_NESTED_READ';
+}
+
+/** An attempt outlasted its `timeout`. */
+export class RunTimeoutError extends TickwrightError {
+  readonly code = 'ERR_RUN_TIMEOUT';
+}

@@ -1,0 +1,30 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
+/**
+ * The task, its policies and the scheduler.
+ *
+ * @module tickwright
+ */
+export type { DayRule, Dialect } from './calendar/pattern.js';
+export * from './errors/errors.js';
+
+export type { Clock } from './time/clock.js';
+export type { Duration, DurationParts } from './time/duration.js';
+export type { Instant } from './time/instant.js';
+export { TimeInterval } from './time/time-interval.js';
+
+export { type CalendarOptions, CalendarTriggerPolicy } from './policies/calendar-trigger-policy.js';
+export { cron, type CronOptions, type CronSchedule } from './policies/cron.js';
+export type { IAsyncTriggerPolicy, ISchedule, ITriggerPolicy, Policy, TriggerContext } from './policies/interfaces.js';
+export { nextTimes } from './policies/next-times.js';
+export { TimerTriggerPolicy } from './policies/timer-trigger-policy.js';
+
+export type { MissedSlots, TaskEvents } from './task/events.js';
+export type { TaskOptions } from './task/options.js';
+export type { MissedReason } from './task/planner.js';
+export type { RetryOptions } from './task/retry.js';
+export type { MissedMode, RunOptions } from './task/rules.js';
+export type { Run } from './task/run.js';
+export type { TaskSnapshot } from './task/snapshot.js';
+export { TaskState } from './task/state.js';
+export { Task, type TaskCallback } from './task/task.js';

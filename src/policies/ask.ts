@@ -1,0 +1,88 @@
+// Every question to a policy goes through here, so that a user's own is held to the contract in one place.
+import { hasMethod, invalid, isThenable } from '../errors/checks.js';
+import { InvalidArgumentError, PolicyFaultError } from '../errors/errors.js';
+import { messageOf, show } from '../errors/show.js';
+import { isTime, toIso } from '../time/instant.js';
+import type { ISchedule, Policy, TriggerContext } from './interfaces.js';
+
+/** A slot in epoch milliseconds, or null if the policy has ended. */
+export type Answer = number | null;
+
+export interface Question {
+  readonly triggerCount: number;
+  readonly lastTime: number;
+  /** The slot that the answer must come after, if the policy has had one. */
+  readonly previousSlot: number | null;
+  readonly context: TriggerContext;
+}
+
+export function isSchedule(policy: Policy): policy is ISchedule {
+  return typeof (policy as Partial<ISchedule>).nextAfter === 'function';
+}
+
+export function checkPolicy(what: string, policy: unknown): void {
+  if (hasMethod(policy, 'calcNextTime')) return;
+  if (typeof policy === 'string') {
+    throw new InvalidArgumentError(
+      `${what} must be a policy, not the text ${show(policy)}. Wrap it in cron() or every().`,
+    );
+  }
+  throw invalid(what, 'an object with a calcNextTime method, such as cron(…) or new TimerTriggerPolicy(…)', policy);
+}
+
+function threw(cause: unknown): PolicyFaultError {
+  return cause instanceof PolicyFaultError
+    ? cause
+    : new PolicyFaultError(`The policy threw: ${messageOf(cause)}`, { cause });
+}
+
+export function askSchedule(schedule: ISchedule, time: number): Answer {
+  let answer: unknown;
+  try {
+    answer = schedule.nextAfter(time);
+  } catch (cause) {
+    throw threw(cause);
+  }
+  if (answer === null || (isTime(answer) && answer > time)) return answer;
+  throw new PolicyFaultError(
+    `nextAfter(${time}) gave ${show(answer)}. It must give later epoch milliseconds, or null.`,
+  );
+}
+
+function checkAnswer(answer: unknown, { previousSlot, lastTime }: Question): Answer {
+  if (answer === null) return null;
+  const slot = answer instanceof Date ? answer.getTime() : NaN;
+  if (Number.isNaN(slot))
+    throw new PolicyFaultError(`calcNextTime gave ${show(answer)}. It must give a valid Date, or null.`);
+  // A `lastTime` before the previous slot means that the clock was set back, which is not the policy's fault.
+  if (previousSlot !== null && slot <= previousSlot && lastTime >= previousSlot) {
+    throw new PolicyFaultError(
+      `calcNextTime gave ${toIso(slot)}, which is not after its previous slot, ${toIso(previousSlot)}. ` +
+        'It must move forward, or give null to end.',
+    );
+  }
+  return slot;
+}
+
+/** Throws, or rejects, with a `PolicyFaultError`. */
+export function askPolicy(policy: Policy, question: Question): Answer | Promise<Answer> {
+  let answer: unknown;
+  try {
+    answer = policy.calcNextTime(question.triggerCount, new Date(question.lastTime), question.context);
+  } catch (cause) {
+    throw threw(cause);
+  }
+  if (!isThenable(answer)) return checkAnswer(answer, question);
+  return Promise.resolve(answer).then(
+    (resolved) => checkAnswer(resolved, question),
+    (cause: unknown) => Promise.reject(threw(cause)),
+  );
+}
+
+/** For callers that cannot wait. `who` names the caller in the error that an async policy gets. */
+export function askSyncPolicy(who: string, policy: Policy, question: Question): Answer {
+  const answer = askPolicy(policy, question);
+  if (!(answer instanceof Promise)) return answer;
+  answer.catch(() => undefined);
+  throw new InvalidArgumentError(`${who} needs a synchronous policy, but this one's calcNextTime returned a promise.`);
+}

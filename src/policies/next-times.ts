@@ -1,0 +1,33 @@
+import { checkInteger } from '../errors/checks.js';
+import { systemClock } from '../time/clock.js';
+import { type Instant, toDate, toTime } from '../time/instant.js';
+import { type Answer, askSchedule, askSyncPolicy, checkPolicy, isSchedule } from './ask.js';
+import type { ITriggerPolicy } from './interfaces.js';
+
+const MAX_COUNT = 1_000_000;
+
+/**
+ * Previews up to `count` times after `from` (default: now), as if every run succeeded at once.
+ * A policy with state of its own is advanced by the preview.
+ */
+export function nextTimes(policy: ITriggerPolicy, count: number, from?: Instant): Date[] {
+  checkPolicy('The first argument of nextTimes', policy);
+  checkInteger('count', count, 0, MAX_COUNT);
+  let lastTime = from === undefined ? systemClock.now() : toTime('from', from);
+  let slot: Answer = null;
+  const times: Date[] = [];
+  while (times.length < count) {
+    slot = isSchedule(policy)
+      ? askSchedule(policy, lastTime)
+      : askSyncPolicy('nextTimes', policy, {
+          triggerCount: times.length,
+          lastTime,
+          previousSlot: slot,
+          context: { lastSlot: toDate(slot), lastError: null, consecutiveFailures: 0 },
+        });
+    if (slot === null) break;
+    times.push(new Date(slot));
+    lastTime = Math.max(lastTime, slot);
+  }
+  return times;
+}

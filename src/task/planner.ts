@@ -1,0 +1,112 @@
+// What to run, drop or wait for, from a position and a time. It reads no clock, and only `applyPlan` changes anything.
+import { PolicyExhaustedError } from '../errors/errors.js';
+import { type Answer, askPolicy, askSchedule, isSchedule } from '../policies/ask.js';
+import type { Policy } from '../policies/interfaces.js';
+import { CORRECTION } from '../time/clock.js';
+import { toDate, toIso } from '../time/instant.js';
+import type { Position } from './position.js';
+import type { RunRules } from './rules.js';
+import { latestSlot, measureStretch, type Stretch } from './stretch.js';
+
+/** Why slots were dropped. */
+export type MissedReason = 'late' | 'overlap' | 'catchUpLimit' | 'change' | 'shutdown';
+
+export interface Dropped extends Stretch {
+  readonly reason: MissedReason;
+}
+
+export interface Plan<Slot = Answer> {
+  readonly slot: Slot;
+  readonly dropped: Dropped | null;
+  readonly cursor: number | null;
+  readonly catchUps: number;
+}
+
+/** An async policy's slot is a promise. */
+export type NextPlan = Plan<Answer | Promise<Answer>>;
+
+/** A schedule counts from `now`, but never again over slots that it has had, unless the clock was corrected. */
+export function cursorAt(policy: Policy, cursor: number | null, now: number): number | null {
+  if (!isSchedule(policy)) return cursor;
+  return cursor !== null && cursor > now && cursor - now <= CORRECTION ? cursor : now;
+}
+
+/** The slot to wait for, counting from `now`: after a start, a change of policy or a dropped slot. */
+export function planFrom(policy: Policy, position: Position, now: number): NextPlan {
+  const cursor = cursorAt(policy, position.cursor, now);
+  if (isSchedule(policy)) return { slot: askSchedule(policy, cursor ?? now), dropped: null, cursor, catchUps: 0 };
+  const { consecutiveFailures, lastSlot, lastError } = position;
+  const slot = askPolicy(policy, {
+    triggerCount: position.policyTriggerCount,
+    lastTime: now,
+    previousSlot: cursor,
+    context: { lastSlot: toDate(lastSlot), lastError: consecutiveFailures > 0 ? lastError : null, consecutiveFailures },
+  });
+  return { slot, dropped: null, cursor, catchUps: 0 };
+}
+
+/** The slot to wait for after a run that ended at `now`, and the slots that passed while it ran. */
+export function planAfterRun(policy: Policy, position: Position, now: number, rules: RunRules): NextPlan {
+  const { cursor, catchUps } = position;
+  if (!isSchedule(policy) || cursor === null || cursor > now) return planFrom(policy, position, now);
+  const slot = askSchedule(policy, cursor);
+  if (slot === null || slot > now) return { slot, dropped: null, cursor, catchUps: 0 };
+
+  const catchesUp = rules.missed === 'all';
+  if (catchesUp && catchUps < rules.catchUpLimit) return { slot, dropped: null, cursor, catchUps: catchUps + 1 };
+  const passed = measureStretch(policy, slot, now, rules.catchUpLimit);
+  return { ...planFrom(policy, position, now), dropped: { ...passed, reason: catchesUp ? 'catchUpLimit' : 'overlap' } };
+}
+
+/** The slot to run now that `due` has come, or null if every due slot is dropped. */
+export function planDue(policy: Policy, position: Position, due: number, now: number, rules: RunRules): Plan {
+  const { cursor, catchUps } = position;
+  const isBehind = isSchedule(policy) && (askSchedule(policy, due) ?? Infinity) <= now;
+  if (rules.missed === 'all')
+    return { slot: due, dropped: null, cursor, catchUps: isBehind ? catchUps || 1 : catchUps };
+
+  const latest = isBehind ? latestSlot(policy, due, now) : due;
+  const isSkipped = rules.missed === 'skip' && now - latest > rules.grace;
+  if (!isBehind && !isSkipped) return { slot: due, dropped: null, cursor, catchUps };
+  const passed = stretchFrom(policy, due, isSkipped ? latest : latest - 1, rules);
+  return { slot: isSkipped ? null : latest, dropped: { ...passed, reason: 'late' }, cursor: passed.until, catchUps };
+}
+
+/** Gives up waiting, and drops the slots that are due by `now` and have not run. */
+export function planLeave(
+  policy: Policy,
+  position: Position,
+  now: number,
+  rules: RunRules,
+  reason: MissedReason,
+): Plan {
+  const { next, cursor } = position;
+  const due = next ?? (isSchedule(policy) && cursor !== null ? askSchedule(policy, cursor) : null);
+  if (due === null || due > now) return { slot: null, dropped: null, cursor, catchUps: 0 };
+  const dropped = { ...stretchFrom(policy, due, now, rules), reason };
+  return { slot: null, dropped, cursor: isSchedule(policy) ? dropped.until : cursor, catchUps: 0 };
+}
+
+function stretchFrom(policy: Policy, first: number, limit: number, rules: RunRules): Stretch {
+  return isSchedule(policy)
+    ? measureStretch(policy, first, limit, rules.catchUpLimit)
+    : { from: first, until: first, count: 1 };
+}
+
+/** The position that a new policy starts from. */
+export function underNewPolicy(policy: Policy, position: Position): Position {
+  return { ...position, next: null, cursor: isSchedule(policy) ? position.cursor : null, policyTriggerCount: 0 };
+}
+
+export function applyPlan(position: Position, plan: NextPlan, rules: RunRules): void {
+  position.next = typeof plan.slot === 'number' ? plan.slot : null;
+  position.cursor = plan.cursor;
+  position.catchUps = plan.catchUps;
+  if (plan.dropped) position.missedCount = Math.min(position.missedCount + plan.dropped.count, rules.catchUpLimit);
+}
+
+export function noTimeAtAll(now: number): PolicyExhaustedError {
+  return new PolicyExhaustedError(
+    `The policy has no time after ${toIso(now)}, so nothing would ever run. Check its dates, years and bounds.`,
+  );
+}

@@ -1,0 +1,6 @@
+/**
+ * Time for tests.
+ *
+ * @module tickwright/testing
+ */
+export { VirtualClock } from './virtual-clock.js';

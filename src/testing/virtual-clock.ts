@@ -1,0 +1,79 @@
+import { checkFunction, invalid } from '../errors/checks.js';
+import { InvalidArgumentError } from '../errors/errors.js';
+import { type Clock, STILL_WAITING, systemClock } from '../time/clock.js';
+import { type Duration, toDelay } from '../time/duration.js';
+import { type Instant, isTime, toTime } from '../time/instant.js';
+import { type QueuedTimer, TimerQueue } from './timer-queue.js';
+
+// Held from the start, so that fake timers installed later cannot stall `advance`.
+const afterThisTurn = setImmediate;
+
+function settle(): Promise<void> {
+  return new Promise((resolve) => afterThisTurn(resolve));
+}
+
+/** A clock that moves only when told to. Like a real one, it has a wall time and, apart from that, timers. */
+export class VirtualClock implements Clock {
+  readonly #timers = new TimerQueue();
+  #elapsed = 0;
+  #wallAtStart: number;
+  #isAdvancing = false;
+
+  /** @param start - Default: the real time now. */
+  constructor(start?: Instant) {
+    this.#wallAtStart = start === undefined ? systemClock.now() : toTime('start', start);
+  }
+
+  /** How many timers have been set and have neither fired nor been cleared. */
+  get pendingTimers(): number {
+    return this.#timers.size;
+  }
+
+  now(): number {
+    return this.#wallAtStart + this.#elapsed;
+  }
+
+  setTimeout(callback: () => unknown, delay: number): unknown {
+    checkFunction('The callback', callback);
+    return this.#timers.add(this.#elapsed + (delay > 0 ? delay : 0), callback);
+  }
+
+  clearTimeout(handle: unknown): void {
+    if (handle) this.#timers.remove(handle as QueuedTimer);
+  }
+
+  /** Lets time pass. Timers fire in order, and promises settle between one and the next. Real I/O is not waited for. */
+  async advance(duration: Duration): Promise<void> {
+    const target = this.#elapsed + toDelay('advance', duration);
+    if (this.#isAdvancing) {
+      throw new InvalidArgumentError(
+        'The clock is already advancing. Await that call; inside a callback use clock.sleep().',
+      );
+    }
+    this.#isAdvancing = true;
+    try {
+      await settle();
+      for (let timer = this.#timers.first; timer && timer.at <= target; timer = this.#timers.first) {
+        this.#timers.remove(timer);
+        this.#elapsed = timer.at;
+        if (timer.callback() !== STILL_WAITING) await settle();
+      }
+      this.#elapsed = target;
+    } finally {
+      this.#isAdvancing = false;
+    }
+  }
+
+  /** Moves the wall time alone, either way, as a clock correction or a machine's sleep does. No timer fires. */
+  jump(milliseconds: number): void {
+    if (!isTime(milliseconds))
+      throw invalid('The jump', 'a number of milliseconds, positive or negative', milliseconds);
+    this.#wallAtStart += milliseconds;
+  }
+
+  /** Resolves when the clock has advanced this far. It lets a callback take virtual time. */
+  sleep(duration: Duration): Promise<void> {
+    const delay = toDelay('sleep', duration);
+    return new Promise((resolve) => this.setTimeout(resolve, delay));
+  }
+}
