@@ -1,14 +1,16 @@
 // A policy that looks up its times, here in an array that stands in for a database.
 import { Task } from 'tickwright';
 
-const outbox = ['welcome', 'reminder'].map((subject, index) => ({
+const outbox = ['welcome', 'reminder'].map((subject) => ({
   subject,
-  sendAt: new Date(Date.now() + 100 * (index + 1)),
+  sendAt: new Date(Date.now() + 100),
 }));
 
 const whenMailIsDue = {
-  async calcNextTime() {
-    return outbox[0]?.sendAt ?? null;
+  async calcNextTime(triggerCount, lastTime) {
+    if (outbox.length === 0) return null;
+    // Each slot must be later than the one before, even if two mails are due together.
+    return new Date(Math.max(outbox[0].sendAt, lastTime.getTime() + 1));
   },
 };
 

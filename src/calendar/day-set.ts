@@ -1,5 +1,4 @@
 import type { DayTerm } from './day-terms.js';
-import { splitTerms } from './terms.js';
 
 /** A month's length (28 to 31) and first weekday decide every day term, so there are 28 shapes of month. */
 export function monthShape(length: number, firstWeekday: number): number {
@@ -35,7 +34,7 @@ export class DaySet {
 
   constructor(field: string, readTerm: (term: string) => DayTerm[]) {
     this.isRestricted = field !== '*' && field !== '?';
-    const terms = splitTerms(this.isRestricted ? field : '*').flatMap(readTerm);
+    const terms = (this.isRestricted ? field : '*').split(',').flatMap(readTerm);
     this.terms = [...new Map(terms.map((term) => [Object.values(term).join(), term])).values()];
     for (let length = 28; length <= 31; length++) {
       for (let firstWeekday = 0; firstWeekday < 7; firstWeekday++) {

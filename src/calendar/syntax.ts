@@ -33,9 +33,9 @@ function checkText(expression: unknown): string {
 }
 
 /** Field errors know only their field, so the whole expression is put in front here. */
-function inExpression(expression: string, error: unknown): unknown {
+function inExpression(expression: string, error: unknown, reading: string): unknown {
   if (!(error instanceof InvalidExpressionError)) return error;
-  return new InvalidExpressionError(`Invalid expression ${show(expression)}: ${error.message}`);
+  return new InvalidExpressionError(`Invalid expression ${show(expression)}${reading}: ${error.message}`);
 }
 
 function splitCalendar(text: string): FieldTexts {
@@ -43,7 +43,10 @@ function splitCalendar(text: string): FieldTexts {
     throw new InvalidExpressionError('it has no ";". For cron syntax use cron(); this takes m;h;dom;mon;year;dow.');
   }
   if (ZONE_PREFIX.test(text)) throw new InvalidExpressionError('only cron() takes a TZ= prefix. Pass timeZone.');
-  const fields = text.split(';').map((field) => field.trim());
+  const fields = text
+    .replace(/\s+/g, ' ')
+    .replace(/ ?([;,/#-]) ?/g, '$1')
+    .split(';');
   if (fields.length !== 6) {
     throw new InvalidExpressionError(
       `it needs 6 fields (minute;hour;day of month;month;year;day of week) and has ${text === '' ? 0 : fields.length}.`,
@@ -87,7 +90,7 @@ export function parseCalendar(expression: string, dayRule: DayRule): Pattern {
   try {
     return buildPattern(splitCalendar(text), dayRule, 'unix');
   } catch (error) {
-    throw inExpression(text, error);
+    throw inExpression(text, error, '');
   }
 }
 
@@ -102,6 +105,8 @@ export function parseCron(expression: string, dayRule: DayRule, dialect: Dialect
       : buildPattern(splitCron(body, dialect), dayRule, dialect ?? 'unix');
     return { pattern, zoneName: prefix?.[1] };
   } catch (error) {
-    throw inExpression(text, error);
+    // A stray space shifts every field, so the error is apt to name an unexpected one.
+    const count = body.split(/\s+/).length;
+    throw inExpression(text, error, count === 6 || count === 7 ? ` (read as ${count} fields, seconds first)` : '');
   }
 }

@@ -11,10 +11,6 @@ export interface Range {
 
 const RANGE = /^(?:\*|(\d+|[A-Z]+)(?:-(\d+|[A-Z]+))?)(?:\/(\d+))?$/i;
 
-export function splitTerms(field: string): string[] {
-  return field.split(',').map((term) => term.trim());
-}
-
 /** The position of a full or three-letter name, or -1. */
 export function indexOfName(names: readonly string[], word: string): number {
   const wanted = word.toLowerCase();

@@ -1,5 +1,5 @@
 import type { FieldKind } from './field-kinds.js';
-import { splitTerms, valuesOfTerm } from './terms.js';
+import { valuesOfTerm } from './terms.js';
 
 /** What a search gives when nothing is left. */
 export const NONE = -1;
@@ -21,7 +21,7 @@ export class ValueSet {
   readonly isSweep: boolean;
 
   constructor(kind: FieldKind, field: string) {
-    const values = new Set(splitTerms(field).flatMap((term) => valuesOfTerm(kind, term)));
+    const values = new Set(field.split(',').flatMap((term) => valuesOfTerm(kind, term)));
     let low = 0;
     let high = 0;
     for (const value of values) {

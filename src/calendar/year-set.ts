@@ -1,5 +1,5 @@
 import { badTerm, YEARS } from './field-kinds.js';
-import { type Range, readRange, splitTerms } from './terms.js';
+import { type Range, readRange } from './terms.js';
 import { NONE } from './value-set.js';
 
 /** The values of a year field, which cron-parser does not have. */
@@ -8,7 +8,7 @@ export class YearSet {
   readonly isFull: boolean;
 
   constructor(field: string) {
-    this.ranges = splitTerms(field).map((term) => {
+    this.ranges = field.split(',').map((term) => {
       const range = readRange(YEARS, term);
       if (range.to < range.from) throw badTerm(YEARS, term, 'runs backwards, and years do not wrap');
       return range;

@@ -6,13 +6,18 @@ export function invalid(what: string, expected: string, given: unknown): Invalid
   return new InvalidArgumentError(`${what} must be ${expected}; got ${show(given)}.`);
 }
 
+/** Unlike `instanceof`, this knows a date from another realm. */
+export function isDate(value: unknown): value is Date {
+  return value instanceof Date || Object.prototype.toString.call(value) === '[object Date]';
+}
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Refuses unknown keys too: a misspelt `timezone` that was ignored would run at the wrong hour. */
 export function checkOptions(what: string, options: unknown, allowed: readonly string[]): void {
-  if (!isRecord(options) || options instanceof Date) throw invalid(`The options of ${what}`, 'an object', options);
+  if (!isRecord(options) || isDate(options)) throw invalid(`The options of ${what}`, 'an object', options);
   for (const key in options) {
     if (!allowed.includes(key) && Object.hasOwn(options, key)) {
       throw new InvalidArgumentError(`${what} has no option ${show(key)}. ${suggest(key, allowed)}`);

@@ -9,7 +9,9 @@ export function show(value: unknown): string {
   if (typeof value === 'bigint') return `${String(value)}n`;
   if (typeof value !== 'object' || value === null) return String(value);
   if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'an invalid Date' : value.toISOString();
-  return Array.isArray(value) ? 'an array' : 'an object';
+  if (Array.isArray(value)) return 'an array';
+  const kind: unknown = (Object.getPrototypeOf(value) as object | null)?.constructor.name;
+  return kind && kind !== 'Object' ? `an instance of ${messageOf(kind)}` : 'an object';
 }
 
 /** The text of anything that can be thrown. */

@@ -1,5 +1,5 @@
 // Every question to a policy goes through here, so that a user's own is held to the contract in one place.
-import { hasMethod, invalid, isThenable } from '../errors/checks.js';
+import { hasMethod, invalid, isDate, isThenable } from '../errors/checks.js';
 import { InvalidArgumentError, PolicyFaultError } from '../errors/errors.js';
 import { messageOf, show } from '../errors/show.js';
 import { isTime, toIso } from '../time/instant.js';
@@ -11,8 +11,6 @@ export type Answer = number | null;
 export interface Question {
   readonly triggerCount: number;
   readonly lastTime: number;
-  /** The slot that the answer must come after, if the policy has had one. */
-  readonly previousSlot: number | null;
   readonly context: TriggerContext;
 }
 
@@ -49,11 +47,12 @@ export function askSchedule(schedule: ISchedule, time: number): Answer {
   );
 }
 
-function checkAnswer(answer: unknown, { previousSlot, lastTime }: Question): Answer {
+function checkAnswer(answer: unknown, { lastTime, context }: Question): Answer {
   if (answer === null) return null;
-  const slot = answer instanceof Date ? answer.getTime() : NaN;
+  const slot = isDate(answer) ? answer.getTime() : NaN;
   if (Number.isNaN(slot))
     throw new PolicyFaultError(`calcNextTime gave ${show(answer)}. It must give a valid Date, or null.`);
+  const previousSlot = context.previousSlot?.getTime() ?? null;
   // A `lastTime` before the previous slot means that the clock was set back, which is not the policy's fault.
   if (previousSlot !== null && slot <= previousSlot && lastTime >= previousSlot) {
     throw new PolicyFaultError(
@@ -73,16 +72,18 @@ export function askPolicy(policy: Policy, question: Question): Answer | Promise<
     throw threw(cause);
   }
   if (!isThenable(answer)) return checkAnswer(answer, question);
-  return Promise.resolve(answer).then(
+  const checked = Promise.resolve(answer).then(
     (resolved) => checkAnswer(resolved, question),
     (cause: unknown) => Promise.reject(threw(cause)),
   );
+  // An answer that is no longer wanted must not end the process by failing.
+  checked.catch(() => undefined);
+  return checked;
 }
 
 /** For callers that cannot wait. `who` names the caller in the error that an async policy gets. */
 export function askSyncPolicy(who: string, policy: Policy, question: Question): Answer {
   const answer = askPolicy(policy, question);
   if (!(answer instanceof Promise)) return answer;
-  answer.catch(() => undefined);
   throw new InvalidArgumentError(`${who} needs a synchronous policy, but this one's calcNextTime returned a promise.`);
 }

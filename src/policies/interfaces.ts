@@ -2,6 +2,8 @@
 export interface TriggerContext {
   /** The slot of the last run, or null before the first. */
   readonly lastSlot: Date | null;
+  /** This policy's last slot, whether it ran or was dropped, or null. The answer must come after it. */
+  readonly previousSlot: Date | null;
   /** What the last run threw, or null if it succeeded. */
   readonly lastError: unknown;
   /** How many runs in a row have failed. */
@@ -34,4 +36,4 @@ export interface ISchedule extends ITriggerPolicy {
 }
 
 /** Anything that a task can follow. */
-export type Policy = ITriggerPolicy | IAsyncTriggerPolicy;
+export type Policy = ITriggerPolicy | ISchedule | IAsyncTriggerPolicy;

@@ -2,15 +2,15 @@ import { checkInteger } from '../errors/checks.js';
 import { systemClock } from '../time/clock.js';
 import { type Instant, toDate, toTime } from '../time/instant.js';
 import { type Answer, askSchedule, askSyncPolicy, checkPolicy, isSchedule } from './ask.js';
-import type { ITriggerPolicy } from './interfaces.js';
+import type { Policy } from './interfaces.js';
 
 const MAX_COUNT = 1_000_000;
 
 /**
  * Previews up to `count` times after `from` (default: now), as if every run succeeded at once.
- * A policy with state of its own is advanced by the preview.
+ * A policy with state of its own is advanced by the preview, and an async one is refused.
  */
-export function nextTimes(policy: ITriggerPolicy, count: number, from?: Instant): Date[] {
+export function nextTimes(policy: Policy, count: number, from?: Instant): Date[] {
   checkPolicy('The first argument of nextTimes', policy);
   checkInteger('count', count, 0, MAX_COUNT);
   let lastTime = from === undefined ? systemClock.now() : toTime('from', from);
@@ -22,8 +22,8 @@ export function nextTimes(policy: ITriggerPolicy, count: number, from?: Instant)
       : askSyncPolicy('nextTimes', policy, {
           triggerCount: times.length,
           lastTime,
-          previousSlot: slot,
-          context: { lastSlot: toDate(slot), lastError: null, consecutiveFailures: 0 },
+
+          context: { lastSlot: toDate(slot), previousSlot: toDate(slot), lastError: null, consecutiveFailures: 0 },
         });
     if (slot === null) break;
     times.push(new Date(slot));

@@ -1,4 +1,4 @@
-import { invalid } from '../errors/checks.js';
+import { invalid, isDate } from '../errors/checks.js';
 import { toDate } from '../time/instant.js';
 import type { ISchedule } from './interfaces.js';
 
@@ -7,7 +7,7 @@ export abstract class Schedule implements ISchedule {
   abstract nextAfter(time: number): number | null;
 
   calcNextTime(_triggerCount: number, lastTime: Date): Date | null {
-    if (!(lastTime instanceof Date)) throw invalid('lastTime', 'a Date', lastTime);
+    if (!isDate(lastTime)) throw invalid('lastTime', 'a Date', lastTime);
     return toDate(this.nextAfter(lastTime.getTime()));
   }
 }

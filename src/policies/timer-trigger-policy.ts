@@ -1,5 +1,5 @@
 import { type Duration, toDelay, toInterval } from '../time/duration.js';
-import type { ITriggerPolicy } from './interfaces.js';
+import type { ITriggerPolicy, TriggerContext } from './interfaces.js';
 
 /** Waits a fixed time after each run ends. */
 export class TimerTriggerPolicy implements ITriggerPolicy {
@@ -27,7 +27,8 @@ export class TimerTriggerPolicy implements ITriggerPolicy {
     return this.#interval;
   }
 
-  calcNextTime(triggerCount: number, lastTime: Date): Date {
-    return new Date(lastTime.getTime() + (triggerCount === 0 ? this.#firstDelay : this.#interval));
+  calcNextTime(triggerCount: number, lastTime: Date, context?: TriggerContext): Date {
+    const isFirst = triggerCount === 0 && !context?.previousSlot;
+    return new Date(lastTime.getTime() + (isFirst ? this.#firstDelay : this.#interval));
   }
 }

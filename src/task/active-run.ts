@@ -74,7 +74,7 @@ export class ActiveRun {
     }
     this.awaitingRetry = failure;
     this.host.attemptFailed(failure);
-    this.host.arm(endTime + delay);
+    this.host.arm(Math.min(endTime, this.host.settings.clock.now()) + delay);
   }
 
   private retry(): void {

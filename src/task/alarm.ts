@@ -4,7 +4,7 @@ import { MINUTE } from '../time/units.js';
 // Timers stand still while a machine sleeps and know nothing of the wall clock, so none is trusted for longer.
 const LONGEST_WAIT = MINUTE;
 // A timer that seems earlier than this did not fire early: the clock was set back.
-const TIMER_TOLERANCE = 250;
+export const TIMER_TOLERANCE = 250;
 const UNARMED = Symbol('unarmed');
 
 export interface AlarmSettings {

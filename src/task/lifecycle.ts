@@ -9,7 +9,7 @@ import { type TaskState, TRANSITIONS, type Trigger } from './state.js';
 /** A task's state, the lock that guards it and the events that announce it. Each part is made on first use. */
 export abstract class Lifecycle extends Alarm<Settings> {
   state: TaskState = 'Ready';
-  private lock: ReadWriteLock | null = null;
+  protected lock: ReadWriteLock | null = null;
   protected emitter: Emitter<TaskEvents> | null = null;
   private waiters: (() => void)[] | null = null;
 
@@ -41,8 +41,8 @@ export abstract class Lifecycle extends Alarm<Settings> {
 
   /** Resolves once the steps queued so far have run and `isDone` holds. */
   async until(isDone: () => boolean): Promise<void> {
-    do await new Promise<void>((resolve) => (isDone() ? this.write(resolve) : (this.waiters ??= []).push(resolve)));
-    while (!isDone());
+    if (this.lock?.hasWriters) await new Promise<void>((resolve) => this.write(resolve));
+    while (!isDone()) await new Promise<void>((resolve) => (this.waiters ??= []).push(resolve));
   }
 
   protected move(trigger: Trigger): void {

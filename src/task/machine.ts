@@ -1,16 +1,17 @@
 import { TaskDisposedError } from '../errors/errors.js';
 import type { Answer } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
-import { CORRECTION } from '../time/clock.js';
 import { MINUTE } from '../time/units.js';
 import { unlinkFromAbort } from './abort-link.js';
 import { ActiveRun, type RunHost } from './active-run.js';
+import { TIMER_TOLERANCE } from './alarm.js';
 import type { Failure } from './attempt.js';
 import { toMissedSlots } from './events.js';
 import { Lifecycle } from './lifecycle.js';
 import type { Settings } from './options.js';
 import * as planner from './planner.js';
 import { newPosition, recordEnd, recordStart } from './position.js';
+import { outsideReads } from './read-write-lock.js';
 import type { Run } from './run.js';
 
 const ASK_AGAIN_AFTER = MINUTE;
@@ -61,7 +62,9 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
         this.begin(this.policy);
         return;
       }
-      this.position.cursor = planner.cursorAt(this.policy, this.position.cursor, this.settings.clock.now());
+      // Slots that passed while the task was shut down are not owed.
+      const now = this.settings.clock.now();
+      this.position.cursor = planner.planLeave(this.policy, this.position, now, this.settings.rules, 'shutdown').cursor;
       this.move('rejoin');
     });
   }
@@ -70,8 +73,8 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
     this.command('change', () => {
       if (this.run !== null) this.pending.policy = policy === this.policy ? null : policy;
       else if (policy === this.policy) return;
-      else if (this.state === 'Scheduling') this.begin(policy);
-      else this.adopt(policy);
+      else if (this.state === 'Ready') this.adopt(policy);
+      else this.begin(policy);
     });
   }
 
@@ -94,12 +97,12 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
     this.stopWaiting();
     if (this.settings.signal) unlinkFromAbort(this.settings.signal, this);
     this.run?.abort(new TaskDisposedError('The task was disposed.'));
+    this.lock?.flush();
     this.announce();
   }
 
   call(run: Run): unknown {
-    const { callback } = this;
-    return callback(this.owner, run);
+    return outsideReads(this.callback, this.owner, run);
   }
 
   attemptFailed({ error }: Failure): void {
@@ -113,7 +116,9 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
     if (failure !== null && this.settings.rules.stopOnError) this.stop();
     // Listeners hear before the policy is asked, so that they can stop or change the task as the callback could.
     this.emitter?.deliver();
-    this.write(() => this.guard(() => this.afterRun(endTime)));
+    // The clock may have been set back while this waited for readers.
+    const since = (): number => (this.lock === null ? endTime : Math.min(endTime, this.settings.clock.now()));
+    this.write(() => this.guard(() => this.afterRun(since())));
   }
 
   protected ring(): void {
@@ -122,24 +127,21 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
   }
 
   protected clockSetBack(step: number, due: number): void {
-    if (this.run !== null || this.position.next === null) {
-      this.arm(due - step);
-      return;
-    }
-    this.whileWaiting(() => {
-      if (this.policy.relative) this.arm((this.position.next = due - step));
-      else if (step <= CORRECTION) this.arm(due);
-      else {
-        this.position.cursor = null;
-        this.plan(this.settings.clock.now(), false);
-      }
-    });
+    if (this.run !== null || this.position.next === null) this.arm(due - step);
+    else this.whileWaiting(() => this.replanSetBack(step, due));
+  }
+
+  private replanSetBack(step: number, due: number): void {
+    const now = this.settings.clock.now();
+    this.follow(this.policy, planner.planSetBack(this.policy, this.position, due, step, now), now, false);
   }
 
   /** A command that has to wait has no caller left to throw to, so its fault is reported. */
   private command(name: string, step: () => void): void {
     if (this.state === 'Disposed')
-      throw new TaskDisposedError(`${name}() was called on a disposed task. Make a new Task.`);
+      throw new TaskDisposedError(
+        `${name}() was called on a task that was disposed: by dispose(), its signal, maxCount or the end of its policy. Make a new Task.`,
+      );
     this.write(this.isUnlocked ? step : () => this.state === 'Disposed' || this.guard(step));
   }
 
@@ -163,22 +165,26 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
 
   /** Starts on a policy, or changes to it. It is asked first, so that a throw leaves everything as it was. */
   private begin(policy: Policy): void {
-    const { state } = this;
+    const { state, policy: old } = this;
     const now = this.settings.clock.now();
-    const isNew = policy !== this.policy;
-    const plan = planner.planFrom(policy, isNew ? planner.underNewPolicy(policy, this.position) : this.position, now);
+    const isNew = policy !== old;
+    const plan = planner.planFrom(
+      policy,
+      isNew ? planner.underNewPolicy(old, policy, this.position) : this.position,
+      now,
+    );
     if (plan.slot === null) throw planner.noTimeAtAll(now);
-    if (this.state !== state) return;
+    if (this.state !== state || this.policy !== old) return;
     if (isNew) {
       this.leave('change', now);
       this.adopt(policy);
     }
     this.move('start');
-    this.follow(plan, now, true);
+    this.follow(policy, plan, now, true);
   }
 
   private adopt(policy: Policy): void {
-    this.position = planner.underNewPolicy(policy, this.position);
+    this.position = planner.underNewPolicy(this.policy, policy, this.position);
     this.policy = policy;
   }
 
@@ -210,14 +216,12 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
   }
 
   private plan(since: number, isFirst: boolean): void {
-    const { policy } = this;
-    const plan = planner.planFrom(policy, this.position, since);
-    if (policy === this.policy) this.follow(plan, since, isFirst);
+    this.follow(this.policy, planner.planFrom(this.policy, this.position, since), since, isFirst);
   }
 
-  private follow(plan: planner.NextPlan, since: number, isFirst: boolean): void {
-    // The policy itself may have stopped the task while it was being asked.
-    if (this.state === 'Ready' || this.state === 'Disposed') return;
+  private follow(asked: Policy, plan: planner.NextPlan, since: number, isFirst: boolean): void {
+    // The policy itself may have given a command while it was being asked.
+    if (asked !== this.policy || this.state === 'Ready' || this.state === 'Disposed') return;
     this.apply(plan);
     if (plan.slot === null) {
       if (isFirst) throw planner.noTimeAtAll(since);
@@ -237,11 +241,15 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
       (slot) =>
         unlessOvertaken(() => {
           this.pending.enquiry = null;
-          this.follow(
-            { slot, dropped: null, cursor: this.position.cursor, catchUps: 0 },
-            enquiry.since,
-            enquiry.isFirst,
-          );
+          const step = enquiry.since - this.settings.clock.now();
+          if (slot !== null && step > TIMER_TOLERANCE) this.replanSetBack(step, slot);
+          else
+            this.follow(
+              this.policy,
+              { slot, dropped: null, cursor: this.position.cursor, catchUps: 0 },
+              enquiry.since,
+              enquiry.isFirst,
+            );
         }),
       (fault: unknown) =>
         unlessOvertaken(() => {
@@ -258,11 +266,12 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
     if (due === null) {
       const { enquiry } = this.pending;
       this.stopWaiting();
-      this.plan(enquiry?.since ?? now, enquiry?.isFirst ?? false);
+      this.plan(Math.min(enquiry?.since ?? now, now), enquiry?.isFirst ?? false);
       return;
     }
     if (now < due) {
-      this.arm(due);
+      // It was due when the timer fired, so the clock went back while readers held this up.
+      this.replanSetBack(due - now, due);
       return;
     }
     const plan = planner.planDue(this.policy, this.position, due, now, this.settings.rules);
@@ -273,7 +282,7 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
     else {
       // A listener that hears of the missed slots may stop the task before the run begins.
       this.emitter?.deliver();
-      this.whileWaiting(() => this.startRun(slot, this.settings.clock.now()));
+      this.whileWaiting(this.isUnlocked ? () => this.startRun(slot, now) : () => this.takeDueSlot());
     }
   }
 
@@ -298,6 +307,7 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost {
     }
     if (this.position.triggerCount >= rules.maxCount) this.dispose();
     else if (isActive && newPolicy !== null) this.plan(endTime, true);
-    else if (isActive) this.follow(planner.planAfterRun(this.policy, this.position, endTime, rules), endTime, false);
+    else if (isActive)
+      this.follow(this.policy, planner.planAfterRun(this.policy, this.position, endTime, rules), endTime, false);
   }
 }

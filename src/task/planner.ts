@@ -25,23 +25,21 @@ export interface Plan<Slot = Answer> {
 /** An async policy's slot is a promise. */
 export type NextPlan = Plan<Answer | Promise<Answer>>;
 
-/** A schedule counts from `now`, but never again over slots that it has had, unless the clock was corrected. */
-export function cursorAt(policy: Policy, cursor: number | null, now: number): number | null {
-  if (!isSchedule(policy)) return cursor;
-  return cursor !== null && cursor > now && cursor - now <= CORRECTION ? cursor : now;
-}
-
 /** The slot to wait for, counting from `now`: after a start, a change of policy or a dropped slot. */
 export function planFrom(policy: Policy, position: Position, now: number): NextPlan {
-  const cursor = cursorAt(policy, position.cursor, now);
-  if (isSchedule(policy)) return { slot: askSchedule(policy, cursor ?? now), dropped: null, cursor, catchUps: 0 };
-  const { consecutiveFailures, lastSlot, lastError } = position;
-  const slot = askPolicy(policy, {
-    triggerCount: position.policyTriggerCount,
-    lastTime: now,
-    previousSlot: cursor,
-    context: { lastSlot: toDate(lastSlot), lastError: consecutiveFailures > 0 ? lastError : null, consecutiveFailures },
-  });
+  if (isSchedule(policy)) {
+    // With the clock set back it repeats no slot, unless that was a correction.
+    const cursor = (position.cursor ?? now) - now > CORRECTION ? null : position.cursor;
+    return { slot: askSchedule(policy, Math.max(now, cursor ?? now)), dropped: null, cursor, catchUps: 0 };
+  }
+  const { cursor, consecutiveFailures } = position;
+  const context = {
+    lastSlot: toDate(position.lastSlot),
+    previousSlot: toDate(cursor),
+    lastError: consecutiveFailures > 0 ? position.lastError : null,
+    consecutiveFailures,
+  };
+  const slot = askPolicy(policy, { triggerCount: position.policyTriggerCount, lastTime: now, context });
   return { slot, dropped: null, cursor, catchUps: 0 };
 }
 
@@ -55,7 +53,8 @@ export function planAfterRun(policy: Policy, position: Position, now: number, ru
   const catchesUp = rules.missed === 'all';
   if (catchesUp && catchUps < rules.catchUpLimit) return { slot, dropped: null, cursor, catchUps: catchUps + 1 };
   const passed = measureStretch(policy, slot, now, rules.catchUpLimit);
-  return { ...planFrom(policy, position, now), dropped: { ...passed, reason: catchesUp ? 'catchUpLimit' : 'overlap' } };
+  const dropped: Dropped = { ...passed, reason: catchesUp ? 'catchUpLimit' : 'overlap' };
+  return { slot: askSchedule(policy, now), dropped, cursor: passed.until, catchUps: 0 };
 }
 
 /** The slot to run now that `due` has come, or null if every due slot is dropped. */
@@ -87,6 +86,14 @@ export function planLeave(
   return { slot: null, dropped, cursor: isSchedule(policy) ? dropped.until : cursor, catchUps: 0 };
 }
 
+/** What to wait for, now that the clock went back by `step` during the wait for `due`. */
+export function planSetBack(policy: Policy, position: Position, due: number, step: number, now: number): NextPlan {
+  const { cursor, catchUps } = position;
+  if (policy.relative) return { slot: due - step, dropped: null, cursor, catchUps };
+  if (step > CORRECTION) return planFrom(policy, { ...position, cursor: null }, now);
+  return isSchedule(policy) ? planFrom(policy, position, now) : { slot: due, dropped: null, cursor, catchUps };
+}
+
 function stretchFrom(policy: Policy, first: number, limit: number, rules: RunRules): Stretch {
   return isSchedule(policy)
     ? measureStretch(policy, first, limit, rules.catchUpLimit)
@@ -94,8 +101,13 @@ function stretchFrom(policy: Policy, first: number, limit: number, rules: RunRul
 }
 
 /** The position that a new policy starts from. */
-export function underNewPolicy(policy: Policy, position: Position): Position {
-  return { ...position, next: null, cursor: isSchedule(policy) ? position.cursor : null, policyTriggerCount: 0 };
+export function underNewPolicy(old: Policy, policy: Policy, position: Position): Position {
+  return {
+    ...position,
+    next: null,
+    cursor: isSchedule(old) && isSchedule(policy) ? position.cursor : null,
+    policyTriggerCount: 0,
+  };
 }
 
 export function applyPlan(position: Position, plan: NextPlan, rules: RunRules): void {

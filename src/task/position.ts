@@ -4,7 +4,7 @@ import type { Failure } from './attempt.js';
 export interface Position {
   /** The slot being waited for. */
   next: number | null;
-  /** For a schedule, every slot up to here has been dealt with. For another policy, its last slot run or dropped. */
+  /** The last slot that was run, dropped or passed over. */
   cursor: number | null;
   /** How many late slots have been taken in a row under `missed: 'all'`. */
   catchUps: number;

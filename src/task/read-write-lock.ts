@@ -14,28 +14,48 @@ interface Reading {
 }
 
 // A nested read behind a waiting writer would never end, so it is detected and refused.
-const readings = new AsyncLocalStorage<Reading>();
+const readings = new AsyncLocalStorage<Reading | undefined>();
 let openReadings = 0;
+
+/** A callback's timer may have been set inside a read, but the callback is no part of that read. */
+export function outsideReads<First, Second>(
+  call: (first: First, second: Second) => unknown,
+  first: First,
+  second: Second,
+): unknown {
+  return openReadings === 0 ? call(first, second) : readings.run(undefined, call, first, second);
+}
 
 /** A first-come, first-served lock with async readers and synchronous writers. */
 export class ReadWriteLock {
   private readonly mutex = new Mutex();
+  private readonly writers = new Set<() => void>();
   private openTurn: Turn | null = null;
-  private claims = 0;
+  private readers = 0;
 
   /** If so, a writer may simply go ahead: nothing can come between the steps of synchronous code. */
   get isFree(): boolean {
-    return this.claims === 0;
+    return this.readers === 0 && this.writers.size === 0;
+  }
+
+  get hasWriters(): boolean {
+    return this.writers.size > 0;
   }
 
   /** Runs `write` after everything that came before it. */
   enqueue(write: () => void): void {
-    this.claims++;
+    this.writers.add(write);
     this.openTurn = null;
-    void this.mutex.runExclusive(() => {
-      this.claims--;
-      write();
-    });
+    void this.mutex.runExclusive(() => this.admit(write));
+  }
+
+  /** Lets every waiting writer in now, readers or not. */
+  flush(): void {
+    for (const write of this.writers) this.admit(write);
+  }
+
+  private admit(write: () => void): void {
+    if (this.writers.delete(write)) write();
   }
 
   async read<Result>(reader: () => Result | PromiseLike<Result>): Promise<Result> {
@@ -46,7 +66,7 @@ export class ReadWriteLock {
     }
     const turn = (this.openTurn ??= { acquired: this.mutex.acquire(), readers: 0 });
     turn.readers++;
-    this.claims++;
+    this.readers++;
     openReadings++;
     const release = await turn.acquired;
     try {
@@ -55,7 +75,7 @@ export class ReadWriteLock {
       reading.lock = null;
       // Tracking async context slows every promise in the process.
       if (--openReadings === 0) readings.disable();
-      this.claims--;
+      this.readers--;
       if (--turn.readers === 0) {
         if (this.openTurn === turn) this.openTurn = null;
         release();

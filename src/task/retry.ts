@@ -1,4 +1,4 @@
-import { checkFactor, checkInteger, checkOptions } from '../errors/checks.js';
+import { checkFactor, checkInteger, checkOptions, invalid, isRecord } from '../errors/checks.js';
 import { type Duration, toDelay } from '../time/duration.js';
 import { DAY, SECOND } from '../time/units.js';
 
@@ -24,6 +24,7 @@ export interface RetryRules {
 const LONGEST_WAIT = 365_250 * DAY;
 
 export function readRetry(options: RetryOptions): RetryRules {
+  if (!isRecord(options as unknown)) throw invalid('retry', 'an object such as { attempts: 3 }', options);
   checkOptions('retry', options, ['attempts', 'delay', 'factor', 'maxDelay']);
   const { attempts, delay = SECOND, factor = 2, maxDelay = LONGEST_WAIT } = options;
   return {

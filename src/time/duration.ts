@@ -81,7 +81,9 @@ export function toDelay(what: string, duration: unknown): number {
     if (!Number.isFinite(amount)) refuse(`is not a finite duration. ${FORMS}`);
     if (amount < 0) refuse('is negative. A duration is 0 or more.');
     if (amount > 0 && (unit === 'months' || unit === 'years')) {
-      refuse('counts months or years, which have no fixed length. Use calendarInterval, or write days or minutes.');
+      refuse(
+        'counts months or years, which have no fixed length. Use calendarInterval, or write days; m in lower case is minutes.',
+      );
     }
     total += unit === 'milliseconds' ? amount : amount * milliseconds({ [unit]: 1 });
   }
@@ -92,7 +94,8 @@ export function toDelay(what: string, duration: unknown): number {
 /** As `toDelay`, but never 0. */
 export function toInterval(what: string, duration: unknown): number {
   const interval = toDelay(what, duration);
-  if (interval === 0) throw new InvalidDurationError(`${what}: ${show(duration)} is zero. It must be at least 1 ms.`);
+  if (interval === 0)
+    throw new InvalidDurationError(`${what}: ${show(duration)} is zero or too short. It must be at least 1 ms.`);
   return interval;
 }
 

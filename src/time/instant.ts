@@ -1,4 +1,4 @@
-import { invalid } from '../errors/checks.js';
+import { invalid, isDate } from '../errors/checks.js';
 import { isRealDate } from './civil.js';
 import { MAX_TIME } from './units.js';
 
@@ -16,7 +16,7 @@ function parseIso(text: string): number {
 
 /** Epoch milliseconds. Text with no offset is refused, since its meaning would depend on the host. */
 export function toTime(what: string, instant: unknown): number {
-  const time = instant instanceof Date ? instant.getTime() : typeof instant === 'string' ? parseIso(instant) : instant;
+  const time = isDate(instant) ? instant.getTime() : typeof instant === 'string' ? parseIso(instant) : instant;
   if (isTime(time)) return Math.floor(time);
   throw invalid(what, "a valid Date, or ISO text with an offset such as '2027-01-01T09:00Z'", instant);
 }

@@ -5,7 +5,11 @@ import { Zone } from './zone.js';
 
 const ADVICE = "Use an IANA name such as 'Europe/Berlin' or 'UTC'.";
 
+// `Intl` also knows abbreviations that IANA does not, and reads BST as Bangladesh.
+const ABBREVIATION = /^(?!UTC|UCT|GMT|EST|MST|HST|CET|EET|MET|WET|PRC|ROC|ROK)[a-z]{3}$/i;
+
 const zones = new BoundedCache(1024, (name) => {
+  if (ABBREVIATION.test(name)) throw new InvalidTimeZoneError(`The time zone ${show(name)} is ambiguous. ${ADVICE}`);
   try {
     return new Zone(name, new Intl.DateTimeFormat('en-US', { timeZone: name }).resolvedOptions().timeZone);
   } catch {
@@ -13,15 +17,25 @@ const zones = new BoundedCache(1024, (name) => {
   }
 });
 
+/** `Intl` has no name for a TZ that is empty, a POSIX rule or a path. */
+function hostZoneName(variable: string): string {
+  if (/^((UTC|GMT)0)?$/.test(variable)) return 'UTC';
+  const path = /^:?(\/.*)/.exec(variable)?.[1];
+  if (path === undefined) return new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const isNamed = path.includes('/zoneinfo/');
+  return (isNamed ? path : process.getBuiltinModule('node:fs').readlinkSync(path)).replace(/.*\/zoneinfo\//, '');
+}
+
 // Asking `Intl` is slow, and its answer changes only when TZ does.
 const hostZones = new BoundedCache(1, (variable) => {
-  const name = new Intl.DateTimeFormat().resolvedOptions().timeZone as string | undefined;
-  // An empty TZ means UTC, which `Intl` calls unknown.
-  if (name === 'Etc/Unknown') return zones.get('UTC');
-  if (name !== undefined) return zones.get(name);
-  throw new InvalidTimeZoneError(
-    `The host's time zone has no name (TZ is ${show(variable)}). Pass timeZone. ${ADVICE}`,
-  );
+  try {
+    const name = hostZoneName(variable) as string | undefined;
+    return zones.get(name ?? variable);
+  } catch {
+    throw new InvalidTimeZoneError(
+      `The host's time zone has no name (TZ is ${show(variable)}). Pass timeZone. ${ADVICE}`,
+    );
+  }
 });
 
 /** The named zone, or the host's if there is no name. */

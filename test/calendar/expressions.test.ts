@@ -101,7 +101,7 @@ describe('terms', () => {
   });
 
   test('CalendarTriggerPolicy has the year before the day of week', () => {
-    const policy = new CalendarTriggerPolicy(' 0, 30 ; 9 ; * ; mar ; 2028 ; 1-5 ', UTC);
+    const policy = new CalendarTriggerPolicy(' 0, 30 ; 9 ; * ; mar ; 2028 ; 1 - 5 ', UTC);
     expect(preview(policy, 3)).toEqual(['2028-03-01T09:00Z', '2028-03-01T09:30Z', '2028-03-02T09:00Z']);
     expect(policy.calcNextTime(0, new Date(START))).toEqual(new Date('2028-03-01T09:00Z'));
   });
@@ -129,6 +129,7 @@ describe('refusals', () => {
     ['0 0 0 1 1 * 2030-2028', /years do not wrap/],
     ['0 0 0 ? * 2', /ambiguous.*names.*dialect/],
     ['0 0 0 * * MON-5 2030', /ambiguous/],
+    ['0 9 * * MON, FRI', /read as 6 fields, seconds first/],
     ['@dayly', /Did you mean "@daily"/],
     ['0;9;*;*;*;*', /new CalendarTriggerPolicy/],
     ['1,'.repeat(3000), /limit is 4,096/],
@@ -148,6 +149,7 @@ describe('refusals', () => {
 
   test.each([
     ['* * * * *', { timeZone: 'Bad/Zone-05' }, 'ERR_INVALID_TIME_ZONE', /Unknown time zone "Bad\/Zone-05"/],
+    ['* * * * *', { timeZone: 'BST' }, 'ERR_INVALID_TIME_ZONE', /ambiguous/],
     ['* * * * *', { timeZone: null }, 'ERR_INVALID_TIME_ZONE', /got null/],
     ['TZ=Mars/Olympus * * * * *', {}, 'ERR_INVALID_TIME_ZONE', /Mars/],
     ['TZ=Asia/Tokyo * * * * *', UTC, 'ERR_INVALID_TIME_ZONE', /Tokyo.*UTC/],

@@ -69,6 +69,8 @@ async function play({ policy, options, callbacks, listeners, steps }) {
   let calls = 0;
   let runs = 0;
   let isAnnounced = false;
+  let isQuiet = false;
+  let latestTime = START;
 
   const task = new Task(
     (_, run) => {
@@ -93,8 +95,9 @@ async function play({ policy, options, callbacks, listeners, steps }) {
   );
 
   function act(action) {
-    const [name, argument] = action ?? [];
+    const [name, argument] = (isQuiet ? null : action) ?? [];
     const progress = () => JSON.stringify([task.state, task.triggerCount, task.lastEndTime, task.nextTriggerTime]);
+    latestTime = Math.max(latestTime, clock.now());
     if (name === 'jump') clock.jump(argument);
     if (name === undefined || name === 'jump' || task.state === 'Disposed') return;
     if (name === 'read') {
@@ -125,9 +128,14 @@ async function play({ policy, options, callbacks, listeners, steps }) {
 
   act(['startup']);
   for (const action of steps) await (action[0] === 'advance' ? clock.advance(action[1]) : act(action));
-  await clock.advance(0);
-  check(['Ready', 'Disposed'].includes(task.state) || clock.pendingTimers > 0, 'a stall');
-  act(['dispose']);
+  // Left alone, a started task must run again: at once, or when the clock has caught up with its last slot.
+  isQuiet = true;
+  await clock.advance('15s');
+  const runsBefore = runs;
+  clock.jump(task.policy.relative ? 0 : Math.min(Math.max(latestTime - clock.now(), 0), 3 * HOUR));
+  for (let turn = 0; turn < 20 && runs === runsBefore; turn++) await clock.advance('4s');
+  check(['Ready', 'Disposed'].includes(task.state) || runs > runsBefore, 'a stall');
+  task.dispose();
   await clock.advance('5m');
   await task.finished;
   check(timers.size === 0 && task.triggerCount === runs, 'a timer or a count left over');

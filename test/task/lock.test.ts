@@ -1,7 +1,7 @@
-import { cron, TimerTriggerPolicy } from 'tickwright';
+import { cron, Task, TimerTriggerPolicy } from 'tickwright';
 import { expect, test } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
-import { scripted, sinceStart, UTC, watchedTask } from '../support/time.js';
+import { DAY, scripted, sinceStart, UTC, watchedTask } from '../support/time.js';
 
 const eachSecond = new TimerTriggerPolicy('1s');
 
@@ -85,4 +85,53 @@ test('a queued start whose policy has no time is reported', async () => {
   await task.read(() => void task.startup());
   await task.finished;
   expect(errors).toEqual([withCode('ERR_POLICY_EXHAUSTED')]);
+});
+
+test('finished does not wait for readers that hold up the end of a run', async () => {
+  const { task, clock } = watchedTask(eachSecond, {}, ({ task }) => void task.read(() => new Promise(() => {})));
+  task.startup();
+  await clock.advance('1s');
+  task.dispose();
+  await task.finished;
+  expect(sinceStart(task.lastEndTime)).toBe(1000);
+});
+
+test('idle does not wait for readers alone', async () => {
+  const { task } = watchedTask(eachSecond);
+  task.read(() => new Promise(() => {}));
+  await expect(task.idle()).resolves.toBeUndefined();
+});
+
+test('the callback of a task that was started inside a read is not part of that read', async () => {
+  const { task } = watchedTask(eachSecond);
+  const state = await task.read(
+    () =>
+      new Promise((resolve) =>
+        new Task(() => resolve(task.read(({ state }) => state)), new TimerTriggerPolicy(1), 1).startup(),
+      ),
+  );
+  expect(state).toBe('Ready');
+});
+
+test.each([
+  ['a slot is held up', 0, {}, [1000, 4000 - DAY]],
+  ['the end of a run is held up', 1000, {}, [1000, 5000 - DAY]],
+  ['a retry is held up', 1000, { retry: { attempts: 2 } }, [1000, 5000 - DAY]],
+])('the clock going back while %s causes no stall', async (_, takes, options, expected) => {
+  const { task, clock, starts } = watchedTask(eachSecond, options, ({ clock }) => clock.sleep(takes).then(fail));
+  task.startup();
+  await clock.advance(1500);
+  task.read(() => clock.sleep(2500));
+  await clock.advance(2000);
+  clock.jump(-DAY);
+  await clock.advance('5s');
+  expect(starts.slice(0, 2)).toEqual(expected);
+});
+
+test('a slot that went stale under a reader is not the one that runs', async () => {
+  const { task, clock, slots } = watchedTask(cron('* * * * * *', UTC), { maxCount: 1 });
+  const remove = task.startup().on('missed', () => (remove(), task.read(() => clock.sleep('10s'))));
+  clock.jump(2000);
+  await clock.advance('1m');
+  expect(slots).toEqual([13_000]);
 });

@@ -1,7 +1,8 @@
+import { runInNewContext } from 'node:vm';
 import { nextTimes, TimerTriggerPolicy } from 'tickwright';
 import { describe, expect, test } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
-import { scripted, START, watchedTask } from '../support/time.js';
+import { DAY, scripted, START, watchedTask } from '../support/time.js';
 
 describe('a plain policy', () => {
   test('is asked once for each slot, and told about the last run', async () => {
@@ -13,7 +14,12 @@ describe('a plain policy', () => {
     const told = (triggerCount, lastTime, slot, lastError, consecutiveFailures) => ({
       triggerCount,
       lastTime,
-      context: { lastSlot: slot && new Date(START + slot), lastError, consecutiveFailures },
+      context: {
+        lastSlot: slot && new Date(START + slot),
+        previousSlot: slot && new Date(START + slot),
+        lastError,
+        consecutiveFailures,
+      },
     });
     expect(policy.asked).toEqual([
       told(0, 0, null, null, 0),
@@ -107,4 +113,43 @@ describe('an async policy', () => {
       withCode('ERR_INVALID_ARGUMENT', /synchronous/),
     );
   });
+});
+
+test.each([[new Date(START + DAY)], [null]])(
+  'a policy that changes its task has its own answer, %j, ignored',
+  async (answer) => {
+    const fickle = { calcNextTime: () => (task.change(new TimerTriggerPolicy('2s')), answer) };
+    const { task, clock, starts } = watchedTask(
+      new TimerTriggerPolicy('1s'),
+      {},
+      () => task.triggerCount === 1 && task.change(fickle),
+    );
+    task.startup();
+    await clock.advance('5s');
+    expect(starts).toEqual([1000, 3000, 5000]);
+  },
+);
+
+test('an async policy may dispose its task and then fail', async () => {
+  const { task, clock, errors } = watchedTask({ calcNextTime: async () => (task.dispose(), fail()) });
+  task.startup();
+  await clock.advance(0);
+  expect([task.state, errors]).toEqual(['Disposed', []]);
+});
+
+test.each([
+  ['while it answers', 0, 10_000],
+  ['after it failed', 1, 70_100],
+])('a relative async policy keeps its pace when the clock goes back %s', async (_, failures, start) => {
+  const calcNextTime = (_, last) => clock.sleep(100).then(() => (failures-- > 0 ? fail() : new Date(+last + 10_000)));
+  const { task, clock, starts } = watchedTask({ relative: true, calcNextTime }, { maxCount: 1 });
+  task.startup();
+  clock.jump(-DAY);
+  await clock.advance('2m');
+  expect(starts[0] + DAY).toBeGreaterThanOrEqual(start);
+  expect(starts[0] + DAY).toBeLessThanOrEqual(start + 100);
+});
+
+test('a date from another realm is a date', () => {
+  expect(nextTimes({ calcNextTime: () => runInNewContext('new Date(5)') }, 1)).toEqual([new Date(5)]);
 });

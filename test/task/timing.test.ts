@@ -79,8 +79,12 @@ describe('missed slots', () => {
   });
 
   test("'skip' counts a timer from the moment it dropped a slot", async () => {
-    const { task, missed } = await afterJump(new TimerTriggerPolicy('1h'), { missed: 'skip', grace: '5m' }, 2.5 * HOUR);
-    expect([missed, sinceStart(task.nextTriggerTime)]).toEqual([[[HOUR, HOUR, 1, 'late']], 3.5 * HOUR]);
+    const { task, missed } = await afterJump(
+      new TimerTriggerPolicy('1h', '2h'),
+      { missed: 'skip', grace: '5m' },
+      2.5 * HOUR,
+    );
+    expect([missed, sinceStart(task.nextTriggerTime)]).toEqual([[[HOUR, HOUR, 1, 'late']], 4.5 * HOUR]);
   });
 
   test("'all' runs each in order, up to the limit, and then carries on", async () => {
@@ -167,6 +171,20 @@ describe('with the clock set back', () => {
       await clock.advance('4h');
       expect(slots).toEqual(expected.map((hour) => hour * HOUR));
     });
+  });
+
+  test.each([
+    ['after a timer', new TimerTriggerPolicy(0, '1h'), (task) => task.change(minutely)],
+    ['after a restart', minutely, (task) => task.shutdown().startup()],
+    ['while waiting', minutely, () => {}],
+  ])('a schedule that has had no slot has none to avoid, %s', async (_, first, command) => {
+    const { task, clock, slots } = watchedTask(first);
+    task.startup();
+    await clock.advance('10s');
+    clock.jump(-2 * HOUR);
+    command(task);
+    await clock.advance('2m');
+    expect(slots.at(-1)).toBe(2 * MINUTE - 2 * HOUR);
   });
 
   test('a plain policy is not blamed', async () => {
