@@ -71,5 +71,7 @@ export default defineConfig(
     },
   },
   { files: ['src/**/*.ts'], ignores: ['src/time/clock.ts'], rules: realTimeRules },
+  // The task passes its steps as methods, with their target beside them.
+  { files: ['src/task/**'], rules: { '@typescript-eslint/unbound-method': 'off' } },
   layerRules,
 );

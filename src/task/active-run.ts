@@ -1,24 +1,25 @@
-import type { Alarm } from './alarm.js';
-import { Attempt, type Failure } from './attempt.js';
-import type { Settings } from './options.js';
+import type { Policy } from '../policies/interfaces.js';
+import { Attempt, type AttemptOwner, type Failure } from './attempt.js';
+import type { Lifecycle } from './lifecycle.js';
+import type { Position } from './position.js';
 import { retryDelay } from './retry.js';
 import { type Run, RunView } from './run.js';
 
 /** What a run needs of its task. It has the task's alarm to itself until it ends. */
-export interface RunHost extends Alarm<Settings> {
-  /** Whether a shutdown has been called for and is waiting for the lock. */
-  readonly isStopping: boolean;
-  write(step: () => void): void;
+export interface RunHost extends Lifecycle {
+  readonly position: Position;
   call(run: Run): unknown;
-  attemptFailed(failure: Failure): void;
   runEnded(run: Run, failure: Failure | null, endTime: number): void;
 }
 
 /** The attempts for one slot, with their timeouts and the waits between them. */
-export class ActiveRun {
+export class ActiveRun implements AttemptOwner {
   /** What the callback sees of the current attempt. */
   view: Run;
-  private attempt = this.newAttempt();
+  /** Takes over when the run ends. */
+  nextPolicy: Policy | null = null;
+  private attempt: Attempt = new Attempt(this);
+  private endTime = NaN;
   /** The failure being retried, during the wait. */
   private awaitingRetry: Failure | null = null;
   private mayRetry = true;
@@ -34,13 +35,13 @@ export class ActiveRun {
   start(): void {
     const { rules, clock } = this.host.settings;
     if (rules.timeout !== null) this.host.arm(clock.now() + rules.timeout);
-    this.attempt.start(() => this.host.call(this.view));
+    this.attempt.start();
   }
 
   ring(): void {
     // A timeout does not wait for readers: they freeze the task, not a callback that is running.
     if (this.awaitingRetry === null) this.attempt.timeOut(this.host.settings.rules.timeout ?? 0);
-    else this.host.write(() => this.retry());
+    else this.host.write(this, this.retry, null);
   }
 
   /** The attempt in flight becomes the last. If none is, the run ends now. */
@@ -58,22 +59,25 @@ export class ActiveRun {
     this.stopRetrying();
   }
 
-  private newAttempt(): Attempt {
-    return new Attempt((failure) => {
-      const endTime = this.host.settings.clock.now();
-      this.host.disarm();
-      this.host.write(() => this.attemptEnded(failure, endTime));
-    });
+  call(): unknown {
+    return this.host.call(this.view);
   }
 
-  private attemptEnded(failure: Failure | null, endTime: number): void {
+  attemptEnded(failure: Failure | null): void {
+    this.endTime = this.host.settings.clock.now();
+    this.host.disarm();
+    this.host.write(this, this.retryOrEnd, failure);
+  }
+
+  private retryOrEnd(failure: Failure | null): void {
+    const { endTime } = this;
     const delay = failure && this.mayRetry ? retryDelay(this.host.settings.rules.retry, this.view.attempt) : null;
     if (failure === null || delay === null) {
       this.host.runEnded(this.view, failure, endTime);
       return;
     }
     this.awaitingRetry = failure;
-    this.host.attemptFailed(failure);
+    this.host.position.lastError = failure.error;
     this.host.arm(Math.min(endTime, this.host.settings.clock.now()) + delay);
   }
 
@@ -81,7 +85,7 @@ export class ActiveRun {
     if (this.awaitingRetry === null || this.host.isStopping) return;
     const { attempt, missedCount, data } = this.view;
     this.awaitingRetry = null;
-    this.attempt = this.newAttempt();
+    this.attempt = new Attempt(this);
     this.view = new RunView(this.slot, attempt + 1, missedCount, data, this.attempt);
     this.start();
   }

@@ -15,8 +15,9 @@ export interface AlarmSettings {
 /** One re-armed timer that never rings early. It is a base class to save an object for each task. */
 export abstract class Alarm<Settings extends AlarmSettings = AlarmSettings> {
   private handle: unknown = UNARMED;
-  private due: number | null = null;
-  private expectedWake: number | null = null;
+  // Never null, so that V8 updates them in place and a wait leaves no boxed numbers behind.
+  private due = NaN;
+  private expectedWake = NaN;
   private readonly onTimer = this.wake.bind(this);
 
   constructor(readonly settings: Settings) {}
@@ -48,8 +49,8 @@ export abstract class Alarm<Settings extends AlarmSettings = AlarmSettings> {
   private wake(): typeof STILL_WAITING | undefined {
     this.handle = UNARMED;
     const now = this.settings.clock.now();
-    const due = this.due ?? now;
-    const step = (this.expectedWake ?? now) - now;
+    const { due } = this;
+    const step = this.expectedWake - now;
     if (step > TIMER_TOLERANCE) this.clockSetBack(step, due);
     else if (now >= due) this.ring(now);
     else {

@@ -8,32 +8,34 @@ export interface Failure {
   readonly timedOut: boolean;
 }
 
+export interface AttemptOwner {
+  call(): unknown;
+  attemptEnded(failure: Failure | null): void;
+}
+
 /** One call of a callback. It ends once, whichever comes first of a result and a timeout. It has no timer. */
 export class Attempt {
   private controller: AbortController | null = null;
 
-  constructor(private onEnd: ((failure: Failure | null) => void) | null) {}
+  constructor(private owner: AttemptOwner | null) {}
 
   /** Made on first use: most callbacks never look, and a controller costs more than the rest of a run. */
   get signal(): AbortSignal {
     return (this.controller ??= new AbortController()).signal;
   }
 
-  start(call: () => unknown): void {
+  start(): void {
+    let failure: Failure | null = null;
     try {
-      const result = call();
+      const result = this.owner?.call();
       if (isThenable(result)) {
-        Promise.resolve(result).then(
-          () => this.end(null),
-          (error: unknown) => this.end({ error, timedOut: false }),
-        );
+        this.endWith(result);
         return;
       }
     } catch (error) {
-      this.end({ error, timedOut: false });
-      return;
+      failure = { error, timedOut: false };
     }
-    this.end(null);
+    this.end(failure);
   }
 
   abort(reason: Error): void {
@@ -46,9 +48,16 @@ export class Attempt {
     this.end({ error, timedOut: true });
   }
 
+  private endWith(result: PromiseLike<unknown>): void {
+    Promise.resolve(result).then(
+      () => this.end(null),
+      (error: unknown) => this.end({ error, timedOut: false }),
+    );
+  }
+
   private end(failure: Failure | null): void {
-    const { onEnd } = this;
-    this.onEnd = null;
-    onEnd?.(failure);
+    const { owner } = this;
+    this.owner = null;
+    owner?.attemptEnded(failure);
   }
 }

@@ -11,13 +11,27 @@ export const TaskState = {
 
 export type TaskState = (typeof TaskState)[keyof typeof TaskState];
 
-/** `rejoin` is a start while an earlier run is still going. */
-export type Trigger = 'start' | 'rejoin' | 'due' | 'runEnded' | 'stop' | 'dispose';
+/** Where each trigger leads from one state. Null leaves the state as it is. */
+export interface Transitions {
+  readonly start: TaskState | null;
+  /** A start while an earlier run is still going. */
+  readonly rejoin: TaskState | null;
+  readonly due: TaskState | null;
+  readonly runEnded: TaskState | null;
+  readonly stop: TaskState | null;
+  readonly dispose: TaskState | null;
+}
 
-/** A trigger that a state does not list leaves it as it is. */
-export const TRANSITIONS: Record<TaskState, Partial<Record<Trigger, TaskState>>> = {
-  Ready: { start: 'Scheduling', rejoin: 'Executing', dispose: 'Disposed' },
-  Scheduling: { due: 'Executing', stop: 'Ready', dispose: 'Disposed' },
-  Executing: { runEnded: 'Scheduling', stop: 'Ready', dispose: 'Disposed' },
-  Disposed: {},
+// Rows of one shape, chosen by comparison, keep a transition to a couple of plain loads.
+const NONE: Transitions = { start: null, rejoin: null, due: null, runEnded: null, stop: null, dispose: null };
+const TABLE: Record<TaskState, Transitions> = {
+  Ready: { ...NONE, start: 'Scheduling', rejoin: 'Executing', dispose: 'Disposed' },
+  Scheduling: { ...NONE, due: 'Executing', stop: 'Ready', dispose: 'Disposed' },
+  Executing: { ...NONE, runEnded: 'Scheduling', stop: 'Ready', dispose: 'Disposed' },
+  Disposed: NONE,
 };
+
+export function transitionsFrom(state: TaskState): Transitions {
+  if (state === 'Scheduling') return TABLE.Scheduling;
+  return state === 'Executing' ? TABLE.Executing : TABLE[state];
+}

@@ -113,7 +113,7 @@ export class Task<Properties extends object = Record<string, unknown>, Data = un
 
   /** Starts waiting for slots. Throws if the task is disposed, or its policy is at fault or has no time at all. */
   startup(): this {
-    this.#machine.startup();
+    this.#machine.command('startup', this.#machine.start, null);
     return this;
   }
 
@@ -126,7 +126,7 @@ export class Task<Properties extends object = Record<string, unknown>, Data = un
   /** Follows another policy from now or, during a run, from its end. Throws as `startup` does. */
   change(policy: Policy): this {
     checkPolicy('The policy', policy);
-    this.#machine.change(policy);
+    this.#machine.command('change', this.#machine.change, policy);
     return this;
   }
 
