@@ -1,0 +1,13 @@
+import { atMost, forLibraries, medians, printTable } from '../harness.js';
+
+export default async function () {
+  const results = await medians('import', forLibraries(['tickwright', 'cron-parser']), 31);
+  printTable(
+    'Importing',
+    ['', 'ms'],
+    Object.entries(results).map(([name, { milliseconds }]) => [name, milliseconds]),
+  );
+  return [
+    atMost('import, × cron-parser alone', results.tickwright.milliseconds / results['cron-parser'].milliseconds, 1.6),
+  ];
+}
