@@ -26,7 +26,7 @@ const layerRules = LAYERS.flatMap((row, index) =>
     const regex = `^(\\.\\./)+(${[...forbidden, 'index\\.js'].join('|')})(/|$)|^tickwright`;
     const message = `src/${folder} may import only from the layers above it.`;
     return {
-      files: [`src/${folder}/**`],
+      files: [`src/${folder}/**/*.ts`],
       rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },
     };
   }),
@@ -72,6 +72,6 @@ export default defineConfig(
   },
   { files: ['src/**/*.ts'], ignores: ['src/time/clock.ts'], rules: realTimeRules },
   // The task passes its steps as methods, with their target beside them.
-  { files: ['src/task/**'], rules: { '@typescript-eslint/unbound-method': 'off' } },
+  { files: ['src/task/*.ts'], rules: { '@typescript-eslint/unbound-method': 'off' } },
   layerRules,
 );

@@ -13,6 +13,7 @@ function nearestWeekday(day: number, length: number, firstWeekday: number): numb
 }
 
 function daysOfTerm(term: DayTerm, length: number, firstWeekday: number): number[] {
+  if (term.type === 'dateOrLast') return [Math.min(term.day, length)];
   if (term.type === 'date' || term.type === 'fromEnd') {
     const day = term.type === 'date' ? term.day : length - term.daysBefore;
     if (day < 1 || day > length) return [];

@@ -4,6 +4,7 @@ import { readValue, valuesOfTerm } from './terms.js';
 /** One way of naming a day in a month. Weekdays count from Sunday, 0. */
 export type DayTerm =
   | { readonly type: 'date'; readonly day: number; readonly nearestWeekday: boolean }
+  | { readonly type: 'dateOrLast'; readonly day: number }
   | { readonly type: 'fromEnd'; readonly daysBefore: number; readonly nearestWeekday: boolean }
   | { readonly type: 'weekday'; readonly weekday: number }
   | { readonly type: 'nthWeekday'; readonly weekday: number; readonly nth: number }

@@ -90,3 +90,13 @@ export function buildPattern(texts: FieldTexts, dayRule: DayRule, dialect: Diale
       "Choose a day that the month has, or L for a month's last day.",
   );
 }
+
+const datesOrLast = new BoundedCache(
+  3,
+  (field) => new DaySet(field, () => [{ type: 'dateOrLast', day: Number(field) }]),
+);
+
+/** The pattern on one day of each month, or on the last day of a month that is too short. No expression says that. */
+export function onDateOrLast(pattern: Pattern, day: number): Pattern {
+  return { ...pattern, monthDays: (day > 28 ? datesOrLast : monthDays).get(String(day)) };
+}

@@ -46,6 +46,10 @@ export class ValueSet {
     return rest === 0 ? NONE : value + lowestBit(rest);
   }
 
+  includes(other: ValueSet): boolean {
+    return (other.low & ~this.low) === 0 && (other.high & ~this.high) === 0;
+  }
+
   values(): number[] {
     const values: number[] = [];
     for (let value = this.first; value !== NONE; value = this.from(value + 1)) values.push(value);

@@ -1,6 +1,8 @@
 /** The base of every error that Tickwright raises. Match on `code`: messages may be reworded. */
 export abstract class TickwrightError extends Error {
   abstract readonly code: string;
+  /** For an error in plain data, the keys and indexes that lead to the bad value. */
+  declare path?: readonly (string | number)[];
 
   constructor(message: string, options?: { cause?: unknown }) {
     super(message, options);
@@ -36,6 +38,11 @@ export class PolicyFaultError extends TickwrightError {
 /** A policy had no time at all when it was first asked. */
 export class PolicyExhaustedError extends TickwrightError {
   readonly code = 'ERR_POLICY_EXHAUSTED';
+}
+
+/** An intersection or exclusion found no time within its search budget. */
+export class SearchLimitError extends TickwrightError {
+  readonly code = 'ERR_SEARCH_LIMIT';
 }
 
 /** A disposed task was given a command. Also the reason on `run.signal` when its task is disposed. */

@@ -1,6 +1,6 @@
 // Every question to a policy goes through here, so that a user's own is held to the contract in one place.
 import { hasMethod, invalid, isDate, isThenable } from '../errors/checks.js';
-import { InvalidArgumentError, PolicyFaultError } from '../errors/errors.js';
+import { InvalidArgumentError, PolicyFaultError, SearchLimitError } from '../errors/errors.js';
 import { messageOf, show } from '../errors/show.js';
 import { isTime, toIso } from '../time/instant.js';
 import type { ISchedule, Policy, TriggerContext } from './interfaces.js';
@@ -20,6 +20,8 @@ export function isSchedule(policy: Policy): policy is ISchedule {
 
 export function checkPolicy(what: string, policy: unknown): void {
   if (hasMethod(policy, 'calcNextTime')) return;
+  if (hasMethod(policy, 'nextAfter'))
+    throw new InvalidArgumentError(`${what} has only nextAfter. Pass that function to defineSchedule().`);
   if (typeof policy === 'string') {
     throw new InvalidArgumentError(
       `${what} must be a policy, not the text ${show(policy)}. Wrap it in cron() or every().`,
@@ -28,8 +30,8 @@ export function checkPolicy(what: string, policy: unknown): void {
   throw invalid(what, 'an object with a calcNextTime method, such as cron(…) or new TimerTriggerPolicy(…)', policy);
 }
 
-function threw(cause: unknown): PolicyFaultError {
-  return cause instanceof PolicyFaultError
+function threw(cause: unknown): Error {
+  return cause instanceof PolicyFaultError || cause instanceof SearchLimitError
     ? cause
     : new PolicyFaultError(`The policy threw: ${messageOf(cause)}`, { cause });
 }
@@ -41,9 +43,9 @@ export function askSchedule(schedule: ISchedule, time: number): Answer {
   } catch (cause) {
     throw threw(cause);
   }
-  if (answer === null || (isTime(answer) && answer > time)) return answer;
+  if (answer === null || (isTime(answer) && answer > time && Number.isInteger(answer))) return answer;
   throw new PolicyFaultError(
-    `nextAfter(${time}) gave ${show(answer)}. It must give later epoch milliseconds, or null.`,
+    `nextAfter(${time}) gave ${show(answer)}. It must give a later whole number of epoch milliseconds, or null.`,
   );
 }
 

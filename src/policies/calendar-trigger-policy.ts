@@ -3,6 +3,7 @@ import { parseCalendar } from '../calendar/syntax.js';
 import { checkChoice, checkOptions } from '../errors/checks.js';
 import { toZone } from '../time/zone-names.js';
 import { PatternSchedule } from './pattern-schedule.js';
+import type { PolicyData } from './plain-data.js';
 
 export interface CalendarOptions {
   /** An IANA name. The default is the host's zone. */
@@ -12,7 +13,7 @@ export interface CalendarOptions {
 }
 
 const OPTION_NAMES = ['timeZone', 'dayRule'];
-const DAY_RULES = ['or', 'and'] as const;
+export const DAY_RULES = ['or', 'and'] as const;
 
 export function readDayRule({ dayRule }: CalendarOptions): DayRule {
   return dayRule === undefined ? 'or' : checkChoice('dayRule', dayRule, DAY_RULES);
@@ -30,5 +31,9 @@ export class CalendarTriggerPolicy extends PatternSchedule {
 
   get expression(): string {
     return this.#expression;
+  }
+
+  toJSON(): PolicyData {
+    return { calendar: this.#expression, ...this.optionData };
   }
 }

@@ -7,6 +7,7 @@ import { toZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
 import { type CalendarOptions, readDayRule } from './calendar-trigger-policy.js';
 import { PatternSchedule } from './pattern-schedule.js';
+import type { PolicyData } from './plain-data.js';
 
 export interface CronOptions extends CalendarOptions {
   /** How weekdays are numbered: Sunday is 0 or 7 in `'unix'`, and 1 in `'quartz'`. */
@@ -14,7 +15,7 @@ export interface CronOptions extends CalendarOptions {
 }
 
 const OPTION_NAMES = ['timeZone', 'dayRule', 'dialect'];
-const DIALECTS = ['unix', 'quartz'] as const;
+export const DIALECTS = ['unix', 'quartz'] as const;
 
 function agreedZone(prefix: string | undefined, option: string | undefined): Zone {
   const zone = toZone(option === undefined ? prefix : option);
@@ -27,6 +28,7 @@ function agreedZone(prefix: string | undefined, option: string | undefined): Zon
 /** What `cron` returns. */
 export class CronSchedule extends PatternSchedule {
   readonly #expression: string;
+  readonly #dialect: Dialect | undefined;
 
   /** @internal */
   constructor(expression: string, options: CronOptions) {
@@ -35,10 +37,15 @@ export class CronSchedule extends PatternSchedule {
     const { pattern, zoneName } = parseCron(expression, readDayRule(options), dialect);
     super(pattern, agreedZone(zoneName, options.timeZone));
     this.#expression = expression;
+    this.#dialect = dialect;
   }
 
   get expression(): string {
     return this.#expression;
+  }
+
+  toJSON(): PolicyData {
+    return { cron: this.#expression, ...this.optionData, ...(this.#dialect && { dialect: this.#dialect }) };
   }
 }
 

@@ -21,16 +21,21 @@ export interface ITriggerPolicy {
    * @param lastTime - When the task started, changed policy, ended a run or dropped a slot.
    */
   calcNextTime(triggerCount: number, lastTime: Date, context?: TriggerContext): Date | null;
+  /** For `describe`: the policy in English, starting in lower case. */
+  describe?(): string;
 }
 
 /** A policy that looks its answer up. After a fault it is asked again in 60 seconds. */
 export interface IAsyncTriggerPolicy {
   readonly relative?: boolean;
   calcNextTime(triggerCount: number, lastTime: Date, context?: TriggerContext): PromiseLike<Date | null>;
+  describe?(): string;
 }
 
 /** A fixed set of instants, whatever has run so far. */
 export interface ISchedule extends ITriggerPolicy {
+  /** The zone that wrappers such as `businessDays` take by default. */
+  readonly timeZone?: string;
   /** The first instant strictly after `time`, in epoch milliseconds, or null. */
   nextAfter(time: number): number | null;
 }

@@ -1,7 +1,8 @@
-import type { Pattern } from '../calendar/pattern.js';
+import { describePattern } from '../calendar/describe-pattern.js';
+import type { DayRule, Pattern } from '../calendar/pattern.js';
 import { nextMatch } from '../calendar/search.js';
 import type { Zone } from '../time/zone.js';
-import { checkTime, Schedule } from './schedule.js';
+import { Schedule } from './built-in.js';
 
 /** A schedule that the calendar engine answers. */
 export abstract class PatternSchedule extends Schedule {
@@ -20,8 +21,28 @@ export abstract class PatternSchedule extends Schedule {
     return this.#zone.name;
   }
 
-  nextAfter(time: number): number | null {
-    checkTime(time);
+  /** @internal */
+  get pattern(): Pattern {
+    return this.#pattern;
+  }
+
+  /** @internal */
+  get zone(): Zone {
+    return this.#zone;
+  }
+
+  describe(): string {
+    return `${describePattern(this.#pattern)} (${this.timeZone})`;
+  }
+
+  protected find(time: number): number | null {
     return nextMatch(this.#pattern, this.#zone, time);
+  }
+
+  /** The options that matter, for the plain-data form. */
+  protected get optionData(): { timeZone: string; dayRule?: DayRule } {
+    const { monthDays, weekdays, eitherDay } = this.#pattern;
+    const needsBoth = monthDays.isRestricted && weekdays.isRestricted && !eitherDay;
+    return { timeZone: this.timeZone, ...(needsBoth && { dayRule: 'and' }) };
   }
 }

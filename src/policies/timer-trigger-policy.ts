@@ -1,14 +1,17 @@
-import { type Duration, toDelay, toInterval } from '../time/duration.js';
-import type { ITriggerPolicy, TriggerContext } from './interfaces.js';
+import { type Duration, formatDuration, toDelay, toInterval } from '../time/duration.js';
+import { BuiltInPolicy } from './built-in.js';
+import type { TriggerContext } from './interfaces.js';
+import type { PolicyData } from './plain-data.js';
 
 /** Waits a fixed time after each run ends. */
-export class TimerTriggerPolicy implements ITriggerPolicy {
+export class TimerTriggerPolicy extends BuiltInPolicy {
   readonly #firstDelay: number;
   readonly #interval: number;
 
   constructor(interval: Duration);
   constructor(firstDelay: Duration, interval: Duration);
   constructor(first: Duration, second?: Duration) {
+    super();
     this.#interval = toInterval('interval', second === undefined ? first : second);
     this.#firstDelay = second === undefined ? this.#interval : toDelay('firstDelay', first);
   }
@@ -30,5 +33,15 @@ export class TimerTriggerPolicy implements ITriggerPolicy {
   calcNextTime(triggerCount: number, lastTime: Date, context?: TriggerContext): Date {
     const isFirst = triggerCount === 0 && !context?.previousSlot;
     return new Date(lastTime.getTime() + (isFirst ? this.#firstDelay : this.#interval));
+  }
+
+  describe(): string {
+    const later = `${formatDuration(this.#interval, 'long')} after each run ends`;
+    if (this.#firstDelay === this.#interval) return later;
+    return `${this.#firstDelay === 0 ? 'at once' : `after ${formatDuration(this.#firstDelay, 'long')}`}, then ${later}`;
+  }
+
+  toJSON(): PolicyData {
+    return { timer: { firstDelay: formatDuration(this.#firstDelay), interval: formatDuration(this.#interval) } };
   }
 }

@@ -1,12 +1,13 @@
 // What to run, drop or wait for, from a position and a time. It reads no clock, and only `applyPlan` changes anything.
 import { PolicyExhaustedError } from '../errors/errors.js';
 import { type Answer, askPolicy, askSchedule, isSchedule } from '../policies/ask.js';
-import type { Policy } from '../policies/interfaces.js';
+import type { ISchedule, Policy } from '../policies/interfaces.js';
+import { latestSlot } from '../policies/latest-slot.js';
 import { CORRECTION } from '../time/clock.js';
 import { toDate, toIso } from '../time/instant.js';
 import type { Position } from './position.js';
 import type { RunRules } from './rules.js';
-import { latestSlot, measureStretch, type Stretch } from './stretch.js';
+import { measureStretch, type Stretch } from './stretch.js';
 
 /** Why slots were dropped. */
 export type MissedReason = 'late' | 'overlap' | 'catchUpLimit' | 'change' | 'shutdown';
@@ -60,7 +61,7 @@ export function planAfterRun(policy: Policy, position: Position, now: number, ru
 /** The slot to run now that `due` has come, or null if every due slot is dropped. */
 export function planDue(policy: Policy, position: Position, due: number, now: number, rules: RunRules): Plan {
   const { cursor, catchUps } = position;
-  const isBehind = isSchedule(policy) && (askSchedule(policy, due) ?? Infinity) <= now;
+  const isBehind = isSchedule(policy) && hasLaterSlotDue(policy, due, now);
   if (rules.missed === 'all')
     return { slot: due, dropped: null, cursor, catchUps: isBehind ? catchUps || 1 : catchUps };
 
@@ -92,6 +93,15 @@ export function planSetBack(policy: Policy, position: Position, due: number, ste
   if (policy.relative) return { slot: due - step, dropped: null, cursor, catchUps };
   if (step > CORRECTION) return planFrom(policy, { ...position, cursor: null }, now);
   return isSchedule(policy) ? planFrom(policy, position, now) : { slot: due, dropped: null, cursor, catchUps };
+}
+
+function hasLaterSlotDue(schedule: ISchedule, due: number, now: number): boolean {
+  try {
+    return (askSchedule(schedule, due) ?? Infinity) <= now;
+  } catch {
+    // The slot that is due is sound. The same question is put again after its run, and the fault reported then.
+    return false;
+  }
 }
 
 function stretchFrom(policy: Policy, first: number, limit: number, rules: RunRules): Stretch {

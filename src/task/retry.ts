@@ -1,6 +1,6 @@
-import { checkFactor, checkInteger, checkOptions, invalid, isRecord } from '../errors/checks.js';
-import { type Duration, toDelay } from '../time/duration.js';
-import { DAY, SECOND } from '../time/units.js';
+import { checkFactor, checkInteger, checkOptions, invalid } from '../errors/checks.js';
+import { type Duration, grownDelay, MAX_DURATION, toDelay } from '../time/duration.js';
+import { SECOND } from '../time/units.js';
 
 export interface RetryOptions {
   /** How many attempts a run gets, the first included. */
@@ -20,13 +20,10 @@ export interface RetryRules {
   readonly maxDelay: number;
 }
 
-// Keeps a wait that doubles without end within the range of a date.
-const LONGEST_WAIT = 365_250 * DAY;
-
 export function readRetry(options: RetryOptions): RetryRules {
-  if (!isRecord(options as unknown)) throw invalid('retry', 'an object such as { attempts: 3 }', options);
+  if (typeof options !== 'object') throw invalid('retry', 'an object such as { attempts: 3 }', options);
   checkOptions('retry', options, ['attempts', 'delay', 'factor', 'maxDelay']);
-  const { attempts, delay = SECOND, factor = 2, maxDelay = LONGEST_WAIT } = options;
+  const { attempts, delay = SECOND, factor = 2, maxDelay = MAX_DURATION } = options;
   return {
     attempts: checkInteger('retry.attempts', attempts),
     delay: toDelay('retry.delay', delay),
@@ -38,5 +35,5 @@ export function readRetry(options: RetryOptions): RetryRules {
 /** How long to wait after this attempt failed, or null if it was the last. */
 export function retryDelay(rules: RetryRules | null, attempt: number): number | null {
   if (rules === null || attempt >= rules.attempts) return null;
-  return rules.delay === 0 ? 0 : Math.min(Math.round(rules.delay * rules.factor ** (attempt - 1)), rules.maxDelay);
+  return grownDelay(rules.delay, rules.factor, attempt - 1, rules.maxDelay);
 }

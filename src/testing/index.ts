@@ -4,3 +4,4 @@
  * @module tickwright/testing
  */
 export { VirtualClock } from './virtual-clock.js';
+export { simulate, type SimulatedRun, type SimulateOptions, type Simulation } from './simulate.js';

@@ -1,4 +1,4 @@
-import { milliseconds } from 'date-fns/milliseconds';
+import { milliseconds } from '#date-fns';
 import { isRecord } from '../errors/checks.js';
 import { InvalidDurationError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
@@ -25,7 +25,7 @@ type Amounts = [unit: Unit, amount: number][];
 type Refuse = (problem: string) => never;
 
 const MAX_TEXT_LENGTH = 100;
-const MAX_DURATION = 365_250 * DAY;
+export const MAX_DURATION = 365_250 * DAY;
 const PART_NAMES = ['years', 'months', 'weeks', 'days', 'hours', 'minutes', 'seconds'] as const;
 const FORMS = "Write milliseconds as a number, or text such as '250ms', '1h30m', '5 minutes' or 'PT15M'.";
 
@@ -97,6 +97,11 @@ export function toInterval(what: string, duration: unknown): number {
   if (interval === 0)
     throw new InvalidDurationError(`${what}: ${show(duration)} is zero or too short. It must be at least 1 ms.`);
   return interval;
+}
+
+/** A wait that has been multiplied by `factor` so many times. */
+export function grownDelay(first: number, factor: number, times: number, max: number): number {
+  return first === 0 ? 0 : Math.min(Math.round(first * factor ** times), max);
 }
 
 const WRITTEN_UNITS = [

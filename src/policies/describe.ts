@@ -1,0 +1,14 @@
+import { checkPolicy } from './ask.js';
+import type { Policy } from './interfaces.js';
+
+/** Starting in lower case, to go inside a sentence. */
+export function phraseFor(policy: Pick<Policy, 'describe'>): string {
+  return policy.describe?.() ?? 'by a custom policy';
+}
+
+/** Says a policy in English. A policy of your own can have a `describe` method. */
+export function describe(policy: Policy): string {
+  checkPolicy('The argument of describe', policy);
+  const phrase = phraseFor(policy);
+  return phrase.charAt(0).toUpperCase() + phrase.slice(1);
+}

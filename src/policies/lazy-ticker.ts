@@ -1,0 +1,64 @@
+import { systemClock } from '../time/clock.js';
+import { type Instant, toTime } from '../time/instant.js';
+import { DAY, SECOND } from '../time/units.js';
+import { askSchedule } from './ask.js';
+import { Grid } from './every.js';
+import type { ISchedule } from './interfaces.js';
+import { latestSlot } from './latest-slot.js';
+import { checkSchedule } from './members.js';
+
+const LONGEST_LOOK_BACK = 100 * 366 * DAY;
+
+function previousSlot(schedule: ISchedule, time: number): number | null {
+  if (schedule instanceof Grid) return schedule.slotAt(schedule.indexAt(time));
+  for (let back = SECOND; back < LONGEST_LOOK_BACK; back *= 2) {
+    const slot = askSchedule(schedule, time - back);
+    if (slot !== null && slot <= time) return latestSlot(schedule, slot, time);
+  }
+  return null;
+}
+
+/** Counts a schedule's slots when asked, with no timer. */
+export class LazyTicker {
+  readonly #schedule: ISchedule;
+  #checkpoint: number;
+
+  /** @param since - Slots after this instant count. */
+  constructor(schedule: ISchedule, since: Instant) {
+    this.#schedule = checkSchedule('The first argument of LazyTicker', schedule);
+    this.#checkpoint = toTime('since', since);
+  }
+
+  /** The last slot taken, or else `since`. Save it, and pass it as `since` to carry on. */
+  get checkpoint(): Date {
+    return new Date(this.#checkpoint);
+  }
+
+  /** How many slots have passed since the last call. It takes constant time for `every`, and otherwise a step for each. */
+  take(now: Instant = systemClock.now()): number {
+    const time = toTime('now', now);
+    const schedule = this.#schedule;
+    if (schedule instanceof Grid) {
+      const count = Math.max(schedule.indexAt(time) - schedule.indexAt(this.#checkpoint), 0);
+      if (count > 0) this.#checkpoint = schedule.slotAt(schedule.indexAt(time));
+      return count;
+    }
+    let count = 0;
+    let taken = this.#checkpoint;
+    for (let slot = askSchedule(schedule, taken); slot !== null && slot <= time; slot = askSchedule(schedule, slot)) {
+      taken = slot;
+      count++;
+    }
+    this.#checkpoint = taken;
+    return count;
+  }
+
+  /** How far `now` is from the slot before it to the next, from 0 up to 1. It is 0 once the schedule has ended. */
+  progress(now: Instant = systemClock.now()): number {
+    const time = toTime('now', now);
+    const next = askSchedule(this.#schedule, time);
+    if (next === null) return 0;
+    const start = previousSlot(this.#schedule, time) ?? Math.min(this.#checkpoint, time);
+    return (time - start) / (next - start);
+  }
+}

@@ -1,0 +1,7 @@
+// Opening date-fns costs a quarter as much again as cron-parser, and many programs never need it, so it is loaded on
+// first use. Only `require` can do that synchronously, and only in CommonJS do bundlers follow it.
+let milliseconds;
+let addMonths;
+
+exports.milliseconds = (duration) => (milliseconds ??= require('date-fns/milliseconds').milliseconds)(duration);
+exports.addMonths = (date, amount) => (addMonths ??= require('date-fns/addMonths').addMonths)(date, amount);

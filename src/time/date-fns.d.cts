@@ -1,0 +1,2 @@
+export { addMonths } from 'date-fns/addMonths';
+export { milliseconds } from 'date-fns/milliseconds';
