@@ -22,7 +22,7 @@ export function distinctExpressions() {
 
 /** `name` or `name (host zone)`: the second is given no zone, and so uses the process's, which is the same one. */
 export async function loadLibrary(label) {
-  const [name, variant] = label.split(' (');
+  const [name, variant] = label.split(/ \(|\)/);
   const { default: setUp } = await import(`../libraries/${name}.js`);
-  return setUp(variant === 'host zone)' ? undefined : process.env.TZ, variant);
+  return setUp(variant === 'host zone' ? undefined : process.env.TZ, variant);
 }

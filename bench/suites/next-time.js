@@ -34,7 +34,7 @@ export default async function (charts) {
     bars: LIBRARIES.map((name) => [name, mean(name) / 1e6]),
   });
   return [
-    atLeast('next time, × cron-schedule', lead('cron-schedule'), 4),
-    atLeast('next time, × croner', lead('croner'), 150),
+    atLeast('nextAfter, × as fast as cron-schedule', lead('cron-schedule'), 4),
+    atLeast('nextAfter, × as fast as croner in a named zone', lead('croner'), 150),
   ];
 }

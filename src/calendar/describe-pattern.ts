@@ -35,9 +35,17 @@ function describeTimes(pattern: Pattern): string {
   const byMinute = describeSixty(minutes, 'minute');
   let text = byMinute;
   if (bySecond !== '')
-    text = bySecond.startsWith('every') && pattern.minutes.isFull ? bySecond : `${bySecond}, ${byMinute}`;
+    text =
+      bySecond.startsWith('every') && pattern.minutes.isFull
+        ? bySecond
+        : `${bySecond} of ${byMinute.replace(/^at /, '').replace(/^every (\d+) minutes/, (_, step) => `every ${ordinal(Number(step))} minute`)}`;
   if (pattern.hours.isFull) return byMinute.startsWith('at') ? `${text} of every hour` : text;
   const step = stepOf(hours);
+  const [minute = 0, second = 0] = [minutes[0], seconds[0]];
+  if (step !== null && minutes.length * seconds.length === 1) {
+    const [first, last] = [hours[0], hours.at(-1)].map((hour = 0) => clockText(hour, minute, second));
+    return `every ${step === 1 ? 'hour' : `${step} hours`} from ${first ?? ''} to ${last ?? ''}`;
+  }
   if (step !== null && step > 1 && hours.length > 2) {
     return `${text}, in every ${ordinal(step)} hour from ${clockText(hours[0] ?? 0, 0)} to ${clockText(hours.at(-1) ?? 0, 59)}`;
   }
@@ -66,8 +74,15 @@ function describeDays({ terms }: DaySet, conjunction = 'and'): string {
     else others.push(describeTerm(term));
   }
   const ascending = (a: number, b: number): number => a - b;
-  const byDate = dates.length > 0 ? [`the ${listOf(rangesOf(dates.sort(ascending), ordinal))}`] : [];
-  return listOf([...byDate, ...rangesOf(weekdays.sort(ascending), weekdayName), ...others], conjunction);
+  const step = stepOf(dates.sort(ascending)) ?? 1;
+  let byDate = dates.length > 0 ? [`the ${listOf(rangesOf(dates, ordinal))}`] : [];
+  if (step > 1 && dates.length > 4)
+    byDate = [`every ${ordinal(step)} day from the ${ordinal(dates[0] ?? 0)} to the ${ordinal(dates.at(-1) ?? 0)}`];
+  // The week is counted from after its last gap, so that FRI-MON stays one range.
+  const gap =
+    weekdays.includes(7) && weekdays.includes(1) ? ([6, 5, 4, 3, 2].find((day) => !weekdays.includes(day)) ?? 0) : 0;
+  const inOrder = weekdays.map((day) => (day < gap ? day + 7 : day)).sort(ascending);
+  return listOf([...byDate, ...rangesOf(inOrder, weekdayName), ...others], conjunction);
 }
 
 function describeYears({ from, to, step }: Range): string {
@@ -90,7 +105,10 @@ export function describePattern(pattern: Pattern): string {
   } else if (/^at \d/.test(times)) {
     parts.push('every day');
   }
-  if (!months.isFull) parts.push(`in ${listOf(rangesOf(months.values(), (month) => MONTH_NAMES[month - 1] ?? ''))}`);
-  if (!years.isFull) parts.push(`in ${listOf(years.ranges.map(describeYears))}`);
-  return parts.join(' ');
+  const limits = [
+    ...(months.isFull ? [] : [`in ${listOf(rangesOf(months.values(), (month) => MONTH_NAMES[month - 1] ?? ''))}`]),
+    ...(years.isFull ? [] : [`in ${listOf(years.ranges.map(describeYears))}`]),
+  ].join(' ');
+  // After "and also", they would seem to limit the weekdays alone.
+  return limits !== '' && pattern.eitherDay ? `${limits}, ${parts.join(' ')}` : `${parts.join(' ')} ${limits}`.trim();
 }

@@ -1,4 +1,4 @@
-const MAX_LISTED = 12;
+const MAX_LISTED = 31;
 
 /** `a, b and c`. A long list is cut short. */
 export function listOf(items: readonly string[], conjunction = 'and'): string {

@@ -86,9 +86,13 @@ export function buildPattern(texts: FieldTexts, dayRule: DayRule, dialect: Diale
   if (matchesInSomeYear(pattern)) return pattern;
   const weekday = byWeekday.isRestricted ? ` and day of week ${show(texts.weekday)}` : '';
   throw new InvalidExpressionError(
-    `day of month ${show(texts.monthDay)}${weekday} in month ${show(texts.month)} match no date in any year. ` +
+    `no date in any year has day of month ${show(texts.monthDay)}${weekday} in month ${show(texts.month)}. ` +
       "Choose a day that the month has, or L for a month's last day.",
   );
+}
+
+export function anyTimeAtSeconds(field: string): Pick<Pattern, 'seconds' | 'minutes' | 'hours'> {
+  return { seconds: seconds.get(field), minutes: minutes.get('*'), hours: hours.get('*') };
 }
 
 const datesOrLast = new BoundedCache(

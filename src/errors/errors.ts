@@ -43,6 +43,14 @@ export class PolicyExhaustedError extends TickwrightError {
 /** An intersection or exclusion found no time within its search budget. */
 export class SearchLimitError extends TickwrightError {
   readonly code = 'ERR_SEARCH_LIMIT';
+
+  constructor(
+    message: string,
+    /** There is no time up to here, in epoch milliseconds. */
+    readonly searchedUntil: number,
+  ) {
+    super(message);
+  }
 }
 
 /** A disposed task was given a command. Also the reason on `run.signal` when its task is disposed. */
@@ -58,4 +66,24 @@ export class NestedReadError extends TickwrightError {
 /** An attempt outlasted its `timeout`. */
 export class RunTimeoutError extends TickwrightError {
   readonly code = 'ERR_RUN_TIMEOUT';
+}
+
+/** A run was cut off: by a crash, a lost lock, or the timeout of `stop`. */
+export class RunInterruptedError extends TickwrightError {
+  readonly code = 'ERR_RUN_INTERRUPTED';
+}
+
+/** The name is already that of a job, group, handler or module. */
+export class DuplicateJobError extends TickwrightError {
+  readonly code = 'ERR_DUPLICATE_JOB';
+}
+
+/** No job or group has the name. */
+export class JobNotFoundError extends TickwrightError {
+  readonly code = 'ERR_JOB_NOT_FOUND';
+}
+
+/** The process that should run a job has no code for it. */
+export class NoHandlerError extends TickwrightError {
+  readonly code = 'ERR_NO_HANDLER';
 }

@@ -14,6 +14,7 @@ export interface Question {
   readonly context: TriggerContext;
 }
 
+/** Whether a policy is a schedule, and so can be combined with others. */
 export function isSchedule(policy: Policy): policy is ISchedule {
   return typeof (policy as Partial<ISchedule>).nextAfter === 'function';
 }

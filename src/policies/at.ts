@@ -13,7 +13,7 @@ export class Instants extends Schedule {
     this.#times = [...new Set(instants.map((instant, index) => toTime(`at[${index}]`, instant)))].sort((a, b) => a - b);
   }
 
-  protected find(time: number): number | null {
+  find(time: number): number | null {
     let low = 0;
     let high = this.#times.length;
     while (low < high) {

@@ -37,6 +37,7 @@ class Backoff extends BuiltInPolicy {
   }
 
   describe(): string {
+    if (this.#factor === 1) return `${formatDuration(this.#initial, 'long')} after each run`;
     const limit = this.#max === MAX_DURATION ? '' : `, up to ${formatDuration(this.#max, 'long')}`;
     return `${formatDuration(this.#initial, 'long')} after each run, and ${this.#factor} times as long after each failure in a row${limit}`;
   }

@@ -1,14 +1,13 @@
 import { checkOptions } from '../errors/checks.js';
-import { InvalidArgumentError, SearchLimitError } from '../errors/errors.js';
+import { InvalidArgumentError, PolicyFaultError } from '../errors/errors.js';
 import { formatInstant, type Instant, toIso, toTime } from '../time/instant.js';
 import { checkPolicy, isSchedule, type Question } from './ask.js';
 import type { BuiltInPolicy, Schedule } from './built-in.js';
-import { phraseFor } from './describe.js';
 import type { IAsyncTriggerPolicy, ISchedule, ITriggerPolicy, Policy } from './interfaces.js';
 import { type PolicyData, toPolicyData } from './plain-data.js';
 import { PolicyWrapper, type Reply } from './policy-wrapper.js';
 import { askMember } from './search-budget.js';
-import { Wrapper } from './wrapper.js';
+import { nestedPhrase, Wrapper } from './wrapper.js';
 
 /** Both ends are included, and either may be left out. */
 export interface Bounds {
@@ -26,7 +25,7 @@ class Window {
 
   describe(policy: Policy): string {
     const from = this.from === -Infinity ? '' : ` from ${formatInstant(this.from)}`;
-    return `${phraseFor(policy)};${from}${this.until === Infinity ? '' : ` until ${formatInstant(this.until)}`}`;
+    return `${nestedPhrase(policy)};${from}${this.until === Infinity ? '' : ` until ${formatInstant(this.until)}`}`;
   }
 
   toJSON(policy: Policy): PolicyData {
@@ -38,7 +37,7 @@ class Window {
   }
 }
 
-class BoundedSchedule extends Wrapper<readonly [ISchedule]> {
+export class BoundedSchedule extends Wrapper<readonly [ISchedule]> {
   readonly #window: Window;
 
   constructor(schedule: ISchedule, window: Window) {
@@ -46,9 +45,17 @@ class BoundedSchedule extends Wrapper<readonly [ISchedule]> {
     this.#window = window;
   }
 
-  protected find(time: number): number | null {
+  override get superset(): ISchedule {
+    return this.members[0];
+  }
+
+  get until(): number {
+    return this.#window.until;
+  }
+
+  find(time: number, limit: number): number | null {
     const { from, until } = this.#window;
-    const slot = time < until ? askMember(this.members[0], Math.max(time, from - 1)) : null;
+    const slot = askMember(this.members[0], Math.max(time, from - 1), Math.min(limit, until));
     return slot !== null && slot <= until ? slot : null;
   }
 
@@ -72,15 +79,12 @@ class BoundedPolicy extends PolicyWrapper {
   protected reply(question: Question, passedOver = 0): Reply {
     const { from, until } = this.#window;
     if (passedOver > MAX_PASSED_OVER)
-      throw new SearchLimitError(`The policy gave 1,000 times before ${toIso(from)}. Make it count from lastTime.`);
+      throw new PolicyFaultError(`The policy keeps giving times before ${toIso(from)}. Make it count from lastTime.`);
     // A wait starts at the bound; a wall-clock time may fall on it.
     const lastTime = Math.max(question.lastTime, this.relative ? from : from - 1);
     return this.askInner({ ...question, lastTime }, (slot) => {
       if (slot >= from) return slot <= until ? slot : null;
-      return this.reply(
-        { ...question, context: { ...question.context, previousSlot: new Date(slot) } },
-        passedOver + 1,
-      );
+      return this.reply(question, passedOver + 1);
     });
   }
 

@@ -15,29 +15,29 @@ export abstract class BuiltInPolicy implements ITriggerPolicy {
   abstract toJSON(): PolicyData;
 
   /** @internal */
-  get members(): readonly object[] {
-    return [];
-  }
-
-  /** @internal */
   [Symbol.for('nodejs.util.inspect.custom')](): string {
     return `[Policy: ${this.describe()}]`;
   }
 }
 
 // Leaves room for zone offsets on either side of what a `Date` can hold.
-const LAST_TIME = MAX_TIME - 1e11;
+export const LAST_TIME = MAX_TIME - 1e11;
 
 /** What every built-in schedule has. */
 export abstract class Schedule extends BuiltInPolicy implements ISchedule {
-  /** `time` is a whole number, well within the range of a date. */
-  protected abstract find(time: number): number | null;
+  /**
+   * As `nextAfter`, for a whole number well within the range of a date. Nothing after `limit` matters to the caller,
+   * so a search may give null when it gets that far.
+   *
+   * @internal
+   */
+  abstract find(time: number, limit: number): number | null;
 
   nextAfter(time: number): number | null {
     // A bad argument must not give null, which reads as "finished".
     if (typeof time !== 'number' || Number.isNaN(time))
       throw invalid('The time for nextAfter', 'epoch milliseconds', time);
-    const slot = time < LAST_TIME ? this.find(time > -LAST_TIME ? Math.floor(time) : -LAST_TIME) : null;
+    const slot = time < LAST_TIME ? this.find(time > -LAST_TIME ? Math.floor(time) : -LAST_TIME, Infinity) : null;
     return slot !== null && slot > MAX_TIME ? null : slot;
   }
 

@@ -8,7 +8,7 @@ import { DAY } from '../time/units.js';
 import { dayAt, highestWallAt, instantOf, piecesShowing } from '../time/wall.js';
 import { toZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
-import type { Schedule } from './built-in.js';
+import { LAST_TIME, type Schedule } from './built-in.js';
 import type { ISchedule } from './interfaces.js';
 import { checkSchedule, innerZone } from './members.js';
 import { type PolicyData, toPolicyData } from './plain-data.js';
@@ -49,9 +49,11 @@ class BusinessDays extends Wrapper<readonly [ISchedule]> {
   }
 
   // Shifting reorders slots, so it takes one open day at a time, with all the closed days that feed it.
-  protected find(time: number): number | null {
+  find(time: number, limit: number): number | null {
     const { zone, shift } = this.#office;
     let day = this.#openDayFrom(dayAt(zone, time), 1);
+    // A slot that is moved back can come from beyond the limit.
+    const lastUseful = limit > LAST_TIME ? Infinity : (this.#openDayFrom(dayAt(zone, limit) + 1, 1) + 1) * DAY;
     for (;;) {
       const first = shift === 'next' ? this.#openDayFrom(day - 1, -1) + 1 : day;
       const last = shift === 'next' ? day : this.#openDayFrom(day + 1, 1) - 1;
@@ -60,7 +62,7 @@ class BusinessDays extends Wrapper<readonly [ISchedule]> {
         earliest = Math.min(earliest, this.#firstMoved(source, day, time));
       if (earliest !== Infinity) return earliest;
 
-      const later = askMember(this.members[0], instantOf(zone, (last + 1) * DAY) - 1);
+      const later = askMember(this.members[0], instantOf(zone, (last + 1) * DAY) - 1, lastUseful);
       if (later === null) return null;
       day = this.#openDayFrom(Math.max(dayAt(zone, later), last + 1), shift === 'next' ? 1 : -1);
     }
@@ -79,7 +81,7 @@ class BusinessDays extends Wrapper<readonly [ISchedule]> {
     const from = distance === 0 ? source * DAY : Math.max(source * DAY, highestWallAt(zone, time) + 1 - distance);
     let earliest = Infinity;
     for (const { start, end, offset } of piecesShowing(zone, from, (source + 1) * DAY)) {
-      const slot = askMember(this.members[0], distance === 0 ? Math.max(start - 1, time) : start - 1);
+      const slot = askMember(this.members[0], distance === 0 ? Math.max(start - 1, time) : start - 1, end - 1);
       if (slot === null || slot >= end) continue;
       earliest = Math.min(earliest, distance === 0 ? slot : instantOf(zone, slot + offset + distance));
     }
@@ -96,7 +98,8 @@ class BusinessDays extends Wrapper<readonly [ISchedule]> {
       ...this.#weekendNames(),
       ...(holidays.size > 0 ? [`${holidays.size} holiday${holidays.size > 1 ? 's' : ''}`] : []),
     ];
-    return `${nestedPhrase(this.members[0])}; moved from ${listOf(closed) || 'no days'} to the ${shift} business day (${this.timeZone})`;
+    if (closed.length === 0) return nestedPhrase(this.members[0]);
+    return `${nestedPhrase(this.members[0])}; moved from ${listOf(closed)} to the ${shift} business day (${this.timeZone})`;
   }
 
   toJSON(): PolicyData {

@@ -57,7 +57,7 @@ class CalendarInterval extends Schedule {
     return this.#zone.name;
   }
 
-  protected find(time: number): number | null {
+  find(time: number): number | null {
     if (time < this.#from) return this.#from;
     // Months stray from their mean by less than this margin, so the guess is never too late.
     const guess = Math.floor(((time - this.#from) / DAY - 5) / (MEAN_DAYS[this.#unit] * this.#count));
@@ -89,7 +89,7 @@ class CalendarInterval extends Schedule {
 /** Every so many days, weeks, months or years, starting at `from` and keeping its wall time. */
 export function calendarInterval(step: CalendarStep, options: CalendarIntervalOptions): Schedule {
   checkOptions('calendarInterval', step, Object.keys(MEAN_DAYS));
-  const [unit, other] = Object.keys(step) as Unit[];
+  const [unit, other] = (Object.keys(step) as Unit[]).filter((key) => step[key] !== undefined);
   if (unit === undefined || other !== undefined) {
     throw new InvalidArgumentError(
       'calendarInterval takes exactly one of days, weeks, months and years, such as { weeks: 2 }.',

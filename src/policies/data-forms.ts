@@ -22,7 +22,7 @@ import { checkSchedule, innerZone } from './members.js';
 import { spread } from './spread.js';
 import { TimerTriggerPolicy } from './timer-trigger-policy.js';
 import { Union } from './union.js';
-import { daily, hourly, monthly, weekly } from './wall-times.js';
+import { daily, hourly, monthly, toWeekday, weekly } from './wall-times.js';
 
 export interface Scope {
   /** The object that holds the kind's key and its options. */
@@ -103,7 +103,15 @@ function readBusinessDays(value: DataNode, scope: Scope): BuiltInPolicy {
   const inner = schedule(value, scope);
   return businessDays(inner, {
     holidays: node.get('holidays').optional(() => dates(node.get('holidays'))),
-    weekend: node.get('weekend').optional(toWeekend),
+    weekend: node.get('weekend').optional((what) =>
+      toWeekend(
+        what,
+        node
+          .get('weekend')
+          .items()
+          .map((item) => item.read(toWeekday)),
+      ),
+    ),
     shift: choice(node.get('shift'), SHIFTS),
     timeZone: scope.ownZone ?? value.read(() => innerZone('businessDays', inner, scope.timeZone).name),
   });

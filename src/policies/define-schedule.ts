@@ -2,6 +2,7 @@ import { checkFunction, checkName, checkOptions } from '../errors/checks.js';
 import { toDate } from '../time/instant.js';
 import { toZone } from '../time/zone-names.js';
 import type { ISchedule } from './interfaces.js';
+import { toPolicyData } from './plain-data.js';
 
 export interface DefineScheduleOptions {
   /** What `describe` says, starting in lower case. */
@@ -23,5 +24,6 @@ export function defineSchedule(
     nextAfter,
     calcNextTime: (_: number, lastTime: Date) => toDate(nextAfter(lastTime.getTime())),
     describe: () => description,
+    toJSON: () => toPolicyData({}),
   });
 }

@@ -9,6 +9,9 @@ export function phraseFor(policy: Pick<Policy, 'describe'>): string {
 /** Says a policy in English. A policy of your own can have a `describe` method. */
 export function describe(policy: Policy): string {
   checkPolicy('The argument of describe', policy);
-  const phrase = phraseFor(policy);
-  return phrase.charAt(0).toUpperCase() + phrase.slice(1);
+  return capitalised(phraseFor(policy));
+}
+
+export function capitalised(phrase: string): string {
+  return phrase.replace(/^\[*./, (start) => start.toUpperCase());
 }

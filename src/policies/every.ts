@@ -1,6 +1,7 @@
 import { checkOptions } from '../errors/checks.js';
 import { type Duration, formatDuration, toInterval } from '../time/duration.js';
 import { formatInstant, type Instant, toIso, toTime } from '../time/instant.js';
+import { HOUR } from '../time/units.js';
 import { Schedule } from './built-in.js';
 import type { PolicyData } from './plain-data.js';
 
@@ -19,6 +20,10 @@ export class Grid extends Schedule {
     this.#origin = origin;
   }
 
+  get interval(): number {
+    return this.#interval;
+  }
+
   /** The number of the last slot at or before `time`, where the origin's is 0. */
   indexAt(time: number): number {
     return Math.floor((time - this.#origin) / this.#interval);
@@ -28,13 +33,16 @@ export class Grid extends Schedule {
     return this.#origin + index * this.#interval;
   }
 
-  protected find(time: number): number {
+  find(time: number): number {
     return this.slotAt(this.indexAt(time) + 1);
   }
 
   describe(): string {
     const interval = formatDuration(this.#interval, 'long').replace(/^1 (\w+)$/, '$1');
-    return this.#origin === 0 ? `every ${interval}` : `every ${interval}, in step with ${formatInstant(this.#origin)}`;
+    // "Every day" alone would hide that it means midnight UTC.
+    return this.#origin === 0 && HOUR % this.#interval === 0
+      ? `every ${interval}`
+      : `every ${interval}, in step with ${formatInstant(this.#origin)}`;
   }
 
   toJSON(): PolicyData {

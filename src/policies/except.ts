@@ -1,7 +1,8 @@
+import { InvalidArgumentError } from '../errors/errors.js';
 import { toZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
 import type { Schedule } from './built-in.js';
-import { coveredUntil } from './coverage.js';
+import { coveredUntil, widened } from './coverage.js';
 import { Days } from './days.js';
 import type { ISchedule } from './interfaces.js';
 import { checkSchedule, innerZone } from './members.js';
@@ -16,19 +17,23 @@ interface Exclusion {
   toJSON(): PolicyData | DaysData;
 }
 
-class Except extends Wrapper<readonly [ISchedule]> {
+class Except extends Wrapper<readonly [kept: ISchedule, ...excluded: ISchedule[]]> {
   readonly #exclusion: Exclusion;
 
-  constructor(schedule: ISchedule, exclusion: Exclusion) {
-    super([schedule]);
+  constructor(members: [ISchedule, ...ISchedule[]], exclusion: Exclusion) {
+    super(members);
     this.#exclusion = exclusion;
   }
 
-  protected find(time: number): number | null {
+  override get superset(): ISchedule {
+    return this.members[0];
+  }
+
+  find(time: number, limit: number): number | null {
     const [schedule] = this.members;
-    return search('exclusion', askMember(schedule, time), (slot) => {
+    return search('exclusion', askMember(schedule, time, limit), limit, (slot) => {
       const until = this.#exclusion.coveredUntil(slot);
-      return until === null ? slot : askMember(schedule, until);
+      return until === null ? slot : askMember(schedule, until, limit);
     });
   }
 
@@ -50,15 +55,21 @@ function ofDays(days: Days, zone: Zone): Exclusion {
 }
 
 /** A schedule without the instants of another, or without whole `days`. */
-export function except(schedule: ISchedule, excluded: ISchedule | Days): Schedule {
+export function except(schedule: ISchedule, excluded: ISchedule | Days, ...more: never[]): Schedule {
+  if (more.length > 0 || Array.isArray(excluded)) {
+    throw new InvalidArgumentError(
+      'except takes one thing to leave out. Join schedules with union(), and wrap dates in days().',
+    );
+  }
   checkSchedule('except[0]', schedule);
   if (excluded instanceof Days) {
     const zone = excluded.timeZone === undefined ? innerZone('days', schedule) : toZone(excluded.timeZone);
-    return new Except(schedule, ofDays(excluded, zone));
+    return new Except([schedule], ofDays(excluded, zone));
   }
   checkSchedule('except[1]', excluded);
-  return new Except(schedule, {
-    coveredUntil: (slot) => coveredUntil(excluded, schedule, slot),
+  const kept = widened(schedule);
+  return new Except([schedule, excluded], {
+    coveredUntil: (slot) => coveredUntil(excluded, kept, slot),
     describe: () => nestedPhrase(excluded),
     toJSON: () => toPolicyData(excluded),
   });

@@ -7,17 +7,21 @@ import { askMember, search } from './search-budget.js';
 import { nestedPhrase, Wrapper } from './wrapper.js';
 
 export class Intersection extends Wrapper<readonly ISchedule[]> {
+  override get superset(): ISchedule | null {
+    return this.members[0] ?? null;
+  }
+
   // Each member in turn pushes the candidate on to its own next slot, until none moves it.
-  protected find(time: number): number | null {
-    return search('intersection', time + 1, (candidate) => {
+  find(time: number, limit: number): number | null {
+    return search('intersection', time + 1, limit, (candidate) => {
       let pushed: Answer = candidate;
-      for (const member of this.members) if (pushed !== null) pushed = askMember(member, pushed - 1);
+      for (const member of this.members) if (pushed !== null) pushed = askMember(member, pushed - 1, limit);
       return pushed;
     });
   }
 
   describe(): string {
-    return this.members.map(nestedPhrase).join('; but only ');
+    return this.members.map(nestedPhrase).join('; if that coincides with ');
   }
 
   toJSON(): PolicyData {

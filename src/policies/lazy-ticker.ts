@@ -6,6 +6,7 @@ import { Grid } from './every.js';
 import type { ISchedule } from './interfaces.js';
 import { latestSlot } from './latest-slot.js';
 import { checkSchedule } from './members.js';
+import { askMember } from './search-budget.js';
 
 const LONGEST_LOOK_BACK = 100 * 366 * DAY;
 
@@ -45,7 +46,11 @@ export class LazyTicker {
     }
     let count = 0;
     let taken = this.#checkpoint;
-    for (let slot = askSchedule(schedule, taken); slot !== null && slot <= time; slot = askSchedule(schedule, slot)) {
+    for (
+      let slot = askMember(schedule, taken, time);
+      slot !== null && slot <= time;
+      slot = askMember(schedule, slot, time)
+    ) {
       taken = slot;
       count++;
     }

@@ -3,15 +3,17 @@ import { hasMethod, invalid } from '../errors/checks.js';
 import { InvalidArgumentError, InvalidTimeZoneError } from '../errors/errors.js';
 import { toZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
-import { BuiltInPolicy } from './built-in.js';
 import type { ISchedule } from './interfaces.js';
+import { Wrapper } from './wrapper.js';
 
 export function checkSchedule(what: string, value: unknown): ISchedule {
   if (hasMethod(value, 'nextAfter')) return value as ISchedule;
+  if (hasMethod(value, 'coveredUntil'))
+    throw new InvalidArgumentError(`${what} must be a schedule. days() goes only second in except().`);
   if (!hasMethod(value, 'calcNextTime')) throw invalid(what, 'a schedule, such as cron(…) or every(…)', value);
   throw new InvalidArgumentError(
-    `${what} must be a schedule: a fixed set of instants, with a nextAfter method. A timer, backoff or jitter is not one. ` +
-      'Use every() for an interval, and put jitter outermost.',
+    `${what} must be a schedule: a fixed set of instants. A timer, backoff or jitter is not one. ` +
+      'Use every for an interval, and put jitter outermost.',
   );
 }
 
@@ -23,7 +25,11 @@ export function checkSchedules(what: string, values: readonly unknown[]): ISched
 function zonesIn(policy: object): Zone[] {
   const { timeZone } = policy as Partial<ISchedule>;
   if (timeZone !== undefined) return [toZone(timeZone)];
-  return policy instanceof BuiltInPolicy ? policy.members.flatMap(zonesIn) : [];
+  // What an exclusion or intersection starts from has the first say.
+  const ofSuperset = policy instanceof Wrapper && policy.superset ? zonesIn(policy.superset) : [];
+  return ofSuperset.length === 0 && policy instanceof Wrapper
+    ? (policy.members as ISchedule[]).flatMap(zonesIn)
+    : ofSuperset;
 }
 
 /** The zone of the schedule inside a wrapper or, if it has none, the fallback or the host's. */

@@ -35,7 +35,8 @@ export abstract class PatternSchedule extends Schedule {
     return `${describePattern(this.#pattern)} (${this.timeZone})`;
   }
 
-  protected find(time: number): number | null {
+  /** @internal */
+  find(time: number): number | null {
     return nextMatch(this.#pattern, this.#zone, time);
   }
 

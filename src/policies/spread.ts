@@ -30,8 +30,8 @@ class Spread extends Wrapper<readonly [ISchedule]> {
     this.#offset = Math.floor(fractionFor(key) * window);
   }
 
-  protected find(time: number): number | null {
-    const slot = askMember(this.members[0], time - this.#offset);
+  find(time: number, limit: number): number | null {
+    const slot = askMember(this.members[0], time - this.#offset, limit - this.#offset);
     return slot === null ? null : slot + this.#offset;
   }
 

@@ -43,9 +43,12 @@ export class Attempt {
   }
 
   timeOut(timeout: number): void {
-    const error = new RunTimeoutError(`The attempt took longer than its timeout of ${formatDuration(timeout)}.`);
+    this.fail(new RunTimeoutError(`The attempt took longer than its timeout of ${formatDuration(timeout)}.`), true);
+  }
+
+  fail(error: Error, timedOut: boolean): void {
     this.abort(error);
-    this.end({ error, timedOut: true });
+    this.end({ error, timedOut });
   }
 
   private endWith(result: PromiseLike<unknown>): void {

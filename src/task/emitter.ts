@@ -32,9 +32,13 @@ export class Emitter<Events extends Record<keyof Events, unknown[]>> {
     };
   }
 
+  has(event: keyof Events): boolean {
+    return this.subscribers(event).length > 0;
+  }
+
   /** Whether anyone is listening. If not, the event is not kept. */
   queue<Name extends keyof Events>(event: Name, ...args: Events[Name]): boolean {
-    if (this.subscribers(event).length === 0) return false;
+    if (!this.has(event)) return false;
     this.queued.push([event, args]);
     return true;
   }

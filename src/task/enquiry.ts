@@ -2,7 +2,7 @@ import type { Answer } from '../policies/ask.js';
 import { MINUTE } from '../time/units.js';
 import type { Lifecycle } from './lifecycle.js';
 
-const ASK_AGAIN_AFTER = MINUTE;
+export const ASK_AGAIN_AFTER = MINUTE;
 
 export interface EnquiryHost extends Lifecycle {
   /** The question whose answer is still wanted. */

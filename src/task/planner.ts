@@ -1,7 +1,8 @@
 // What to run, drop or wait for, from a position and a time. It reads no clock, and only `applyPlan` changes anything.
 import { PolicyExhaustedError } from '../errors/errors.js';
-import { type Answer, askPolicy, askSchedule, isSchedule } from '../policies/ask.js';
+import { type Answer, askPolicy, askSchedule } from '../policies/ask.js';
 import type { ISchedule, Policy } from '../policies/interfaces.js';
+import { scheduleOf, withJitter } from '../policies/jitter.js';
 import { latestSlot } from '../policies/latest-slot.js';
 import { CORRECTION } from '../time/clock.js';
 import { toDate, toIso } from '../time/instant.js';
@@ -28,10 +29,16 @@ export type NextPlan = Plan<Answer | Promise<Answer>>;
 
 /** The slot to wait for, counting from `now`: after a start, a change of policy or a dropped slot. */
 export function planFrom(policy: Policy, position: Position, now: number): NextPlan {
-  if (isSchedule(policy)) {
+  const schedule = scheduleOf(policy);
+  if (schedule) {
     // With the clock set back it repeats no slot, unless that was a correction.
     const cursor = (position.cursor ?? now) - now > CORRECTION ? null : position.cursor;
-    return { slot: askSchedule(policy, Math.max(now, cursor ?? now)), dropped: null, cursor, catchUps: 0 };
+    return {
+      slot: withJitter(policy, askSchedule(schedule, Math.max(now, cursor ?? now))),
+      dropped: null,
+      cursor,
+      catchUps: 0,
+    };
   }
   const { cursor, consecutiveFailures } = position;
   const context = {
@@ -47,28 +54,30 @@ export function planFrom(policy: Policy, position: Position, now: number): NextP
 /** The slot to wait for after a run that ended at `now`, and the slots that passed while it ran. */
 export function planAfterRun(policy: Policy, position: Position, now: number, rules: RunRules): NextPlan {
   const { cursor, catchUps } = position;
-  if (!isSchedule(policy) || cursor === null || cursor > now) return planFrom(policy, position, now);
-  const slot = askSchedule(policy, cursor);
-  if (slot === null || slot > now) return { slot, dropped: null, cursor, catchUps: 0 };
+  const schedule = scheduleOf(policy);
+  if (!schedule || cursor === null || cursor > now) return planFrom(policy, position, now);
+  const slot = askSchedule(schedule, cursor);
+  if (slot === null || slot > now) return { slot: withJitter(policy, slot), dropped: null, cursor, catchUps: 0 };
 
   const catchesUp = rules.missed === 'all';
   if (catchesUp && catchUps < rules.catchUpLimit) return { slot, dropped: null, cursor, catchUps: catchUps + 1 };
-  const passed = measureStretch(policy, slot, now, rules.catchUpLimit);
+  const passed = measureStretch(schedule, slot, now, rules.catchUpLimit);
   const dropped: Dropped = { ...passed, reason: catchesUp ? 'catchUpLimit' : 'overlap' };
-  return { slot: askSchedule(policy, now), dropped, cursor: passed.until, catchUps: 0 };
+  return { slot: withJitter(policy, askSchedule(schedule, now)), dropped, cursor: passed.until, catchUps: 0 };
 }
 
 /** The slot to run now that `due` has come, or null if every due slot is dropped. */
 export function planDue(policy: Policy, position: Position, due: number, now: number, rules: RunRules): Plan {
   const { cursor, catchUps } = position;
-  const isBehind = isSchedule(policy) && hasLaterSlotDue(policy, due, now);
+  const schedule = scheduleOf(policy);
+  const isBehind = schedule !== null && hasLaterSlotDue(schedule, due, now);
   if (rules.missed === 'all')
     return { slot: due, dropped: null, cursor, catchUps: isBehind ? catchUps || 1 : catchUps };
 
-  const latest = isBehind ? latestSlot(policy, due, now) : due;
+  const latest = isBehind ? latestSlot(schedule, due, now) : due;
   const isSkipped = rules.missed === 'skip' && now - latest > rules.grace;
   if (!isBehind && !isSkipped) return { slot: due, dropped: null, cursor, catchUps };
-  const passed = stretchFrom(policy, due, isSkipped ? latest : latest - 1, rules);
+  const passed = stretchFrom(schedule, due, isSkipped ? latest : latest - 1, rules);
   return { slot: isSkipped ? null : latest, dropped: { ...passed, reason: 'late' }, cursor: passed.until, catchUps };
 }
 
@@ -81,10 +90,11 @@ export function planLeave(
   reason: MissedReason,
 ): Plan {
   const { next, cursor } = position;
-  const due = next ?? (isSchedule(policy) && cursor !== null ? askSchedule(policy, cursor) : null);
+  const schedule = scheduleOf(policy);
+  const due = next ?? (schedule && cursor !== null ? askSchedule(schedule, cursor) : null);
   if (due === null || due > now) return { slot: null, dropped: null, cursor, catchUps: 0 };
-  const dropped = { ...stretchFrom(policy, due, now, rules), reason };
-  return { slot: null, dropped, cursor: isSchedule(policy) ? dropped.until : cursor, catchUps: 0 };
+  const dropped = { ...stretchFrom(schedule, due, now, rules), reason };
+  return { slot: null, dropped, cursor: schedule ? dropped.until : cursor, catchUps: 0 };
 }
 
 /** What to wait for, now that the clock went back by `step` during the wait for `due`. */
@@ -92,7 +102,7 @@ export function planSetBack(policy: Policy, position: Position, due: number, ste
   const { cursor, catchUps } = position;
   if (policy.relative) return { slot: due - step, dropped: null, cursor, catchUps };
   if (step > CORRECTION) return planFrom(policy, { ...position, cursor: null }, now);
-  return isSchedule(policy) ? planFrom(policy, position, now) : { slot: due, dropped: null, cursor, catchUps };
+  return scheduleOf(policy) ? planFrom(policy, position, now) : { slot: due, dropped: null, cursor, catchUps };
 }
 
 function hasLaterSlotDue(schedule: ISchedule, due: number, now: number): boolean {
@@ -104,9 +114,9 @@ function hasLaterSlotDue(schedule: ISchedule, due: number, now: number): boolean
   }
 }
 
-function stretchFrom(policy: Policy, first: number, limit: number, rules: RunRules): Stretch {
-  return isSchedule(policy)
-    ? measureStretch(policy, first, limit, rules.catchUpLimit)
+function stretchFrom(schedule: ISchedule | null, first: number, limit: number, rules: RunRules): Stretch {
+  return schedule
+    ? measureStretch(schedule, first, limit, rules.catchUpLimit)
     : { from: first, until: first, count: 1 };
 }
 
@@ -115,7 +125,7 @@ export function underNewPolicy(old: Policy, policy: Policy, position: Position):
   return {
     ...position,
     next: null,
-    cursor: isSchedule(old) && isSchedule(policy) ? position.cursor : null,
+    cursor: scheduleOf(old) && scheduleOf(policy) ? position.cursor : null,
     policyTriggerCount: 0,
   };
 }

@@ -1,6 +1,9 @@
 import { checkOptions, invalid } from '../errors/checks.js';
-import { InvalidArgumentError, RunTimeoutError } from '../errors/errors.js';
-import type { Policy } from '../policies/interfaces.js';
+import { InvalidArgumentError, PolicyExhaustedError, RunTimeoutError } from '../errors/errors.js';
+import { checkPolicy } from '../policies/ask.js';
+import { between } from '../policies/between.js';
+import type { ITriggerPolicy, Policy } from '../policies/interfaces.js';
+import { Jitter } from '../policies/jitter.js';
 import type { MissedSlots } from '../task/events.js';
 import { RUN_OPTION_NAMES, type RunOptions } from '../task/rules.js';
 import type { Run } from '../task/run.js';
@@ -8,12 +11,13 @@ import { Task } from '../task/task.js';
 import type { Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
 import { type Instant, type Period, toPeriod } from '../time/instant.js';
+import { DAY } from '../time/units.js';
 import { VirtualClock } from './virtual-clock.js';
 
 export interface SimulateOptions extends RunOptions {
   /** When the task starts. */
   from: Instant;
-  /** The last instant at which a run may start. */
+  /** The last instant that counts as a slot. What happens to each slot is followed to its end. */
   until: Instant;
   /** How long each attempt takes. A function may also throw, to fail the attempt at once. Default: no time. */
   runDuration?: Duration | ((run: Run) => Duration);
@@ -32,6 +36,8 @@ export interface SimulatedRun {
   missedCount: number;
   /** `interrupted` means that an outage cut it short. */
   outcome: 'succeeded' | 'failed' | 'timedOut' | 'interrupted';
+  /** What the last attempt threw, or null. */
+  error: unknown;
 }
 
 export interface Simulation {
@@ -60,8 +66,14 @@ function withOutages(clock: VirtualClock, outages: readonly Period[]): Clock {
   };
 }
 
+function cutOff(policy: Policy, until: number): Policy {
+  if (policy instanceof Jitter && policy.schedule) return policy.around(between(policy.schedule, { until }));
+  return between(policy as ITriggerPolicy, { until });
+}
+
 /** Drives a real `Task` on a virtual clock, and gives each run and each stretch of missed slots. */
 export async function simulate(policy: Policy, options: SimulateOptions): Promise<Simulation> {
+  checkPolicy('The first argument of simulate', policy);
   checkOptions('simulate', options, OPTION_NAMES);
   const { from, until, runDuration = 0, outages: givenOutages = [], ...taskOptions } = options;
   const period = toPeriod('simulate', { from, until });
@@ -70,14 +82,14 @@ export async function simulate(policy: Policy, options: SimulateOptions): Promis
   const clock = new VirtualClock(period.from);
   const result: Simulation = { runs: [], missed: [] };
   const faults: unknown[] = [];
-  let attemptEnd = period.from;
   let isCutShort = false;
 
   function attempt(_: unknown, run: Run): Promise<void> | undefined {
     const given = typeof runDuration === 'function' ? runDuration(run) : fixedDuration;
     const now = clock.now();
+    let attemptEnd = now;
     try {
-      attemptEnd = given === fixedDuration ? now + fixedDuration : now + toDelay('runDuration', given);
+      attemptEnd = now + toDelay('runDuration', given);
     } catch (fault) {
       giveUp(fault);
     }
@@ -87,7 +99,11 @@ export async function simulate(policy: Policy, options: SimulateOptions): Promis
     return attemptEnd > now ? clock.sleep(attemptEnd - now) : undefined;
   }
 
-  function record({ scheduledTime, attempt: attempts, missedCount }: Run, outcome: SimulatedRun['outcome']): void {
+  function record(
+    { scheduledTime, attempt: attempts, missedCount }: Run,
+    outcome: SimulatedRun['outcome'],
+    error: unknown,
+  ): void {
     const endTime = new Date(clock.now());
     result.runs.push({
       scheduledTime,
@@ -96,6 +112,7 @@ export async function simulate(policy: Policy, options: SimulateOptions): Promis
       attempts,
       missedCount,
       outcome,
+      error,
     });
     if (result.runs.length > MAX_RUNS)
       giveUp(new InvalidArgumentError('The simulation passed 1,000,000 runs. Choose a shorter period.'));
@@ -106,21 +123,24 @@ export async function simulate(policy: Policy, options: SimulateOptions): Promis
     task.dispose();
   }
 
-  const task = new Task(attempt, policy, { ...taskOptions, clock: withOutages(clock, outages) });
-  task.on('success', (run) => record(run, isCutShort ? 'interrupted' : 'succeeded'));
+  const task = new Task(attempt, cutOff(policy, period.until), { ...taskOptions, clock: withOutages(clock, outages) });
+  task.on('success', (run) => record(run, isCutShort ? 'interrupted' : 'succeeded', null));
   task.on('error', (error, run) =>
-    run ? record(run, error instanceof RunTimeoutError ? 'timedOut' : 'failed') : giveUp(error),
+    run ? record(run, error instanceof RunTimeoutError ? 'timedOut' : 'failed', error) : giveUp(error),
   );
-  const stopListening = task.on('missed', (missed) => result.missed.push(missed));
-  task.startup();
-  await clock.advance(period.until - period.from);
-
-  // Slots still owed at the end were held up by a run or an outage, and not by this shutdown.
-  const reason = task.state === 'Executing' ? 'overlap' : 'late';
-  stopListening();
-  task.on('missed', (missed) => result.missed.push({ ...missed, reason }));
-  task.shutdown();
-  await clock.advance(Math.max(attemptEnd - clock.now(), 0));
+  task.on('missed', (missed) => result.missed.push(missed));
+  try {
+    task.startup();
+  } catch (error) {
+    if (!(error instanceof PolicyExhaustedError)) throw error;
+  }
+  if (task.state === 'Scheduling' && task.nextTriggerTime === null) {
+    giveUp(
+      new InvalidArgumentError('simulate needs a synchronous policy: virtual time cannot wait for a real answer.'),
+    );
+  }
+  while (task.state === 'Scheduling' || task.state === 'Executing')
+    await clock.advance(Math.max(period.until - clock.now(), DAY));
   if (faults.length > 0) throw faults[0];
   return result;
 }

@@ -30,3 +30,8 @@ export function checkClock(clock: unknown): Clock {
   }
   throw invalid('clock', 'an object with now, setTimeout and clearTimeout methods', clock);
 }
+
+/** A wait in real time, for storage and other processes, which no virtual clock governs. */
+export function sleep(delay: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, delay));
+}

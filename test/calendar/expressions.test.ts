@@ -124,7 +124,7 @@ describe('refusals', () => {
     ['1,,2 * * * *', /empty item/],
     ['*/0 * * * *', /step of 0/],
     ['*/90 * * * *', /span of 60.*every\(\)/],
-    ['0 0 30 2 *', /"30" in month "2" match no date/],
+    ['0 0 30 2 *', /no date in any year has day of month "30" in month "2"/],
     ['0 0 0 1 1 * 1969', /year field.*1970 to 9999/],
     ['0 0 0 1 1 * 2030-2028', /years do not wrap/],
     ['0 0 0 ? * 2', /ambiguous.*names.*dialect/],
@@ -157,7 +157,7 @@ describe('refusals', () => {
     ['* * * * *', 'UTC', 'ERR_INVALID_ARGUMENT', /must be an object/],
     ['* * * * *', { dayRule: 'xor' }, 'ERR_INVALID_ARGUMENT', /"or", "and"/],
     ['* * * * 0', { dialect: 'quartz' }, 'ERR_INVALID_EXPRESSION', /1 to 7/],
-    ['0 0 1 * MON#2', { dayRule: 'and' }, 'ERR_INVALID_EXPRESSION', /match no date/],
+    ['0 0 1 * MON#2', { dayRule: 'and' }, 'ERR_INVALID_EXPRESSION', /no date in any year/],
   ])('%s with %j', (expression, options, code, message) => {
     expect(() => cron(expression, options)).toThrow(withCode(code, message));
   });

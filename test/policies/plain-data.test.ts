@@ -9,7 +9,11 @@ test.each([
   [{ cron: '*/15 9-17 * * *' }, 'Every 15 minutes, from 09:00 to 17:59 (UTC)'],
   [{ cron: '*/7 * * * *' }, 'At every 7th minute from 0 to 56 of every hour (UTC)'],
   [{ cron: '5,35 */2 * * *' }, 'At minutes 5 and 35, in every 2nd hour from 00:00 to 22:59 (UTC)'],
-  [{ cron: '30 * * * * *' }, 'At second 30, every minute (UTC)'],
+  [{ cron: '30 * * * * *' }, 'At second 30 of every minute (UTC)'],
+  [{ cron: '*/10 */5 * * * *' }, 'Every 10 seconds of every 5th minute (UTC)'],
+  [{ cron: '0 9-17 * * FRI-MON' }, 'Every hour from 09:00 to 17:00 on Friday to Monday (UTC)'],
+  [{ cron: '0 9 */2 * *' }, 'At 09:00 on every 2nd day from the 1st to the 31st (UTC)'],
+  [{ cron: '0 9 13 2 5' }, 'In February, at 09:00 on the 13th, and also on Friday (UTC)'],
   [{ cron: '0 8,20 13 * FRI' }, 'At 08:00 and 20:00 on the 13th, and also on Friday (UTC)'],
   [{ cron: '0 0 13 * FRI,SAT', dayRule: 'and' }, 'At 00:00 on the 13th, if that is Friday or Saturday (UTC)'],
   [
@@ -47,7 +51,7 @@ test.each([
       except: [{ union: [{ daily: '9:00' }, { every: '5h' }] }, { days: ['2027-12-24', '2027-12-25', '2027-12-26'] }],
       timeZone: 'Asia/Tokyo',
     },
-    '[at 09:00 every day (Asia/Tokyo); and also every 5 hours]; except on 2027-12-24 to 2027-12-26 (Asia/Tokyo)',
+    '[At 09:00 every day (Asia/Tokyo); and also every 5 hours, in step with 1970-01-01 00:00 UTC]; except on 2027-12-24 to 2027-12-26 (Asia/Tokyo)',
   ],
   [
     { businessDays: { daily: '9:00', timeZone: 'Asia/Dubai' }, holidays: ['2027-12-02'] },
@@ -55,7 +59,7 @@ test.each([
   ],
   [
     { jitter: { between: { every: '1m' }, until: '2028-01-01T00:00Z' }, max: '5s' },
-    'Every minute; until 2028-01-01 00:00 UTC; delayed at random by up to 5 seconds',
+    '[Every minute; until 2028-01-01 00:00 UTC]; delayed at random by up to 5 seconds',
   ],
 ])('%j reads as "%s"', (data, expected) => {
   expect(english(policyFromJSON(data, UTC))).toBe(expected);
@@ -77,6 +81,7 @@ test.each([
   [{ except: [hourly, { days: ['2027-01-01', 'soon'] }] }, 'ERR_INVALID_ARGUMENT', /^except\[1\]\.days\[1\]: /],
   [{ except: [hourly] }, 'ERR_INVALID_ARGUMENT', /^except: must be a list of two/],
   [{ businessDays: hourly, shift: 'later' }, 'ERR_INVALID_ARGUMENT', /^shift: /],
+  [{ businessDays: hourly, weekend: ['Sat', 'x'] }, 'ERR_INVALID_ARGUMENT', /^weekend\[1\]: /],
   [
     { jitter: { timer: { interval: '5' } }, max: '1s' },
     'ERR_INVALID_DURATION',

@@ -29,6 +29,8 @@ const BERLIN = { timeZone: 'Europe/Berlin' };
 const datesFrom = (first, count) =>
   Array.from({ length: count }, (_, index) => iso(Date.parse(first) + index * DAY).slice(0, 10));
 
+const dry = () => except(daily('9:00', UTC), between(daily('9:00', UTC), { from: '2027-01-03T00:00Z' }));
+
 afterEach(() => vi.unstubAllEnvs());
 
 describe.each(['UTC', 'Pacific/Apia'])('on a host in %s', (hostZone) => {
@@ -139,6 +141,36 @@ describe.each(['UTC', 'Pacific/Apia'])('on a host in %s', (hostZone) => {
       '2112-02-29T00:00Z',
     ],
     [
+      'minutes, except half a year',
+      () => except(every('1m'), cron('* * * 1-6 *', UTC)),
+      '2027-01-01T00:00Z',
+      '2027-07-01T00:00Z',
+    ],
+    [
+      'seconds, except holidays and weekends',
+      () => except(except(cron('* * * * * *', UTC), days(['2027-01-04'])), cron('* * * * * SAT,SUN', UTC)),
+      '2027-01-02T00:00Z',
+      '2027-01-05T00:00Z',
+    ],
+    [
+      'seconds, except a freeze',
+      () => except(every('1s'), between(every('1s'), { until: '2027-03-01T00:00Z' })),
+      '2027-01-01T00:00Z',
+      '2027-03-01T00:00:01Z',
+    ],
+    [
+      'a union with a member that has run dry',
+      () => union(dry(), except(daily('12:00', UTC), days([]))),
+      '2027-01-02T00:00Z',
+      '2027-01-02T09:00Z 2027-01-02T12:00Z 2027-01-03T12:00Z',
+    ],
+    [
+      'the zone of what is left out',
+      () => businessDays(except(every('1h'), cron('0 0-8,10-23 * * *', { timeZone: 'Asia/Tokyo' }))),
+      '2027-01-01T01:00Z',
+      '2027-01-04T00:00Z',
+    ],
+    [
       'seconds, except a month of them',
       () => except(every('1s'), cron('* * * * JAN *', BERLIN)),
       '2027-01-01T00:00Z',
@@ -198,6 +230,11 @@ describe('a search that never yields', () => {
     task.startup();
     await clock.advance('3h');
     expect([slots, errors]).toEqual([[HOUR], [withCode('ERR_SEARCH_LIMIT')]]);
+  });
+
+  test('does not reach past what a wrapper needs', () => {
+    expect(preview(between(dry(), { until: '2027-02-01T00:00Z' }), 5)).toHaveLength(2);
+    expect(preview(jitter(dry(), 1), 2)).toEqual(['2027-01-01T09:00Z', '2027-01-02T09:00Z']);
   });
 
   test('is not assumed of one that simply ends, or leaps far', () => {
@@ -294,8 +331,9 @@ test.each([
   [() => calendarInterval({ days: 1 }), /from must be/],
   [() => backoff({ initial: '1m', max: '1s' }), /shorter than initial/],
   [() => union(), /at least one/],
-  [() => union(every('1h'), new TimerTriggerPolicy('1h')), /union\[1\] must be a schedule.*every\(\)/],
+  [() => union(every('1h'), new TimerTriggerPolicy('1h')), /union\[1\] must be a schedule.*every/],
   [() => intersection(every('1h'), days([])), /intersection\[1\]/],
+  [() => except(every('1h'), every('2h'), every('3h')), /union/],
   [() => except(every('1h')), /except\[1\]/],
   [() => days(['2027-01-01', '2027-02-30']), /days\[1\] must be a real date/],
   [() => businessDays(every('1h'), { holidays: [new Date()] }), /holidays\[0\]/],

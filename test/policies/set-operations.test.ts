@@ -170,10 +170,7 @@ test('an exclusion that leaps loses nothing', () => {
   const property = fc.property(pairs, ([{ from, until }, [kept, others]]) => {
     const dropped = others.flatMap((other) => listed(other, from, until));
     const expected = listed(kept, from, until).filter((time) => !dropped.includes(time));
-    const schedule = except(kept, union(...others));
-    const found = [];
-    while (found.length < expected.length) found.push(schedule.nextAfter(found.at(-1) ?? from - 1));
-    expect(found).toEqual(expected);
+    expect(listed(between(except(kept, union(...others)), { until }), from)).toEqual(expected);
   });
   fc.assert(property, { seed: 4, numRuns: 2000 });
 });

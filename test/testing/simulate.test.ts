@@ -1,6 +1,6 @@
-import { at, cron, every } from 'tickwright';
+import { at, cron, every, jitter } from 'tickwright';
 import { simulate } from 'tickwright/testing';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
 import { iso, scripted } from '../support/time.js';
 
@@ -39,7 +39,7 @@ test('task options apply, and the last run is seen to its end', async () => {
     scheduledTime.getUTCHours() === 2 && attempt === 1 ? fail() : '2h';
   expect(await outline(every('2h'), { runDuration, timeout: '10m', retry: { attempts: 2, delay: '1m' } })).toEqual([
     '02:00: 02:00-02:11 timedOut ×2',
-    '04:00: 04:00-04:10 timedOut ×1',
+    '04:00: 04:00-04:21 timedOut ×2',
   ]);
 });
 
@@ -48,7 +48,11 @@ test('slots in outages that overlap and outlast the period are reported', async 
     { from: on('02:30'), until: on('09:00') },
     { from: on('02:00'), until: on('03:00') },
   ];
-  expect(await outline(every('1h'), { outages })).toEqual(['01:00: 01:00-01:00 succeeded ×1', '02:00-04:00: 3 late']);
+  expect(await outline(every('1h'), { outages })).toEqual([
+    '01:00: 01:00-01:00 succeeded ×1',
+    '04:00: 09:00-09:00 succeeded ×1',
+    '02:00-03:00: 2 late',
+  ]);
 });
 
 test.each([
@@ -56,8 +60,27 @@ test.each([
   [every('1h'), { outages: [{ from: on('01:00') }] }, 'ERR_INVALID_ARGUMENT', /outages\[0\]/],
   [every('1h'), { clock: {} }, 'ERR_INVALID_ARGUMENT', /no option "clock"/],
   [every('1h'), { runDuration: () => '5' }, 'ERR_INVALID_DURATION', /runDuration/],
-  [at(0), {}, 'ERR_POLICY_EXHAUSTED', /no time/],
+  [{ calcNextTime: async () => null }, {}, 'ERR_INVALID_ARGUMENT', /synchronous/],
   [scripted(1000, 1000), {}, 'ERR_POLICY_FAULT', /previous slot/],
 ])('bad input %# rejects', async (policy, options, code, message) => {
   await expect(outline(policy, options)).rejects.toEqual(withCode(code, message));
+});
+
+test('a period with no slot has no runs', async () => {
+  expect(await outline(at('2030-01-01T00:00Z'))).toEqual([]);
+});
+
+test.each([
+  ['once', ['03:00: 03:30-03:30 succeeded ×1', '04:05: 04:05-04:05 succeeded ×1', '01:05-02:00: 2 late']],
+  [
+    'all',
+    ['01:05', '02:00', '03:00']
+      .map((slot) => `${slot}: 03:30-03:30 succeeded ×1`)
+      .concat('04:05: 04:05-04:05 succeeded ×1'),
+  ],
+])('a jittered schedule keeps its backlog under %s', async (missed, expected) => {
+  vi.spyOn(Math, 'random').mockReturnValue(0.5);
+  expect(
+    await outline(jitter(every('1h'), '10m'), { missed, outages: [{ from: on('00:30'), until: on('03:30') }] }),
+  ).toEqual(expected);
 });
