@@ -87,3 +87,18 @@ export class JobNotFoundError extends TickwrightError {
 export class NoHandlerError extends TickwrightError {
   readonly code = 'ERR_NO_HANDLER';
 }
+
+/** A database or server failed, or cannot be reached. */
+export class StorageError extends TickwrightError {
+  readonly code = 'ERR_STORAGE';
+}
+
+/** What is stored is not Tickwright's, or comes from a newer release. */
+export class StoreFormatError extends TickwrightError {
+  readonly code = 'ERR_STORE_FORMAT';
+}
+
+/** An optional package that a backend needs is not installed. */
+export class MissingDependencyError extends TickwrightError {
+  readonly code = 'ERR_MISSING_DEPENDENCY';
+}

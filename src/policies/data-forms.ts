@@ -13,6 +13,7 @@ import { CalendarTriggerPolicy, DAY_RULES } from './calendar-trigger-policy.js';
 import { cron, DIALECTS } from './cron.js';
 import type { DataNode } from './data-node.js';
 import { days } from './days.js';
+import { customPolicy } from './define-policy.js';
 import { every } from './every.js';
 import { except } from './except.js';
 import type { ISchedule } from './interfaces.js';
@@ -192,6 +193,13 @@ export const FORMS: Readonly<Record<string, Form>> = {
     options: ['window', 'key'],
     read: (value, scope) =>
       spread(schedule(value, scope), scope.node.get('window').duration(), scope.node.get('key').read(checkName)),
+  },
+  custom: {
+    options: ['options'],
+    read: (value, { node }) =>
+      value.read(
+        (what, name: unknown) => customPolicy(checkName(what, name), node.get('options').value) as BuiltInPolicy,
+      ),
   },
   jitter: { options: ['max'], read: (value, { node, policy }) => jitter(policy(value), node.get('max').duration()) },
 };

@@ -31,10 +31,11 @@ export type PolicyData = { timeZone?: string } & (
   | { between: PolicyData; from?: string; until?: string }
   | { spread: PolicyData; window: DurationData; key: string }
   | { jitter: PolicyData; max: DurationData }
+  | { custom: string; options?: unknown }
 );
 
 export function toPolicyData(policy: object): PolicyData {
   const data = (policy as { toJSON?: () => PolicyData }).toJSON?.();
   if (data !== undefined) return data;
-  throw new InvalidArgumentError('A policy of your own has no plain-data form.');
+  throw new InvalidArgumentError('A policy of your own has no plain-data form. Register it with definePolicy().');
 }

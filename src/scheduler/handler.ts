@@ -1,0 +1,46 @@
+import { hasMethod, invalid } from '../errors/checks.js';
+import type { Attempt } from '../task/attempt.js';
+import { type Run, RunView } from '../task/run.js';
+import type { OpenRun } from './records/progress.js';
+import type { Spec } from './records/spec.js';
+
+/** What a job's handler is told. */
+export interface JobRun<Data = unknown> extends Run<Data> {
+  readonly name: string;
+  /** The same for every attempt at this job and slot, in any process: use it as an idempotency key. */
+  readonly id: string;
+}
+
+export interface JobObject<Data = unknown> {
+  execute(run: JobRun<Data>): unknown;
+  /** Called when a run's last attempt has failed. */
+  error?(cause: unknown, run: JobRun<Data>): unknown;
+}
+
+/** A job's code. It may be async. */
+export type JobHandler<Data = unknown> = ((run: JobRun<Data>) => unknown) | JobObject<Data>;
+
+export function checkHandler(handler: unknown): JobHandler {
+  if (typeof handler === 'function' && hasMethod(handler.prototype, 'execute')) {
+    throw invalid('The handler', 'an instance, and not the class itself', handler);
+  }
+  const isObject =
+    hasMethod(handler, 'execute') && ((handler as JobObject).error === undefined || hasMethod(handler, 'error'));
+  if (typeof handler === 'function' || isObject) return handler as JobHandler;
+  throw invalid('The handler', 'a function, or an object with an execute method and perhaps an error method', handler);
+}
+
+export function runIdOf(name: string, run: OpenRun): string {
+  return `${name}@${run.key}`;
+}
+
+export class JobRunView extends RunView implements JobRun {
+  readonly name: string;
+  readonly id: string;
+
+  constructor(spec: Spec, run: OpenRun, source: Attempt) {
+    super(run.slot, run.attempts, run.missedCount, spec.data, source);
+    this.name = spec.name;
+    this.id = runIdOf(spec.name, run);
+  }
+}

@@ -1,0 +1,251 @@
+import { checkBoolean, checkInteger, checkLimit, checkOptions, hasMethod, invalid } from '../errors/checks.js';
+import { DuplicateJobError, InvalidArgumentError } from '../errors/errors.js';
+import { show } from '../errors/show.js';
+import { checkPolicy } from '../policies/ask.js';
+import { policyFromJSON } from '../policies/from-json.js';
+import type { Policy } from '../policies/interfaces.js';
+import { disposeOnAbort, unlinkFromAbort } from '../task/abort-link.js';
+import { checkSignal } from '../task/options.js';
+import { checkClock, type Clock } from '../time/clock.js';
+import { type Duration, toDelay } from '../time/duration.js';
+import { DAY } from '../time/units.js';
+import type { Backend } from './backend.js';
+import type { SchedulerEvents } from './events.js';
+import { checkHandler, type JobHandler } from './handler.js';
+import {
+  checkJobName,
+  checkOptionNames,
+  type GroupOptions,
+  JOB_OPTION_NAMES,
+  type JobOptions,
+  type MemberOptions,
+  readRevision,
+  toStoredOptions,
+} from './job-options.js';
+import { MemoryBackend } from './local/memory.js';
+import { JobManager } from './management.js';
+import { enabledModules, type SchedulerModule } from './modules.js';
+import { PolicyRef } from './records/policy-ref.js';
+import { type JobKind, NOTHING } from './records/spec.js';
+import { duplicate, type Registration } from './registry.js';
+import { scheduledMethodsOf } from './scheduled.js';
+import { Session } from './session.js';
+
+export interface SchedulerOptions {
+  modules?: readonly SchedulerModule[];
+  /** Default: in memory. */
+  backend?: Backend;
+  /** Default: the system clock. */
+  clock?: Clock;
+  /** If false, `start` stores the jobs and runs none, so this process only manages them. Default: true. */
+  enabled?: boolean;
+  /** The most runs in flight in this process. The rest wait their turn. Default: no limit. */
+  concurrency?: number;
+  /** How many history entries are kept for each job. Default: 100. */
+  historyLimit?: number;
+  /** How long a finished job that was made with `create` is kept. Default: 7 days. */
+  retention?: Duration;
+}
+
+/** Jobs that share one timer, and run one after another. */
+export interface JobGroup {
+  readonly name: string;
+  /** Adds a member, to run after those added before it. */
+  add<Data>(name: string, handler: JobHandler<Data>, options?: MemberOptions<Data>): JobGroup;
+}
+
+const NO_OPTIONS = Object.freeze({});
+
+/** Named jobs, with history and management, in memory or on a durable backend. */
+export class Scheduler extends JobManager {
+  readonly #session: Session;
+  readonly #isEnabled: boolean;
+  readonly #modulesReady: Promise<unknown>;
+
+  constructor(options: SchedulerOptions = {}) {
+    checkOptions('Scheduler', options, [
+      'modules',
+      'backend',
+      'clock',
+      'enabled',
+      'concurrency',
+      'historyLimit',
+      'retention',
+    ]);
+    const { backend = new MemoryBackend(), historyLimit = 100, retention = 7 * DAY } = options;
+    if (!hasMethod(backend, 'bind') || !hasMethod(backend, 'edit'))
+      throw invalid('backend', 'what sqlite() or bullmq() returns', backend);
+    const modules = enabledModules(options.modules ?? []);
+    const session = new Session(backend, {
+      clock: checkClock(options.clock),
+      concurrency: checkLimit('concurrency', options.concurrency),
+      historyLimit: checkInteger('historyLimit', historyLimit, 1, 1_000_000),
+      retention: toDelay('retention', retention),
+    });
+    super(session);
+    this.#session = session;
+    this.#isEnabled = checkBoolean('enabled', options.enabled ?? true);
+    this.#modulesReady = Promise.all(modules.map((module) => module.init(this, module.options ?? {})));
+    // A module that fails makes `start` reject.
+    this.#modulesReady.catch(() => undefined);
+  }
+
+  /** The names given to `define`. */
+  get handlerNames(): string[] {
+    return [...this.#session.workshop.registry.handlers.keys()];
+  }
+
+  /** The time on the scheduler's clock. */
+  now(): Date {
+    return new Date(this.#session.workshop.now());
+  }
+
+  /** Adds a job, before or after `start`. It is checked at once, and stored by `start`, `flush` or any management call. */
+  add<Data>(name: string, handler: JobHandler<Data>, policy: Policy, options: JobOptions<Data> = NO_OPTIONS): this {
+    this.#register(this.#prepare('job', name, checkHandler(handler), policy, options, null), options.signal);
+    return this;
+  }
+
+  /** Adds a group, and gives the means to add its members. One that replaces another keeps its members. */
+  group(name: string, policy: Policy, options: GroupOptions = NO_OPTIONS): JobGroup {
+    this.#register(this.#prepare('group', name, null, policy, options, null), options.signal);
+    const group: JobGroup = {
+      name,
+      add: (member, handler, memberOptions = {}) => {
+        if (this.#session.workshop.registry.jobs.get(name)?.definition.kind !== 'group' || member === name) {
+          throw new InvalidArgumentError(
+            `${show(member)} cannot join ${show(name)}: that is its own name, or the group has been removed.`,
+          );
+        }
+        this.#register(
+          this.#prepare('member', member, checkHandler(handler), null, memberOptions, name),
+          memberOptions.signal,
+        );
+        return group;
+      },
+    };
+    return group;
+  }
+
+  /** Adds a job for each of the object's `@scheduled` methods: all of them, or if one is refused, none. */
+  attach(instance: object): this {
+    const methods = scheduledMethodsOf(instance);
+    const repeated = methods.find(({ name }, index) => methods.findIndex((other) => other.name === name) !== index);
+    if (repeated) throw duplicate(repeated.name);
+    const prepared = methods.map(({ name, handler, policy, options }) =>
+      this.#prepare('job', name, handler, policy, options, null),
+    );
+    prepared.forEach((registration, index) => this.#register(registration, methods[index]?.options.signal));
+    return this;
+  }
+
+  /** Names a handler, for jobs made with `create`. */
+  define<Data>(name: string, handler: JobHandler<Data>, options: { replace?: boolean } = {}): this {
+    const { handlers } = this.#session.workshop.registry;
+    checkOptions('define', options, ['replace']);
+    if (handlers.has(checkJobName('The name', name)) && !checkBoolean('replace', options.replace ?? false)) {
+      throw new DuplicateJobError(
+        `There is already a handler named ${show(name)}. Choose another name, or pass replace: true.`,
+      );
+    }
+    handlers.set(name, checkHandler(handler));
+    this.#session.backend.handlersChanged();
+    return this;
+  }
+
+  /** Adds a listener, and returns a function that removes it. */
+  on<Name extends keyof SchedulerEvents>(
+    event: Name,
+    listener: (...args: SchedulerEvents[Name]) => unknown,
+  ): () => void {
+    return this.#session.workshop.events.on(event, listener);
+  }
+
+  /** Stores the jobs added so far, and begins to run them. */
+  async start(): Promise<void> {
+    if (this.#isEnabled) await this.#session.start(() => this.#modulesReady);
+    else await this.#modulesReady.then(() => this.flush());
+  }
+
+  /**
+   * Starts nothing new, waits for the runs in flight, and closes the backend. It can be started again.
+   *
+   * @param options - After `timeout`, by default never, runs are aborted and recorded as interrupted.
+   * @returns The names of the jobs whose runs were aborted.
+   */
+  async stop(options: { timeout?: Duration } = {}): Promise<{ interrupted: string[] }> {
+    checkOptions('stop', options, ['timeout']);
+    return {
+      interrupted: await this.#session.stop(options.timeout === undefined ? null : toDelay('timeout', options.timeout)),
+    };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.stop();
+  }
+
+  #prepare(
+    kind: JobKind,
+    name: string,
+    handler: JobHandler | null,
+    policy: Policy | null,
+    options: JobOptions,
+    group: string | null,
+  ): Registration {
+    const { backend, workshop } = this.#session;
+    checkJobName('The name', name);
+    if (kind !== 'member') checkPolicy('The policy', policy);
+    checkOptionNames(kind, options, JOB_OPTION_NAMES);
+    checkSignal(options.signal);
+    const unref = checkBoolean('unref', options.unref ?? false);
+    if (unref && backend.isDurable)
+      throw new InvalidArgumentError('unref works only in memory: a store keeps the process alive until stop().');
+    if ((options.clock ?? workshop.limits.clock) !== workshop.limits.clock) {
+      throw new InvalidArgumentError("A job runs on its scheduler's clock. Pass clock to new Scheduler().");
+    }
+    const old = workshop.registry.jobs.get(name);
+    if (old && !options.replace) throw duplicate(name);
+
+    const ref = policy && PolicyRef.of(policy);
+    // What cannot be read back is refused now, and not after a restart.
+    if (backend.isDurable && ref?.data) policyFromJSON(ref.data);
+    const members = kind === 'group' && old ? old.definition.members : NOTHING;
+    const definition = {
+      kind,
+      group,
+      members,
+      handler: null,
+      revision: readRevision(options),
+      policy: ref,
+      options: toStoredOptions(options),
+      data: this.toStoredData(options.data),
+    };
+    const restart =
+      old !== undefined && (old.restart || (ref?.data === null && old.definition.policy?.policy !== policy));
+    return { name, definition, handler, unref, restart, release: null };
+  }
+
+  #register(registration: Registration, signal: AbortSignal | undefined): void {
+    const { workshop } = this.#session;
+    const { name, definition } = registration;
+    if (signal?.aborted) return;
+    this.forget(name);
+    workshop.registry.jobs.set(name, registration);
+    this.#session.declare(registration);
+    const group = definition.group === null ? undefined : workshop.registry.jobs.get(definition.group);
+    if (group) {
+      group.definition = { ...group.definition, members: [...group.definition.members, name] };
+      this.#session.declare(group);
+    }
+    if (signal) this.#removeOnAbort(registration, signal);
+  }
+
+  #removeOnAbort(registration: Registration, signal: AbortSignal): void {
+    const { name } = registration;
+    const remover = {
+      dispose: () => void this.remove(name).catch((error: unknown) => this.#session.workshop.report(error, name)),
+    };
+    registration.release = () => unlinkFromAbort(signal, remover);
+    disposeOnAbort(signal, remover);
+  }
+}

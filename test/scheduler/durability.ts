@@ -1,0 +1,208 @@
+// What every backend with a store must do across restarts, and with several schedulers at once.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cron, definePolicy, defineSchedule, every, TimerTriggerPolicy } from 'tickwright';
+import { expect, test } from 'vitest';
+import { fail, withCode } from '../support/errors.js';
+import { eventually } from '../support/processes.js';
+import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
+import { UTC } from '../support/time.js';
+import { atOnce, becomes, never, often, reaches, TICK } from './conformance.js';
+
+const multiplesOf = definePolicy('multiplesOf', ({ step }) => defineSchedule((time) => every(step).nextAfter(time)));
+
+export function durabilityConformance(newStore) {
+  /** Gives a function that makes schedulers on one store, as successive or simultaneous processes would. */
+  function processes() {
+    const backend = newStore();
+    return (options) => watchedScheduler({ backend: backend(), ...options });
+  }
+
+  /** Declares a job in a process of its own, and gives what is then stored. */
+  async function deploy(newProcess, policy, options, act = () => {}) {
+    const { scheduler } = newProcess();
+    await act(scheduler.add('job', fail, policy, options));
+    const job = await scheduler.get('job');
+    await scheduler.stop();
+    return job;
+  }
+
+  test.each([
+    ['once', 1],
+    ['skip', 0],
+    ['all', 3],
+  ])('slots that pass while every process is down are dealt with as %s says', async (missed, count) => {
+    const newProcess = processes();
+    const from = Date.now() + 400;
+    const slots = defineSchedule((time) => [from, from + 1, from + 2].find((slot) => slot > time) ?? null);
+    await deploy(newProcess, slots, { missed, grace: 50 });
+    await sleep(from + 100 - Date.now());
+    const { scheduler, record, runs } = newProcess();
+    await scheduler.add('job', record, slots, { missed, grace: 50 }).start();
+    await eventually(async () =>
+      expect((await scheduler.history('job')).reduce((sum, entry) => sum + (entry.count ?? 1), 0)).toBe(3),
+    );
+    expect(runs.map((run) => run.scheduledTime - from)).toEqual([0, 1, 2].slice(3 - count));
+    expect((await scheduler.explain('job', from + (from % 1000 === 0 ? 1 : 0))).reason).toBe(
+      count === 3 ? 'ran' : 'down',
+    );
+  });
+
+  test('a timer keeps its place through restarts, and maxCount its count', async () => {
+    const newProcess = processes();
+    const policy = new TimerTriggerPolicy(600, TICK);
+    const { nextTriggerTime } = await deploy(newProcess, policy, { maxCount: 3 });
+    const slots = [];
+    for (let isFinished = false; !isFinished;) {
+      const { scheduler } = newProcess();
+      await scheduler.add('job', (run) => slots.push(run.scheduledTime), policy, { maxCount: 3 }).start();
+      await sleep(TICK);
+      isFinished = (await stateOf(scheduler, 'job')) === 'finished';
+      await scheduler.stop();
+    }
+    expect([slots[0], slots.length]).toEqual([nextTriggerTime, 3]);
+  });
+
+  test('a retry that was pending at a stop is resumed', async () => {
+    const newProcess = processes();
+    const [first, second] = [newProcess(), newProcess()];
+    const options = { retry: { attempts: 2, delay: 400 } };
+    await first.scheduler
+      .add('job', (run) => (first.record(run), void first.scheduler.stop(), fail()), atOnce, options)
+      .start();
+    await reaches(first.runs, 1);
+    await first.scheduler.stop();
+    await second.scheduler.add('job', second.record, atOnce, options).start();
+    await eventually(async () =>
+      expect(await second.scheduler.history('job')).toMatchObject([{ outcome: 'succeeded', attempts: 2 }]),
+    );
+    expect(second.runs).toMatchObject([{ attempt: 2, id: first.runs[0].id }]);
+  });
+
+  test('edits outlast restarts until the code changes the same thing, and a pause outlasts that too', async () => {
+    const newProcess = processes();
+    const [nine, ten, noon] = [9, 10, 12].map((hour) => cron(`0 0 ${hour} 1 1 * 2999`, UTC));
+    const edited = await deploy(newProcess, nine, { data: 'a', timeout: '1m' }, async (scheduler) => {
+      await scheduler.reschedule('job', noon);
+      await scheduler.update('job', { data: 'edited', timeout: '9m' });
+      await scheduler.pause('job');
+    });
+    expect(await deploy(newProcess, nine, { data: 'a', timeout: '1m' })).toEqual(edited);
+    expect(await deploy(newProcess, nine, { data: 'b', timeout: '1m', maxCount: 5 })).toMatchObject({
+      policy: noon.toJSON(),
+      data: 'b',
+      options: { timeout: '9m', maxCount: 5 },
+    });
+    expect(await deploy(newProcess, ten, { data: 'b' })).toMatchObject({
+      policy: ten.toJSON(),
+      state: 'paused',
+      options: {},
+    });
+  });
+
+  test.each([
+    ['built-in', (step) => every(step)],
+    ['own', (step) => defineSchedule((time) => every(step).nextAfter(time))],
+  ])('a changed %s policy applies from now and invents no missed run', async (_, policyFor) => {
+    const newProcess = processes();
+    await deploy(newProcess, policyFor(10));
+    await sleep(50);
+    const { scheduler, record, runs } = newProcess();
+    const startedAt = Date.now();
+    await scheduler.add('job', record, policyFor(777), { maxCount: 1, missed: 'all' }).start();
+    await becomes(scheduler, 'job', 'finished');
+    expect([
+      runs[0].scheduledTime > startedAt,
+      runs[0].scheduledTime % 777,
+      await outcomesOf(scheduler, 'job'),
+    ]).toEqual([true, 0, ['succeeded']]);
+  });
+
+  test('a lower revision never overwrites a higher', async () => {
+    const newProcess = processes();
+    const newer = await deploy(newProcess, never, { revision: 2, data: 'new' });
+    expect(await deploy(newProcess, often, { revision: 1, data: 'old' })).toEqual(newer);
+    expect(await deploy(newProcess, often, { revision: 3 })).toMatchObject({ policy: often.toJSON(), revision: 3 });
+  });
+
+  test('a stored job with no handler here is listed, kept and not run, until one is defined', async () => {
+    const newProcess = processes();
+    const first = newProcess();
+    await first.scheduler.create('made', {
+      handler: 'send',
+      policy: multiplesOf({ step: TICK }),
+      maxCount: 1,
+      data: { id: 7 },
+    });
+    await first.scheduler.add('coded', fail, often).flush();
+    await first.scheduler.stop();
+    const { scheduler, record, runs } = newProcess();
+    await scheduler.start();
+    await sleep(5 * TICK);
+    expect((await scheduler.list()).jobs).toMatchObject([
+      { name: 'coded', hasHandler: false, triggerCount: 0 },
+      { name: 'made', hasHandler: false, triggerCount: 0, policy: { custom: 'multiplesOf', options: { step: TICK } } },
+    ]);
+    scheduler.define('send', record);
+    await reaches(runs, 1);
+    expect([runs[0].data, runs[0].scheduledTime % TICK]).toEqual([{ id: 7 }, 0]);
+  });
+
+  test('a second scheduler that joins mid-run neither doubles the job nor moves it', async () => {
+    const newProcess = processes();
+    const { handler, entered, open } = gate();
+    const [first, second] = [newProcess(), newProcess()];
+    const options = { missed: 'all', maxCount: 8 };
+    await first.scheduler.add('job', handler, often, options).start();
+    await reaches(entered, 1);
+    await second.scheduler.add('job', handler, often, options).start();
+    await sleep(2 * TICK);
+    expect(entered).toHaveLength(1);
+    const stopping = first.scheduler.stop();
+    open();
+    await stopping;
+    await becomes(second.scheduler, 'job', 'finished');
+    expect(entered.map((run) => (run.scheduledTime - entered[0].scheduledTime) / TICK)).toEqual([
+      0, 1, 2, 3, 4, 5, 6, 7,
+    ]);
+  });
+
+  test('edits made at once from schedulers that are not started all apply', async () => {
+    const newProcess = processes();
+    const { scheduler, record, runs } = newProcess();
+    await scheduler.add('job', record, never).start();
+    const others = Array.from({ length: 3 }, () => newProcess().scheduler);
+    await Promise.all([
+      others[0].update('job', { data: 'new' }),
+      others[1].update('job', { maxCount: 7 }),
+      others[2].pause('job'),
+      ...others.map((other) => other.runNow('job')),
+    ]);
+    await reaches(runs, 3);
+    expect(await scheduler.get('job')).toMatchObject({ data: 'new', options: { maxCount: 7 }, state: 'paused' });
+    await others[0].remove('job');
+    expect(await scheduler.get('job')).toBeNull();
+  });
+
+  test('what a store cannot hold is refused when it is given', async () => {
+    const { scheduler } = processes()();
+    const circular = {};
+    circular.self = circular;
+    for (const data of [
+      { when: new Date() },
+      1n,
+      new Map(),
+      [undefined],
+      NaN,
+      { call() {} },
+      circular,
+      'x'.repeat(2e6),
+    ]) {
+      expect(() => scheduler.add('job', fail, never, { data })).toThrow(withCode('ERR_INVALID_ARGUMENT', /^data/));
+    }
+    expect(() => scheduler.add('job', fail, never, { unref: true })).toThrow(/only in memory/);
+    await expect(scheduler.create('job', { handler: 'a', policy: defineSchedule((time) => time + 1) })).rejects.toThrow(
+      /definePolicy/,
+    );
+    expect((await scheduler.list()).jobs).toEqual([]);
+  });
+}

@@ -1,0 +1,284 @@
+import fc from 'fast-check';
+import { at, backoff, cron, every, jitter, Scheduler, TimerTriggerPolicy } from 'tickwright';
+import { describe, expect, test, vi } from 'vitest';
+import { fail, withCode } from '../support/errors.js';
+import { runModule } from '../support/processes.js';
+import { outcomesOf, stateOf, virtualScheduler } from '../support/schedulers.js';
+import { HOUR, MINUTE, sinceStart, START, UTC, watchedTask } from '../support/time.js';
+
+const hourly = cron('0 * * * *', UTC);
+const on = (time) => `2027-01-01T${time}Z`;
+
+test('a job does just what a task with the same options does', async () => {
+  vi.spyOn(Math, 'random').mockReturnValue(0.5);
+  const scenario = fc.record({
+    policy: fc.constantFrom(
+      every('1m'),
+      new TimerTriggerPolicy(0, '50s'),
+      backoff({ initial: '20s', max: '3m' }),
+      jitter(every('2m'), '30s'),
+    ),
+    options: fc.record(
+      {
+        maxCount: fc.integer({ min: 1, max: 20 }),
+        missed: fc.constantFrom('once', 'skip', 'all'),
+        grace: fc.constant('20s'),
+        catchUpLimit: fc.constant(3),
+        retry: fc.constant({ attempts: 3, delay: 7001 }),
+        timeout: fc.constant(100_003),
+      },
+      { requiredKeys: [] },
+    ),
+    attempts: fc.array(fc.tuple(fc.constantFrom(0, 5003, 130_007), fc.boolean()), { minLength: 1 }),
+    steps: fc.array(fc.tuple(fc.nat(5 * MINUTE), fc.constantFrom(0, 0, 11 * MINUTE, -2 * MINUTE, -4 * HOUR)), {
+      minLength: 3,
+    }),
+  });
+  const property = fc.asyncProperty(scenario, async ({ policy, options, attempts, steps }) => {
+    const acting = (log, clock) => async (run) => {
+      const [takes, fails] = attempts[log.length % attempts.length];
+      log.push([sinceStart(clock.now()), sinceStart(run.scheduledTime), run.attempt, run.missedCount]);
+      await clock.sleep(takes);
+      if (fails) fail();
+    };
+    const [ofTask, ofJob] = [[], []];
+    const task = watchedTask(policy, options, ({ run, clock }) => acting(ofTask, clock)(run));
+    const job = virtualScheduler();
+    task.task.startup();
+    await job.scheduler.add('job', acting(ofJob, job.clock), policy, options).start();
+    for (const { clock } of [task, job]) {
+      for (const [wait, jump] of steps) await clock.advance(wait).then(() => clock.jump(jump));
+    }
+    expect(ofJob).toEqual(ofTask);
+    expect(
+      job.missed.map(({ from, until, count, reason }) => [sinceStart(from), sinceStart(until), count, reason]),
+    ).toEqual(task.missed);
+  });
+  await fc.assert(property, { seed: 5, numRuns: 400 });
+});
+
+test('a timer counts from start, and from add after that', async () => {
+  const { scheduler, clock, record, runs } = virtualScheduler();
+  scheduler.add('before', record, new TimerTriggerPolicy('1m'), { maxCount: 1 });
+  await clock.advance('1h');
+  await scheduler.start();
+  await clock.advance('10s');
+  scheduler.add('after', record, new TimerTriggerPolicy('1m'), { maxCount: 1 });
+  await clock.advance('1h');
+  expect(runs.map((run) => sinceStart(run.scheduledTime) - HOUR)).toEqual([60_000, 70_000]);
+});
+
+test('a wait for the concurrency limit costs no slot, even under skip', async () => {
+  const { scheduler, clock, runs, missed } = virtualScheduler({ concurrency: 1 });
+  for (const name of 'abc')
+    scheduler.add(name, (run) => (runs.push([run.name, sinceStart(clock.now())]), clock.sleep('10m')), hourly, {
+      missed: 'skip',
+    });
+  await scheduler.start();
+  await clock.advance('65m');
+  await scheduler.pause('b');
+  await clock.advance('50m');
+  expect([runs, missed]).toEqual([
+    [
+      ['a', HOUR],
+      ['c', HOUR + 10 * MINUTE],
+    ],
+    [],
+  ]);
+});
+
+test('a pause ends the retrying of a job or of a group', async () => {
+  const { scheduler, clock } = virtualScheduler();
+  const retry = { attempts: 5, delay: '10m' };
+  scheduler
+    .add('job', () => fail(), hourly, { retry })
+    .group('group', hourly)
+    .add('member', () => fail(), { retry });
+  await scheduler.start();
+  await clock.advance('65m');
+  await Promise.all([scheduler.pause('job'), scheduler.pause('group')]);
+  for (const name of ['job', 'member'])
+    expect(await scheduler.history(name)).toMatchObject([
+      { outcome: 'failed', attempts: 1, error: { message: 'boom' } },
+    ]);
+  expect(clock.pendingTimers).toBe(0);
+});
+
+test('a group has one timer, and says when it is running', async () => {
+  const { scheduler, clock, record } = virtualScheduler();
+  scheduler
+    .group('group', hourly)
+    .add('a', record)
+    .add('b', () => clock.sleep('10m'));
+  await scheduler.start();
+  expect(clock.pendingTimers).toBe(1);
+  await clock.advance('65m');
+  expect(await scheduler.get('group')).toMatchObject({
+    running: true,
+    lastTriggerTime: new Date(on('01:00')),
+    lastEndTime: null,
+  });
+  expect([await stateOf(scheduler, 'a'), await stateOf(scheduler, 'b')]).toEqual(['scheduled', 'running']);
+  const stopping = scheduler.stop();
+  await clock.advance('5m');
+  await stopping;
+  expect([await outcomesOf(scheduler, 'group'), clock.pendingTimers]).toEqual([['succeeded'], 0]);
+});
+
+test('an async policy is asked again after a fault, and one that never answers holds nothing up', async () => {
+  const { scheduler, clock, record, runs, errors } = virtualScheduler();
+  let asked = 0;
+  scheduler.add(
+    'flaky',
+    record,
+    { calcNextTime: async (_, last) => (asked++ === 0 ? fail() : new Date(+last + 90_000)) },
+    { maxCount: 1 },
+  );
+  await scheduler.add('mute', record, { calcNextTime: () => new Promise(() => {}) }).start();
+  await scheduler.runNow('mute');
+  await clock.advance('2m');
+  expect([runs.map((run) => [run.name, sinceStart(run.scheduledTime)]), errors]).toEqual([
+    [
+      ['mute', 0],
+      ['flaky', 90_000],
+    ],
+    [withCode('ERR_POLICY_FAULT')],
+  ]);
+  await scheduler.stop();
+});
+
+describe('explain', () => {
+  test.each([
+    ['job', '00:00', 'notAdded'],
+    ['job', '01:00', 'ran'],
+    ['job', '01:30', 'noSlot'],
+    ['job', '02:00', 'stillRunning'],
+    ['job', '03:00', 'paused'],
+    ['job', '04:00', 'down'],
+    ['job', '05:00', 'ran'],
+    ['job', '06:00', 'noSlot'],
+    ['job', '06:15', 'running'],
+    ['job', '07:15', 'pending'],
+    ['member', '01:00', 'ran'],
+    ['member', '03:00', 'paused'],
+    ['member', '04:00', 'down'],
+    ['off', '01:00', 'disabled'],
+    ['once', '02:00', 'finished'],
+    ['timer', '01:10', 'ran'],
+    ['timer', '01:11', 'noSlot'],
+    ['timer', '04:30', 'down'],
+  ])('%s at %s: %s', async (name, time, reason) => {
+    const { scheduler, clock, record } = virtualScheduler();
+    await clock.advance('10m');
+    scheduler
+      .add('job', (run) => sinceStart(run.scheduledTime) !== 5 * HOUR && clock.sleep('70m'), hourly)
+      .add('once', record, hourly, { maxCount: 1 });
+    scheduler
+      .add('timer', record, new TimerTriggerPolicy('1h'))
+      .group('group', hourly)
+      .add('member', record)
+      .add('off', record, { enabled: false });
+    await scheduler.start();
+    const at = (time) => clock.advance(Date.parse(on(time)) - clock.now());
+    await at('02:30').then(() => Promise.all(['job', 'group'].map((name) => scheduler.pause(name))));
+    await at('03:30').then(() => Promise.all(['job', 'group'].map((name) => scheduler.resume(name))));
+    await scheduler.stop();
+    await at('05:30').then(() => scheduler.start());
+    await at('05:45').then(() => scheduler.reschedule('job', cron('15 * * * *', UTC)));
+    await at('06:20');
+    expect(await scheduler.explain(name, on(time))).toMatchObject({ reason, message: expect.stringMatching(/\.$/) });
+  });
+});
+
+describe('modules', () => {
+  test('get their options, may add jobs, and are waited for', async () => {
+    const log = [];
+    const audit = {
+      name: 'audit',
+      options: { level: 'info' },
+      async init(scheduler, options) {
+        await Promise.resolve();
+        scheduler.on('afterRun', (run, { outcome }) => log.push([options.level, run.name, outcome]));
+        scheduler.add('own', () => {}, hourly);
+      },
+    };
+    const { scheduler, clock } = virtualScheduler({ modules: [audit, { name: 'off', enabled: false, init: fail }] });
+    await scheduler.start();
+    await clock.advance('1h');
+    expect(log).toEqual([['info', 'own', 'succeeded']]);
+  });
+
+  test('that fail make start reject', async () => {
+    const { scheduler, clock } = virtualScheduler({ modules: [{ name: 'bad', init: async () => fail() }] });
+    await expect(scheduler.add('job', fail, hourly).start()).rejects.toThrow('boom');
+    expect(clock.pendingTimers).toBe(0);
+  });
+});
+
+test('a failure that nobody listens for is logged, with the name kept as text', async () => {
+  const { stdout, stderr, code } = await runModule(`
+    import { Scheduler, TimerTriggerPolicy, every } from 'tickwright';
+    const scheduler = new Scheduler().add('%s', () => { throw new Error('boom'); }, new TimerTriggerPolicy(1), { maxCount: 1 });
+    await scheduler.add('quiet', () => {}, every('1h'), { unref: true }).start();`);
+  expect([code, stdout, stderr]).toEqual([0, '', expect.stringMatching(/^tickwright: job "%s" failed: Error: boom/)]);
+});
+
+test('a signal removes its job', async () => {
+  const { scheduler, clock, record } = virtualScheduler();
+  const controller = new AbortController();
+  await scheduler.add('job', record, hourly, { signal: controller.signal }).start();
+  controller.abort();
+  await clock.advance(0);
+  expect([await scheduler.get('job'), clock.pendingTimers]).toEqual([null, 0]);
+});
+
+test('a stop overtakes a start, and a disabled scheduler runs nothing', async () => {
+  for (const [options, act] of [
+    [{}, (scheduler) => Promise.all([scheduler.start(), scheduler.stop()])],
+    [{ enabled: false }, (scheduler) => scheduler.start()],
+  ]) {
+    const { scheduler, clock } = virtualScheduler(options);
+    await act(scheduler.add('job', fail, hourly));
+    expect([clock.pendingTimers, await stateOf(scheduler, 'job')]).toEqual([0, 'scheduled']);
+  }
+});
+
+test.each([
+  [() => new Scheduler({ concurrency: 0 }), /concurrency/],
+  [() => new Scheduler({ backend: 'sqlite' }), /what sqlite\(\)/],
+  [() => new Scheduler({ modules: [{ name: 'a' }] }), /modules\[0\].init/],
+  [(s) => s.add('', fail, hourly), /non-empty/],
+  [(s) => s.add('a\nb', fail, hourly), /control characters/],
+  [(s) => s.add('a', hourly, fail), /handler must be/],
+  [
+    (s) =>
+      s.add(
+        'a',
+        class {
+          execute() {}
+        },
+        hourly,
+      ),
+    /an instance/,
+  ],
+  [(s) => s.add('a', fail, '@daily'), /Wrap it in cron/],
+  [(s) => s.add('a', fail, hourly, { retries: 3 }), /no option "retries"/],
+  [(s) => s.add('a', fail, hourly, { timeout: '5' }), /no unit/],
+  [(s) => s.add('a', fail, hourly, { clock: {} }), /scheduler's clock/],
+  [(s) => s.group('a', hourly, { retry: { attempts: 2 } }), /each member/],
+  [(s) => s.group('a', hourly).add('b', fail, { missed: 'all' }), /the group/],
+  [(s) => s.group('a', hourly).add('b', fail) && s.add('b', fail, hourly), /already/],
+  [(s) => s.group('a', hourly).add('b', fail) && s.reschedule('b', hourly), /Reschedule "a"/],
+  [(s) => s.define('send', fail).define('send', fail), /already a handler/],
+  [(s) => s.define('send', fail).create('a', { handler: 'sned', policy: hourly }), /Did you mean "send"/],
+  [(s) => s.define('send', fail).create('a', { handler: 'send', policy: at(0) }), /no time/],
+  [(s) => s.add('a', fail, hourly).update('a', { policy: hourly }), /no option "policy"/],
+  [(s) => s.add('a', fail, new TimerTriggerPolicy(1)).backfill('a', { from: 0, until: START }), /schedule/],
+  [(s) => s.add('a', fail, every(1)).backfill('a', { from: 0, until: START }), /10,000/],
+  [(s) => s.list({ state: 'Ready' }), /"scheduled"/],
+])('bad input %# is refused', async (act, message) => {
+  await expect(async () => act(virtualScheduler().scheduler)).rejects.toMatchObject({
+    code: expect.stringMatching(/^ERR_/),
+    message: expect.stringMatching(message),
+  });
+});

@@ -1,0 +1,30 @@
+// A process for tests to start, block and kill. It notes each start and end of a run in a file that outlives it.
+import { appendFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { policyFromJSON, Scheduler } from 'tickwright';
+
+const { store, log, jobs, skew = 0, options = {} } = JSON.parse(process.argv[2]);
+const realNow = Date.now;
+Date.now = () => realNow() + skew;
+
+const note = (event, details) =>
+  appendFileSync(log, `${JSON.stringify({ event, pid: process.pid, time: realNow(), ...details })}\n`);
+const backend = store.sqlite
+  ? (await import('tickwright/sqlite')).sqlite(store.sqlite)
+  : (await import('tickwright/bullmq')).bullmq(store);
+const scheduler = new Scheduler({ backend, historyLimit: 100_000, ...options });
+scheduler.on('error', (error, _, name) => note('error', { name, code: error.code, message: error.message }));
+
+for (const [name, { policy, takes = 0, blocks = 0, ...jobOptions }] of Object.entries(jobs)) {
+  const handler = async ({ id, scheduledTime, signal }) => {
+    note('start', { name, id, slot: +scheduledTime, early: Date.now() < scheduledTime });
+    signal.onabort = () => note('abort', { name, id });
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blocks);
+    if (takes > 0) await sleep(takes);
+    note('end', { name, id });
+  };
+  scheduler.add(name, handler, policyFromJSON(policy), jobOptions);
+}
+process.on('SIGTERM', () => scheduler.stop());
+await scheduler.start();
+note('ready');
