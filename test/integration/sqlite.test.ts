@@ -1,0 +1,61 @@
+import { chmodSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { sqlite } from 'tickwright/sqlite';
+import { expect, test } from 'vitest';
+import { crashTest } from '../support/fleet.js';
+import { eventually, execute, launch, scratchFolder } from '../support/processes.js';
+import { watchedScheduler } from '../support/schedulers.js';
+
+test('100 random kills over three processes leave every slot accounted for', { timeout: 600_000 }, async () => {
+  const store = { sqlite: join(scratchFolder(), 'jobs.db') };
+  const history = await crashTest(store, watchedScheduler({ backend: sqlite(store.sqlite) }).scheduler, 100, 2);
+  const counts = {};
+  for (const { outcome } of history) counts[outcome] = (counts[outcome] ?? 0) + 1;
+  console.log('History after 100 kills:', counts);
+  expect(counts.interrupted).toBeGreaterThan(10);
+});
+
+function launchJob(folder) {
+  const source = `
+    import Database from 'better-sqlite3';
+    import { every, Scheduler } from 'tickwright';
+    import { sqlite } from 'tickwright/sqlite';
+    new Database(':memory:');
+    // Root may write to any file.
+    if (process.getuid() === 0) process.setuid('nobody');
+    const scheduler = new Scheduler({ backend: sqlite(${JSON.stringify(join(folder, 'jobs.db'))}) });
+    scheduler.on('error', (error) => console.log(error.code, error.cause?.code));
+    await scheduler.add('job', () => console.log('ran'), every('30ms')).start();`;
+  chmodSync(folder, 0o777);
+  return launch(['--input-type=module', '--eval', source]);
+}
+
+const prints = (process, pattern) => eventually(() => expect(process.stdout + process.stderr).toMatch(pattern));
+
+test('a database that cannot grow is reported, and runs resume when it can', async () => {
+  const process = launchJob(scratchFolder());
+  async function limitFileSize(limit) {
+    const asOwner = globalThis.process.getuid() === 0 ? { uid: 65534, gid: 0 } : {};
+    expect(
+      await execute('prlimit', ['--pid', `${process.child.pid}`, `--fsize=${limit}:`], { cwd: '/', ...asOwner }),
+    ).toMatchObject({ code: 0 });
+  }
+  await prints(process, /ran/);
+  await limitFileSize(1);
+  await prints(process, /ERR_STORAGE SQLITE_(IOERR|FULL)/);
+  await limitFileSize('unlimited');
+  await prints(process, /ERR_STORAGE[^]*(ran\n){3}/);
+});
+
+test('a read-only database is reported, and runs resume when it is writable', async () => {
+  const folder = scratchFolder();
+  const chmodAll = (mode) => readdirSync(folder).forEach((name) => chmodSync(join(folder, name), mode));
+  const first = launchJob(folder);
+  await prints(first, /ran/);
+  await first.kill();
+  chmodAll(0o444);
+  const second = launchJob(folder);
+  await prints(second, /^ERR_STORAGE SQLITE_READONLY/);
+  chmodAll(0o644);
+  await prints(second, /(ran\n){3}/);
+});
