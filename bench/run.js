@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util';
 import { drawCharts } from './chart.js';
 import { printTable, ZONE } from './harness.js';
 
-const SUITES = ['next-time', 'start', 'lateness', 'idle', 'import', 'policies'];
+const SUITES = ['next-time', 'start', 'lateness', 'idle', 'import', 'policies', 'scheduler', 'sqlite'];
 
 const { values, positionals } = parseArgs({ options: { chart: { type: 'string' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !SUITES.includes(name));

@@ -1,0 +1,48 @@
+import { messageOf } from '../errors/show.js';
+import type { Scheduler } from '../scheduler/scheduler.js';
+import { systemClock } from '../time/clock.js';
+import { formatDuration } from '../time/duration.js';
+import { toIso } from '../time/instant.js';
+import { printError, printLine } from './output.js';
+
+/** The log of `tickwright run`: one line for each thing that happens, as text or JSON. */
+export class Log {
+  constructor(private readonly json: boolean) {}
+
+  say(event: string, message: string, details: object = {}): void {
+    const time = toIso(systemClock.now());
+    printLine(this.json ? JSON.stringify({ time, event, message, ...details }) : `${time} ${message}`);
+  }
+
+  error(message: string, name: string | null = null): void {
+    if (this.json) this.say('error', message, { name });
+    else printError(`${toIso(systemClock.now())} error: ${message}`);
+  }
+
+  follow(scheduler: Scheduler): void {
+    scheduler.on('afterRun', ({ name }, entry) => {
+      const { outcome, startTime, endTime, attempts, scheduledTime, trigger, error } = entry;
+      const took = formatDuration(Math.max(Number(endTime) - Number(startTime), 0));
+      const notes = [
+        trigger !== 'schedule' && trigger,
+        attempts > 1 && `${attempts} attempts`,
+        `for ${scheduledTime.toISOString()}`,
+      ];
+      this.say(
+        'run',
+        `${name} ${outcome} in ${took} (${notes.filter(Boolean).join(', ')})${error ? `: ${error.message}` : ''}`,
+        { name, ...entry },
+      );
+    });
+    scheduler.on('missed', (missed) => {
+      const { name, count, from, until, reason } = missed;
+      this.say(
+        'missed',
+        `${name} missed ${count} from ${from.toISOString()} to ${until.toISOString()} (${reason})`,
+        missed,
+      );
+    });
+    // A run's error is on that run's line.
+    scheduler.on('error', (error, run, name) => run ?? this.error(messageOf(error), name));
+  }
+}

@@ -1,0 +1,81 @@
+// The commands that work on a file's store, beside a running `tickwright run`.
+import { readStore } from '../config/open-store.js';
+import type { JobInfo } from '../scheduler/queries/job-info.js';
+import type { HistoryEntry } from '../scheduler/records/history.js';
+import { Scheduler } from '../scheduler/scheduler.js';
+import { formatDuration } from '../time/duration.js';
+import { readTypedTime } from '../time/typed-time.js';
+import type { Zone } from '../time/zone.js';
+import { type JsonOption, localTime, printJson, printLine, printTable } from './output.js';
+
+async function withStore(file: string, act: (scheduler: Scheduler, zone: Zone) => Promise<void>): Promise<void> {
+  const { backend, zone } = await readStore(file);
+  const scheduler = new Scheduler({ backend });
+  // The command's own failure is thrown, and printed once.
+  scheduler.on('error', () => undefined);
+  try {
+    await act(scheduler, zone);
+  } finally {
+    await scheduler.stop();
+  }
+}
+
+function lastOutcome({ lastEndTime, consecutiveFailures, lastError, state }: JobInfo): string {
+  if (consecutiveFailures > 0 || state === 'faulted') return `failed: ${lastError?.message.slice(0, 60) ?? ''}`;
+  return lastEndTime === null ? '-' : 'succeeded';
+}
+
+export function status(file: string, { json }: JsonOption): Promise<void> {
+  return withStore(file, async (scheduler, zone) => {
+    const { jobs } = await scheduler.list({ limit: Number.MAX_SAFE_INTEGER });
+    // This process loads no code, so `hasHandler` would say nothing about the one that runs the jobs.
+    if (json) printJson({ jobs: jobs.map((job) => ({ ...job, hasHandler: undefined })) });
+    else {
+      const rows = jobs.map((job) => [
+        job.name,
+        job.state,
+        localTime(job.nextTriggerTime, zone),
+        localTime(job.lastTriggerTime, zone),
+        String(job.triggerCount),
+        lastOutcome(job),
+      ]);
+      printTable([['JOB', 'STATE', 'NEXT', 'LAST', 'RUNS', 'OUTCOME'], ...rows]);
+    }
+  });
+}
+
+function detailOf({ error, count, until, reason, trigger }: HistoryEntry, zone: Zone): string {
+  if (until !== undefined) return `${count ?? 1} up to ${localTime(until, zone)} (${reason ?? ''})`;
+  return [trigger !== 'schedule' && trigger, error?.message].filter(Boolean).join(': ');
+}
+
+export function history(file: string, name: string, { limit, json }: JsonOption & { limit: number }): Promise<void> {
+  return withStore(file, async (scheduler, zone) => {
+    const entries = await scheduler.history(name, { limit });
+    const rows = entries.map((entry) => {
+      const took =
+        entry.endTime === null ? '-' : formatDuration(Math.max(Number(entry.endTime) - Number(entry.startTime), 0));
+      return [localTime(entry.scheduledTime, zone), entry.outcome, took, String(entry.attempts), detailOf(entry, zone)];
+    });
+    if (json) printJson({ history: entries });
+    else printTable([['SLOT', 'OUTCOME', 'TOOK', 'ATTEMPTS', 'DETAIL'], ...rows]);
+  });
+}
+
+export function why(file: string, name: string, time: string, { json }: JsonOption): Promise<void> {
+  return withStore(file, async (scheduler, zone) => {
+    const instant = new Date(readTypedTime('The time', time, zone, scheduler.now().getTime()));
+    const explanation = await scheduler.explain(name, instant);
+    if (json) printJson(explanation);
+    else printLine(`${name} at ${localTime(instant, zone)}: ${explanation.message}`);
+  });
+}
+
+const DONE = { pause: 'is paused', resume: 'is resumed', runNow: 'will run as soon as it is free' };
+
+export function command(call: keyof typeof DONE, file: string, name: string): Promise<void> {
+  return withStore(file, async (scheduler) => {
+    await scheduler[call](name);
+    printLine(`${name} ${DONE[call]}.`);
+  });
+}

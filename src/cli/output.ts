@@ -1,0 +1,47 @@
+import { formatInstant } from '../time/instant.js';
+import { MINUTE } from '../time/units.js';
+import { wallAt } from '../time/wall.js';
+import type { Zone } from '../time/zone.js';
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+/** Text from a job or an error must not start a line of its own, or steer the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (character) =>
+    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function printLine(line: string): void {
+  process.stdout.write(`${printable(line)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+export function printError(message: string): void {
+  process.stderr.write(`${message.split('\n').map(printable).join('\n')}\n`);
+}
+
+export function printTable(rows: readonly (readonly string[])[]): void {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
+  for (const row of rows)
+    printLine(
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    );
+}
+
+/** `2027-01-04T09:00:00+01:00`, which any command also reads. */
+export function localTime(date: Date | null, zone: Zone): string {
+  if (date === null) return '-';
+  const offset = Math.round((wallAt(zone, date.getTime()) - date.getTime()) / MINUTE) * MINUTE;
+  const wall = new Date(date.getTime() + offset).toISOString().replace(/(\.000)?Z$/, '');
+  return offset === 0 ? `${wall}Z` : `${wall}${offset < 0 ? '-' : '+'}${formatInstant(Math.abs(offset)).slice(11, 16)}`;
+}

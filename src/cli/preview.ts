@@ -1,0 +1,108 @@
+// The commands that look ahead without running anything: `next`, `check` and `simulate`.
+import type { DayRule, Dialect } from '../calendar/pattern.js';
+import { type Config, type GroupConfig, type JobConfig, readConfig } from '../config/config.js';
+import { InvalidArgumentError } from '../errors/errors.js';
+import { messageOf } from '../errors/show.js';
+import { CalendarTriggerPolicy } from '../policies/calendar-trigger-policy.js';
+import { cron } from '../policies/cron.js';
+import { describe } from '../policies/describe.js';
+import { nextTimes } from '../policies/next-times.js';
+import { simulate } from '../testing/simulate.js';
+import { systemClock } from '../time/clock.js';
+import { toPeriod } from '../time/instant.js';
+import { readTypedTime } from '../time/typed-time.js';
+import { toZone } from '../time/zone-names.js';
+import { type JsonOption, localTime, printJson, printLine, printTable } from './output.js';
+
+interface NextOptions extends JsonOption {
+  zone?: string;
+  count: number;
+  from?: string;
+  dialect?: Dialect;
+  dayRule?: DayRule;
+}
+
+export function next(expression: string, { zone: timeZone, count, from, dialect, dayRule, json }: NextOptions): void {
+  const policy = expression.includes(';')
+    ? new CalendarTriggerPolicy(expression, { timeZone, dayRule })
+    : cron(expression, { timeZone, dayRule, dialect });
+  const now = systemClock.now();
+  const times = nextTimes(policy, count, from === undefined ? now : readTypedTime('--from', from, policy.zone, now));
+  if (json) {
+    printJson({ description: describe(policy), times });
+    return;
+  }
+  printLine(describe(policy));
+  for (const time of times) printLine(localTime(time, policy.zone));
+  if (times.length < count) printLine('It has no later time.');
+}
+
+function timed(config: Config): (JobConfig | GroupConfig)[] {
+  return [...config.jobs, ...config.groups];
+}
+
+const isOn = ({ options }: Pick<JobConfig, 'options'>): boolean => options.enabled !== false;
+
+function upcoming(
+  { policy, options }: JobConfig | GroupConfig,
+  count: number,
+): { times: Date[]; problem: string | null } {
+  try {
+    const times = nextTimes(policy, Math.min(count, options.maxCount ?? count));
+    return { times, problem: times.length === 0 ? 'It has no time after now, so it would never run.' : null };
+  } catch (error) {
+    return { times: [], problem: messageOf(error) };
+  }
+}
+
+export async function check(file: string, { count, json }: JsonOption & { count: number }): Promise<void> {
+  const config = await readConfig(file);
+  const jobs = timed(config).map((job) => ({
+    name: job.name,
+    enabled: config.enabled && isOn(job),
+    description: describe(job.policy),
+    members: 'members' in job ? job.members.map((member) => ({ name: member.name, enabled: isOn(member) })) : undefined,
+    ...upcoming(job, count),
+  }));
+  const zone = toZone(config.timeZone);
+  const label = ({ name, enabled }: { name: string; enabled: boolean }): string =>
+    enabled ? name : `${name} (disabled)`;
+  if (json) printJson({ jobs });
+  for (const job of json ? [] : jobs) {
+    printLine(`${label(job)}: ${job.description}`);
+    if (job.members) printLine(`  runs ${job.members.map(label).join(', ') || 'nothing'}`);
+    for (const time of job.times) printLine(`  ${localTime(time, zone)}`);
+    if (job.problem !== null) printLine(`  ${job.problem}`);
+  }
+  const idle = jobs.filter(({ enabled, problem }) => enabled && problem !== null);
+  if (idle.length > 0)
+    throw new InvalidArgumentError(`These would never run: ${idle.map(({ name }) => name).join(', ')}.`);
+  if (!json) printLine(`${file} is valid.`);
+}
+
+export async function simulateFile(file: string, options: JsonOption & { from: string; until: string }): Promise<void> {
+  const config = await readConfig(file);
+  const zone = toZone(config.timeZone);
+  const now = systemClock.now();
+  const period = toPeriod('simulate', {
+    from: readTypedTime('--from', options.from, zone, now),
+    until: readTypedTime('--until', options.until, zone, now),
+  });
+  const runs: { time: Date; name: string; group: string | null }[] = [];
+  for (const job of config.enabled ? timed(config).filter(isOn) : []) {
+    const group = 'members' in job ? job.name : null;
+    const simulation = await simulate(job.policy, { ...period, maxCount: job.options.maxCount });
+    for (const [index, { scheduledTime: time }] of simulation.runs.entries()) {
+      for (const member of 'members' in job ? job.members.filter(isOn) : [job]) {
+        if (index < (member.options.maxCount ?? Infinity)) runs.push({ time, name: member.name, group });
+      }
+    }
+  }
+  runs.sort((a, b) => a.time.getTime() - b.time.getTime());
+  if (options.json) printJson({ runs });
+  else if (runs.length === 0) printLine('Nothing would run.');
+  else
+    printTable(
+      runs.map(({ time, name, group }) => [localTime(time, zone), group === null ? name : `${name} (in ${group})`]),
+    );
+}

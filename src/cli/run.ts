@@ -1,0 +1,121 @@
+import { watchFile } from 'node:fs';
+import { constants } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
+import { applyConfig, namesIn } from '../config/apply.js';
+import { type Config, readConfig } from '../config/config.js';
+import { InvalidArgumentError } from '../errors/errors.js';
+import { messageOf } from '../errors/show.js';
+import { Scheduler } from '../scheduler/scheduler.js';
+import { sleep } from '../time/clock.js';
+import { toDelay } from '../time/duration.js';
+import { DAY } from '../time/units.js';
+import { Log } from './log.js';
+import type { JsonOption } from './output.js';
+
+export interface RunOptions extends JsonOption {
+  watch?: boolean;
+  stopTimeout?: string;
+}
+
+const WATCH_INTERVAL = 200;
+// Lets an editor finish writing.
+const SETTLE = 100;
+// Time to put aborted runs on record.
+const LAST_WORDS = 500;
+
+/** A scheduler that follows a file. */
+class Service {
+  readonly scheduler: Scheduler;
+  private isStopping = false;
+
+  constructor(
+    private readonly file: string,
+    private config: Config,
+    private readonly log: Log,
+  ) {
+    this.scheduler = new Scheduler(config.scheduler);
+    log.follow(this.scheduler);
+    applyConfig(this.scheduler, config, false);
+  }
+
+  /** The line comes first, since runs may begin before `start` has returned. */
+  async start(verb: string): Promise<void> {
+    const { config, scheduler, file } = this;
+    const count = namesIn(config).length - config.groups.length;
+    if (config.enabled) await scheduler.flush();
+    if (this.isStopping) return;
+    this.log.say(
+      verb,
+      `${verb} ${file}: ${config.enabled ? `${count} job${count === 1 ? '' : 's'}` : 'it is disabled, so nothing runs'}`,
+    );
+    await (config.enabled ? scheduler.start() : scheduler.stop());
+  }
+
+  async reload(): Promise<void> {
+    const { scheduler, config: old } = this;
+    const config = await readConfig(this.file);
+    const changed = Object.keys({ ...old.fixed, ...config.fixed }).filter(
+      (key) => !isDeepStrictEqual(old.fixed[key], config.fixed[key]),
+    );
+    if (changed.length > 0) throw new InvalidArgumentError(`A change to ${changed.join(' or ')} needs a restart.`);
+    if (this.isStopping) return;
+
+    const kept = new Set(namesIn(config));
+    const dropped = namesIn(old).filter((name) => !kept.has(name));
+    for (const name of dropped) scheduler.forget(name);
+    for (const name of old.handlers.keys()) if (!config.handlers.has(name)) scheduler.forgetHandler(name);
+    applyConfig(scheduler, config, true);
+    this.config = config;
+    // A store keeps a job that has left the file, as it would over a restart.
+    if (config.scheduler.backend === undefined) {
+      for (const name of dropped) if (await scheduler.get(name)) await scheduler.remove(name);
+    }
+    await this.start('reloaded');
+  }
+
+  stop(timeout: number | undefined): Promise<{ interrupted: string[] }> {
+    this.isStopping = true;
+    return this.scheduler.stop({ timeout });
+  }
+}
+
+/** Runs until a signal says to stop, and gives the exit code. */
+export async function run(file: string, options: RunOptions): Promise<number> {
+  const log = new Log(options.json ?? false);
+  const stopTimeout = options.stopTimeout === undefined ? undefined : toDelay('--stop-timeout', options.stopTimeout);
+  const service = new Service(file, await readConfig(file), log);
+  const starting = service.start('started');
+
+  let reloading = starting.catch(() => undefined);
+  const reload = (): void => {
+    reloading = reloading
+      .then(() => sleep(SETTLE))
+      .then(() => service.reload())
+      .catch((error: unknown) => log.error(`The old jobs go on. ${messageOf(error)}`));
+  };
+  process.on('SIGHUP', reload);
+  // Polling the path survives editors that save by renaming, and symbolic links that are swapped.
+  if (options.watch) watchFile(file, { interval: WATCH_INTERVAL }, reload);
+
+  return new Promise((resolve, reject) => {
+    let signals = 0;
+    const onSignal = (signal: 'SIGINT' | 'SIGTERM'): void => {
+      if (++signals === 1) {
+        log.say('stopping', 'stopping: waiting for runs in flight; a second signal stops at once');
+        service
+          .stop(stopTimeout)
+          .then(({ interrupted }) => signals === 1 && resolve(interrupted.length > 0 ? 1 : 0), reject);
+      } else {
+        void Promise.race([service.stop(0), sleep(LAST_WORDS)]).finally(() => resolve(128 + constants.signals[signal]));
+      }
+    };
+    process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+    starting.catch(reject);
+    void stayAlive();
+  });
+}
+
+/** A signal handler holds no process open, and a file with nothing to run now may be reloaded. */
+async function stayAlive(): Promise<never> {
+  for (;;) await sleep(DAY);
+}

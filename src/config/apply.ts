@@ -1,0 +1,17 @@
+import type { Scheduler } from '../scheduler/scheduler.js';
+import type { Config } from './config.js';
+
+export function namesIn({ jobs, groups }: Config): string[] {
+  return [...jobs, ...groups, ...groups.flatMap(({ members }) => members)].map(({ name }) => name);
+}
+
+/** Adds the handlers, jobs and groups. With `replace`, those that are unchanged keep their place. */
+export function applyConfig(scheduler: Scheduler, config: Config, replace: boolean): void {
+  for (const [name, handler] of config.handlers) scheduler.define(name, handler, { replace });
+  for (const { name, handler, policy, options } of config.jobs)
+    scheduler.add(name, handler, policy, { ...options, replace });
+  for (const { name, policy, options, members } of config.groups) {
+    const group = scheduler.group(name, policy, { ...options, replace });
+    for (const member of members) group.add(member.name, member.handler, { ...member.options, replace });
+  }
+}

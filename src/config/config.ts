@@ -1,0 +1,188 @@
+// From settings to everything that a scheduler needs, with nothing started.
+import { dirname, resolve } from 'node:path';
+import { isRecord } from '../errors/checks.js';
+import { toJsonValue } from '../errors/json.js';
+import { formatPath, type Path } from '../errors/path.js';
+import type { BuiltInPolicy } from '../policies/built-in.js';
+import { readPolicyData } from '../policies/from-json.js';
+import type { JobHandler } from '../scheduler/handler.js';
+import { checkJobName, type DeclareOptions, DECLARE_NAMES } from '../scheduler/job-options.js';
+import type { SchedulerModule } from '../scheduler/modules.js';
+import type { SchedulerOptions } from '../scheduler/scheduler.js';
+import { loadHandler, loadInit } from './code.js';
+import { checkSize, readSettingsFile, type Settings } from './document.js';
+import { Problems } from './problems.js';
+import { policyShape, settingsSchema } from './schema.js';
+import { backendFor, type StoreSettings } from './store.js';
+import { validate } from './validate.js';
+
+export interface MemberConfig {
+  readonly name: string;
+  readonly handler: JobHandler;
+  readonly options: DeclareOptions;
+}
+
+export interface JobConfig extends MemberConfig {
+  readonly policy: BuiltInPolicy;
+}
+
+export interface GroupConfig extends Omit<JobConfig, 'handler'> {
+  readonly members: readonly MemberConfig[];
+}
+
+export interface Config {
+  readonly timeZone: string | undefined;
+  readonly enabled: boolean;
+  readonly scheduler: SchedulerOptions;
+  /** The settings that a running scheduler cannot take up. */
+  readonly fixed: Record<string, unknown>;
+  readonly handlers: ReadonlyMap<string, JobHandler>;
+  readonly jobs: readonly JobConfig[];
+  readonly groups: readonly GroupConfig[];
+}
+
+type Fields = Record<string, unknown>;
+
+function pick(fields: Fields, keys: readonly string[]): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([key]) => keys.includes(key)));
+}
+
+const POLICY_KEYS = Object.keys(policyShape);
+
+/** Reads on past each problem. What it gives is whole only if there were none. */
+class Reader {
+  private readonly names = new Map<string, Path>();
+  private readonly root: Fields;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly folder: string,
+    private readonly problems: Problems,
+  ) {
+    this.root = isRecord(settings.value) ? settings.value : {};
+  }
+
+  private get timeZone(): string | undefined {
+    return this.problems.hasAt(['timeZone']) ? 'UTC' : (this.root.timeZone as string | undefined);
+  }
+
+  async read(): Promise<Config> {
+    const { root, problems, folder } = this;
+    // All the code comes first, since any of it may call `definePolicy`.
+    const modules = await this.modules();
+    const handlers = new Map<string, JobHandler>();
+    for (const [name, reference] of this.entries(root.handlers, ['handlers'])) {
+      handlers.set(name, await this.code(['handlers', name], () => loadHandler(reference, folder)));
+    }
+    const jobs = await this.members(root.jobs, ['jobs']);
+    const groups = [];
+    for (const [name, fields] of this.named(root.groups, ['groups'])) {
+      groups.push({
+        name,
+        fields,
+        options: pick(fields, DECLARE_NAMES),
+        members: await this.members(fields.jobs, ['groups', name, 'jobs']),
+      });
+    }
+    const store = root.store === undefined || problems.hasAt(['store']) ? undefined : (root.store as StoreSettings);
+    const backend = store && problems.attempt(['store'], () => backendFor(store, folder));
+    const limits = pick(root, ['concurrency', 'historyLimit', 'retention']);
+    return {
+      timeZone: this.timeZone,
+      enabled: root.enabled !== false,
+      scheduler: { ...limits, modules, backend },
+      fixed: { ...limits, store, modules: root.modules },
+      handlers,
+      jobs: jobs.map((job) => ({ ...job, policy: this.policy(job.fields, ['jobs', job.name]) })),
+      groups: groups.map((group) => ({ ...group, policy: this.policy(group.fields, ['groups', group.name]) })),
+    };
+  }
+
+  /** In the order of the file. */
+  private entries(section: unknown, path: Path): [string, unknown][] {
+    if (!isRecord(section)) return [];
+    const names = [...new Set([...this.settings.keysAt(path), ...Object.keys(section)])].filter((name) =>
+      Object.hasOwn(section, name),
+    );
+    for (const name of names) {
+      this.problems.attempt([...path, name], () => checkJobName('A name', name));
+      // The validator passes over this one key.
+      if (name === '__proto__') this.problems.add([...path, name], 'This name cannot be used in settings.');
+    }
+    return names.map((name) => [name, section[name]]);
+  }
+
+  /** Jobs, groups and members share one set of names. */
+  private named(section: unknown, path: Path): [string, Fields][] {
+    return this.entries(section, path).filter((entry): entry is [string, Fields] => {
+      const [name, fields] = entry;
+      const earlier = this.names.get(name);
+      if (earlier) this.problems.add([...path, name], `This name is a duplicate of ${formatPath(earlier)}.`);
+      this.names.set(name, earlier ?? [...path, name]);
+      return isRecord(fields);
+    });
+  }
+
+  private async members(section: unknown, path: Path): Promise<(MemberConfig & { fields: Fields })[]> {
+    const members = [];
+    for (const [name, fields] of this.named(section, path)) {
+      const handler = await this.code([...path, name, 'run'], () => loadHandler(fields.run, this.folder));
+      for (const key of this.root.store === undefined ? ['properties'] : ['properties', 'data']) {
+        this.problems.attempt([...path, name, key], () => toJsonValue(key, fields[key]));
+      }
+      members.push({ name, fields, handler, options: pick(fields, DECLARE_NAMES) });
+    }
+    return members;
+  }
+
+  private async modules(): Promise<SchedulerModule[]> {
+    const entries: unknown[] = Array.isArray(this.root.modules) ? this.root.modules : [];
+    const names = new Set<unknown>();
+    const modules: SchedulerModule[] = [];
+    for (const [index, entry] of entries.entries()) {
+      if (!isRecord(entry)) continue;
+      if (names.has(entry.name))
+        this.problems.add(['modules', index, 'name'], 'This name is a duplicate of an earlier module.');
+      names.add(entry.name);
+      if (entry.enabled === false) continue;
+      const init = await this.code(['modules', index, 'use'], () => loadInit(entry.use, this.folder));
+      modules.push({ name: entry.name as string, options: entry.options, init });
+    }
+    return modules;
+  }
+
+  private async code<Code>(path: Path, load: () => Promise<Code>): Promise<Code> {
+    if (this.problems.hasAt(path)) return undefined as Code;
+    try {
+      return await load();
+    } catch (error) {
+      this.problems.addError(path, error);
+      return undefined as Code;
+    }
+  }
+
+  private policy(fields: Fields, path: Path): BuiltInPolicy {
+    const data = pick(fields, POLICY_KEYS);
+    // A policy whose key is misspelt has been reported as that, and is not also missing.
+    const suspects = Object.keys(fields).filter(
+      (key) => key in data || (Object.keys(data).every((other) => other === 'timeZone') && key !== 'run'),
+    );
+    const isReported = suspects.some((key) => this.problems.hasAt([...path, key]));
+    return (
+      isReported ? undefined : this.problems.attempt(path, () => readPolicyData(data, this.timeZone, true))
+    ) as BuiltInPolicy;
+  }
+}
+
+/** Throws a `ConfigError` with every problem. It imports the code that the settings name, and calls none of it but constructors. */
+export async function readConfig(source: string | object, baseDir = process.cwd()): Promise<Config> {
+  const isFile = typeof source === 'string';
+  const file = isFile ? resolve(baseDir, source) : '';
+  const problems = new Problems(isFile ? source : 'The configuration');
+  const settings = isFile ? await readSettingsFile(file, problems) : { value: source, keysAt: () => [] };
+  checkSize(settings.value, problems);
+  validate(settingsSchema, settings.value, [], problems);
+  const config = await new Reader(settings, isFile ? dirname(file) : resolve(baseDir), problems).read();
+  problems.throwIfAny();
+  return config;
+}

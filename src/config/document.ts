@@ -1,0 +1,187 @@
+// From a file to plain data, keeping the line of each value.
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type YAMLMap,
+} from 'yaml';
+import type { Path } from '../errors/path.js';
+import { messageOf, show } from '../errors/show.js';
+import type { Problems } from './problems.js';
+
+const MAX_BYTES = 5_000_000;
+const MAX_VALUES = 2_000_000;
+const MAX_DEPTH = 100;
+// YAML takes a leading * for an alias and reserves @, and cron expressions start with both.
+const UNQUOTED = /([\w-]+):\s+(\*[\s/;,][^#}]*?|@\w+)\s*(?:[}#]|, \w+:|$)/;
+
+async function readText(file: string, problems: Problems): Promise<string> {
+  const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch((error: unknown) =>
+    problems.fail(`It cannot be read: ${messageOf(error)}`),
+  );
+  if (bytes.length > MAX_BYTES) problems.fail('It is larger than the limit of 5 MB.');
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    return problems.fail('It is not UTF-8 text. Save it as UTF-8.');
+  }
+}
+
+const keyOf = (key: unknown): string => String(isScalar(key) ? key.value : key);
+
+function pathOf(ancestors: readonly unknown[], node: unknown): Path {
+  return ancestors.flatMap<string | number>((ancestor, index) => {
+    if (isSeq(ancestor)) return ancestor.items.indexOf(ancestors[index + 1] ?? node);
+    return isPair(ancestor) ? keyOf(ancestor.key) : [];
+  });
+}
+
+/** A file as parsed, with the means to find a line in it. */
+class Source {
+  private readonly lines = new LineCounter();
+  private readonly pairsByMap = new Map<YAMLMap, Map<string, YAMLMap['items'][number]>>();
+  private readonly badLines = new Set<number>();
+  private textLines: string[] | undefined;
+  readonly document: Document.Parsed;
+
+  constructor(
+    private readonly text: string,
+    private readonly problems: Problems,
+  ) {
+    // The parser's own search for repeated keys takes quadratic time.
+    this.document = parseDocument(text, {
+      lineCounter: this.lines,
+      uniqueKeys: false,
+      merge: true,
+      prettyErrors: false,
+      logLevel: 'error',
+    });
+  }
+
+  /** The line of the value, or of the nearest thing around it that is in the file. */
+  lineOf(path: Path): number | null {
+    let node: unknown = this.document.contents;
+    let line = this.lineOfNode(node);
+    for (const step of path) {
+      const pair = isMap(node) ? this.pairsByMap.get(node)?.get(String(step)) : undefined;
+      node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+      line = this.lineOfNode(pair?.key ?? node) ?? line;
+    }
+    return line;
+  }
+
+  /** The keys of the map at a path, as they stand in the file. An object would put those that are numbers first. */
+  keysAt(path: Path): string[] {
+    const node = this.document.getIn(path, true);
+    return isMap(node) ? node.items.map(({ key }) => keyOf(key)) : [];
+  }
+
+  /** Whether it is sound enough to be read on. */
+  check(): boolean {
+    const anchors = new Set<string>();
+    visit(this.document, (_, node, ancestors) => {
+      const path = (): Path => pathOf(ancestors, node);
+      if (isMap(node)) this.index(node, path);
+      if (isNode(node) && node.anchor) anchors.add(node.anchor);
+      if (isAlias(node) && !anchors.has(node.source))
+        this.badSyntax(node.range?.[0] ?? 0, path(), `No anchor is named ${show(node.source)}.`);
+      if (
+        isScalar(node) &&
+        /^[-+]?\d{16,}$/.test(node.source ?? '') &&
+        typeof node.value === 'number' &&
+        !Number.isSafeInteger(node.value)
+      ) {
+        this.problems.add(
+          path(),
+          'This number is too long to be held exactly. Put it in quotes.',
+          this.lineOfNode(node),
+        );
+      }
+    });
+    for (const { pos, message, code } of [...this.document.errors, ...this.document.warnings]) {
+      this.badSyntax(
+        pos[0],
+        [],
+        code === 'MULTIPLE_DOCS' ? 'A second document starts here. The file must hold one.' : message,
+      );
+    }
+    return this.badLines.size === 0;
+  }
+
+  private index(map: YAMLMap, path: () => Path): void {
+    const pairs = new Map<string, YAMLMap['items'][number]>();
+    for (const pair of map.items) {
+      const key = keyOf(pair.key);
+      const earlier = pairs.get(key);
+      if (earlier && typeof (pair.key as { value?: unknown } | null)?.value !== 'symbol') {
+        this.problems.add(
+          [...path(), key],
+          `This name is a duplicate of the one on line ${this.lineOfNode(earlier.key) ?? 1}.`,
+          this.lineOfNode(pair.key),
+        );
+      }
+      pairs.set(key, pair);
+    }
+    this.pairsByMap.set(map, pairs);
+  }
+
+  /** One slip makes the parser stumble several times, so a line is reported once. */
+  private badSyntax(offset: number, path: Path, message: string): void {
+    const { line } = this.lines.linePos(offset);
+    if (this.badLines.has(line)) return;
+    this.badLines.add(line);
+    const [, key, value] =
+      UNQUOTED.exec((this.textLines ??= this.text.split('\n'))[line - 1]?.slice(0, 500) ?? '') ?? [];
+    this.problems.add(
+      path,
+      value === undefined
+        ? message
+        : `YAML cannot read this value without quotes. Quote it: ${key ?? ''}: ${show(value)}`,
+      line,
+    );
+  }
+
+  private lineOfNode(node: unknown): number | null {
+    return isNode(node) && node.range ? this.lines.linePos(node.range[0]).line : null;
+  }
+}
+
+/** Aliases share their values, so a small file can unfold into a vast or endless one. */
+export function checkSize(settings: unknown, problems: Problems): void {
+  let values = 0;
+  (function walk(value: unknown, depth: number): void {
+    if (++values > MAX_VALUES) problems.fail('It unfolds into more than 2,000,000 values. Use fewer aliases.');
+    if (depth > MAX_DEPTH) problems.fail(`It contains itself, or is nested more than ${MAX_DEPTH} deep.`);
+    const isPlain =
+      Array.isArray(value) || (value instanceof Object && Object.getPrototypeOf(value) === Object.prototype);
+    if (isPlain) for (const item of Object.values(value)) walk(item, depth + 1);
+  })(settings, 0);
+}
+
+export interface Settings {
+  readonly value: unknown;
+  readonly keysAt: (path: Path) => string[];
+}
+
+export async function readSettingsFile(file: string, problems: Problems): Promise<Settings> {
+  const source = new Source(await readText(file, problems), problems);
+  problems.lineOf = (path) => source.lineOf(path);
+  if (!source.check()) problems.throwIfAny();
+  let value: unknown;
+  try {
+    value = source.document.toJS({ maxAliasCount: 10_000 });
+  } catch (error) {
+    problems.fail(`Its aliases cannot be unfolded: ${messageOf(error)}`);
+  }
+  if (value === null) problems.fail('It is empty. For no jobs, write jobs: {}');
+  return { value, keysAt: (path) => source.keysAt(path) };
+}

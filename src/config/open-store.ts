@@ -1,0 +1,33 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { isRecord } from '../errors/checks.js';
+import type { Backend } from '../scheduler/backend.js';
+import { toZone } from '../time/zone-names.js';
+import type { Zone } from '../time/zone.js';
+import { readSettingsFile } from './document.js';
+import { Problems } from './problems.js';
+import { storeSchema } from './schema.js';
+import { backendFor, type StoreSettings } from './store.js';
+import { validate } from './validate.js';
+
+/** Reads a file for its store alone, so that looking at jobs loads none of their code and changes none of them. */
+export async function readStore(file: string): Promise<{ backend: Backend; zone: Zone }> {
+  const problems: Problems = new Problems(file);
+  const { value } = await readSettingsFile(file, problems);
+  if (!isRecord(value) || value.store === undefined) {
+    problems.fail(
+      'It has no store, so its jobs live only inside `tickwright run`. Add one, such as store: { sqlite: ./jobs.db }',
+    );
+  }
+  validate(storeSchema, value.store, ['store'], problems);
+  problems.throwIfAny();
+  const store = value.store as StoreSettings;
+  const folder = dirname(resolve(file));
+  if (store.sqlite !== undefined && !existsSync(resolve(folder, store.sqlite))) {
+    problems.add(['store', 'sqlite'], 'There is no such database yet. `tickwright run` makes it.');
+  }
+  const backend = problems.attempt(['store'], () => backendFor(store, folder));
+  const zone = problems.attempt(['timeZone'], () => toZone(value.timeZone));
+  problems.throwIfAny();
+  return { backend, zone } as { backend: Backend; zone: Zone };
+}

@@ -1,0 +1,201 @@
+import { existsSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { eventually, execute, launch, ROOT, scratchFolder } from '../support/processes.js';
+
+const CLI = join(ROOT, 'dist/cli.js');
+const JOBS = `
+  import { existsSync } from 'node:fs';
+  import { setTimeout as sleep } from 'node:timers/promises';
+  setInterval(() => {}, 1000);
+  export const quiet = () => {};
+  export const fail = () => { throw new Error('two\\nlines'); };
+  export async function wait() { console.log('waiting'); while (!existsSync('go')) await sleep(10); }`;
+
+const folderWith = (settings) => scratchFolder({ 'jobs.mjs': JOBS, 'jobs.yaml': settings });
+const tickwright = (cwd, ...args) => execute(process.execPath, [CLI, ...args], { cwd });
+const jsonOf = async (cwd, ...args) => JSON.parse((await tickwright(cwd, ...args, '--json')).stdout);
+const prints = (process, pattern, stream = 'stdout') => eventually(() => expect(process[stream]).toMatch(pattern));
+
+async function run(cwd, ...options) {
+  const process = launch([CLI, 'run', 'jobs.yaml', ...options], { cwd });
+  await prints(process, /started/);
+  return process;
+}
+
+test('--help lists the commands, and a bad call fails', async () => {
+  expect(await tickwright(ROOT, '--help')).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/run[^]*check[^]*next[^]*simulate[^]*run-now/),
+  });
+  for (const args of [
+    ['nope'],
+    ['check'],
+    ['next', '61 * * * *'],
+    ['next', '@daily', '--count', '0'],
+    ['next', '@daily', '--from', 'soon'],
+    ['run', 'absent.yaml'],
+  ]) {
+    expect(await tickwright(ROOT, ...args)).toEqual({
+      code: 1,
+      stdout: '',
+      stderr: expect.not.stringMatching(/^$|\n\s+at /),
+    });
+  }
+});
+
+test('next takes either syntax', async () => {
+  const options = ['--zone', 'Europe/Berlin', '--count', '2', '--from', '2027-03-27 12:00'];
+  expect((await tickwright(ROOT, 'next', '30 2 * * *', ...options)).stdout).toBe(
+    'At 02:30 every day (Europe/Berlin)\n2027-03-28T03:00:00+02:00\n2027-03-29T02:30:00+02:00\n',
+  );
+  expect((await jsonOf(ROOT, 'next', '30;2;*;*;*;*', ...options)).times).toEqual([
+    '2027-03-28T01:00:00.000Z',
+    '2027-03-29T00:30:00.000Z',
+  ]);
+});
+
+describe('check and simulate', () => {
+  const settings = `timeZone: America/New_York
+store: { sqlite: ./jobs.db }
+jobs:
+  report: { run: ./jobs.mjs#fail, cron: "0 0 9 * JAN * 2999" }
+  off: { run: ./jobs.mjs#fail, hourly: 0, enabled: false }
+groups:
+  chores: { every: 12h, jobs: { a: { run: ./jobs.mjs#fail, maxCount: 1 }, b: { run: ./jobs.mjs#fail } } }`;
+
+  test('check shows each job in English, and touches no store', async () => {
+    const folder = folderWith(settings);
+    const { code, stdout } = await tickwright(folder, 'check', 'jobs.yaml');
+    expect(stdout).toMatch(
+      /^report: At 09:00 every day in January in 2999 \(America\/New_York\)\n {2}2999-01-01T09:00:00-05:00\n[^]*off \(disabled\)[^]*runs a, b[^]*is valid/,
+    );
+    expect([code, existsSync(join(folder, 'jobs.db'))]).toEqual([0, false]);
+  });
+
+  test('check fails on a bad file, and on a job that would never run', async () => {
+    expect(await jsonOf(folderWith(settings.replace('12h', '12')), 'check', 'jobs.yaml')).toMatchObject({
+      problems: [{ line: 7, path: 'groups.chores.every' }],
+    });
+    expect(await tickwright(folderWith(settings.replace('2999', '1999')), 'check', 'jobs.yaml')).toMatchObject({
+      code: 1,
+      stderr: 'These would never run: report.\n',
+    });
+  });
+
+  test('simulate lists what would run', async () => {
+    expect(
+      await tickwright(folderWith(settings), 'simulate', 'jobs.yaml', '--from', '2999-01-01', '--until', '2999-01-02'),
+    ).toEqual({
+      code: 0,
+      stderr: '',
+      stdout: `2999-01-01T07:00:00-05:00  a (in chores)
+2999-01-01T07:00:00-05:00  b (in chores)
+2999-01-01T09:00:00-05:00  report
+2999-01-01T19:00:00-05:00  b (in chores)\n`,
+    });
+  });
+});
+
+describe('run', () => {
+  const waiting = 'jobs: { slow: { run: ./jobs.mjs#wait, timer: { firstDelay: 0, interval: 1ms } } }';
+
+  test('logs one line for each run, as text or JSON', async () => {
+    const folder = folderWith('jobs: { bad: { run: ./jobs.mjs#fail, timer: 1ms, maxCount: 2 } }');
+    await prints(
+      await run(folder),
+      /^.* started jobs.yaml: 1 job\n(\S+ bad failed in \w+ \(for \S+\): two\\nlines\n){2}$/,
+    );
+    const process = await run(folder, '--json');
+    await eventually(() =>
+      expect(JSON.parse(process.stdout.split('\n')[2])).toMatchObject({
+        event: 'run',
+        name: 'bad',
+        error: { message: 'two\nlines' },
+      }),
+    );
+  });
+
+  test.each(['SIGINT', 'SIGTERM'])('%s lets the run in flight finish, and starts no more', async (signal) => {
+    const folder = folderWith(waiting);
+    const process = await run(folder);
+    await prints(process, /waiting\n/);
+    process.kill(signal);
+    await prints(process, /stopping/);
+    writeFileSync(join(folder, 'go'), '');
+    expect([await process.exited, process.stdout.match(/slow succeeded/g).length]).toEqual([0, 1]);
+  });
+
+  test('a second signal stops at once', async () => {
+    const process = await run(folderWith(waiting));
+    await prints(process, /waiting\n/);
+    process.kill('SIGTERM');
+    await prints(process, /stopping/);
+    expect([await process.kill('SIGINT'), process.stdout]).toEqual([130, expect.stringContaining('slow interrupted')]);
+  });
+
+  test.each(['SIGHUP', '--watch'])(
+    '%s reloads: unchanged jobs keep their place, and a bad edit changes nothing',
+    async (way) => {
+      const kept = 'jobs:\n  kept: { run: ./jobs.mjs#quiet, timer: { firstDelay: 0, interval: 1h } }\n';
+      const folder = folderWith(`${kept}  old: { run: ./jobs.mjs#quiet, every: 50ms }`);
+      const process = await run(folder, ...(way === '--watch' ? [way] : []));
+      function edit(text) {
+        writeFileSync(join(folder, 'draft'), text);
+        renameSync(join(folder, 'draft'), join(folder, 'jobs.yaml'));
+        if (way === 'SIGHUP') process.kill(way);
+      }
+
+      edit(`${kept}  old: { run: ./jobs.mjs#quiet, every: 50 }`);
+      await prints(process, /old jobs go on[^]*line 3: jobs.old.every/, 'stderr');
+      edit(`concurrency: 1\n${kept}`);
+      await prints(process, /concurrency needs a restart/, 'stderr');
+      const seen = process.stdout.length;
+      await eventually(() => expect(process.stdout.slice(seen)).toMatch(/old succeeded/));
+
+      writeFileSync(join(folder, 'jobs.mjs'), `${JOBS}\nexport const added = () => {};`);
+      edit(`${kept}  new: { run: ./jobs.mjs#added, every: 50ms }`);
+      await prints(process, /reloaded[^]*new succeeded[^]*new succeeded[^]*new succeeded/);
+      expect([
+        process.stdout.split('reloaded')[1].includes('old '),
+        process.stdout.match(/kept succeeded/g).length,
+      ]).toEqual([false, 1]);
+    },
+  );
+});
+
+describe('beside a running scheduler', () => {
+  test('status, pause, run-now, history, why and resume work through the store', async () => {
+    const folder = folderWith(
+      'timeZone: UTC\nstore: { sqlite: ./jobs.db }\njobs: { report: { run: ./jobs.mjs#fail, cron: "0 0 9 1 1 * 2999" } }',
+    );
+    const process = await run(folder);
+    const say = async (command, ...args) => (await tickwright(folder, command, 'jobs.yaml', ...args)).stdout;
+    expect(await say('status')).toMatch(/^JOB +STATE +NEXT.*\nreport +scheduled +2999-01-01T09:00:00Z/);
+    expect(await say('pause', 'report')).toBe('report is paused.\n');
+    expect(await say('why', 'report', '2999-01-01 09:00')).toBe(
+      'report at 2999-01-01T09:00:00Z: The job was paused.\n',
+    );
+    await say('run-now', 'report');
+    await prints(process, /report failed .*runNow/);
+    expect(await say('history', 'report')).toMatch(/failed .* runNow: two\\nlines\n$/);
+    await say('resume', 'report');
+    expect(await jsonOf(folder, 'status', 'jobs.yaml')).toMatchObject({
+      jobs: [{ name: 'report', state: 'scheduled', consecutiveFailures: 1 }],
+    });
+    expect(await tickwright(folder, 'pause', 'jobs.yaml', 'nobody')).toMatchObject({
+      code: 1,
+      stderr: 'There is no job or group named "nobody".\n',
+    });
+  });
+
+  test.each([
+    ['jobs: {}', /has no store/],
+    ['store: { sqlite: ./absent.db }', /no such database/],
+  ])('%s gives an error', async (settings, message) => {
+    expect(await tickwright(folderWith(settings), 'status', 'jobs.yaml')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(message),
+    });
+  });
+});

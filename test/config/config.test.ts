@@ -1,0 +1,195 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { jsonSchema, loadScheduler } from 'tickwright/config';
+import { VirtualClock } from 'tickwright/testing';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
+import { z } from 'zod';
+import { ROOT, scratchFolder } from '../support/processes.js';
+import { START } from '../support/time.js';
+
+const CODE = {
+  'audit.mjs':
+    "export function init(scheduler, { level }) { scheduler.on('start', () => calls.push(['audit', level])); }",
+  'jobs/report.mjs': 'export const send = (run) => calls.push([run.name, run.data]);',
+  'jobs/backup.cjs': 'module.exports = { execute: (run) => calls.push([run.name]) };',
+  'jobs/tmp.mjs': 'export default class { runs = 0; execute(run) { calls.push([run.name, ++this.runs]); } }',
+  'jobs/broken.mjs': "throw new Error('no database');",
+};
+const SETTINGS = `timeZone: Europe/Berlin # für alle
+modules:
+  - { name: audit, use: ./audit.mjs, options: { level: info } }
+  - { name: off, use: ./absent.mjs, enabled: false }
+handlers:
+  send: ./jobs/report.mjs#send
+jobs:
+  report:
+    run: ./jobs/report.mjs#send
+    cron: "0 9 * * 1-5"
+    data: { to: ops@example.com, limit: 150 }
+    retry: { attempts: 3, delay: 1m }
+  backup: { run: ./jobs/backup.cjs, weekly: "Friday, 2:00", enabled: false }
+groups:
+  housekeeping:
+    timer: { firstDelay: 5s, interval: 1d }
+    jobs:
+      tmp: { run: ./jobs/tmp.mjs, stopOnError: true }
+      "1": { run: jobs/backup.cjs }
+`;
+const CALLS = [['audit', 'info'], ['tmp', 1], ['1'], ['report', { to: 'ops@example.com', limit: 150 }]];
+
+beforeEach(() => void (globalThis.calls = []));
+
+async function load(text, clock = new VirtualClock(START)) {
+  const scheduler = await loadScheduler(join(scratchFolder({ ...CODE, 'jobs.yaml': text }), 'jobs.yaml'), { clock });
+  onTestFinished(() => scheduler.stop());
+  return scheduler;
+}
+
+async function callsUntil0800(text) {
+  const clock = new VirtualClock(START);
+  await (await load(text, clock)).start();
+  await clock.advance('8h');
+  return globalThis.calls;
+}
+
+const problemsOf = (text) =>
+  load(text).then(
+    () => [],
+    (error) => error.problems,
+  );
+
+test.each([
+  ['as it is', SETTINGS],
+  ['with a byte-order mark and CRLF', `\uFEFF${SETTINGS.replaceAll('\n', '\r\n')}`],
+  ['as JSON', `\uFEFF${JSON.stringify(parse(SETTINGS.replace('"1":', 'one:')), null, '\t').replace('"one":', '"1":')}`],
+])('a file runs its jobs %s', async (_, text) => {
+  expect(await callsUntil0800(text)).toEqual(CALLS);
+});
+
+test.each([
+  ['the file', `enabled: false\n${SETTINGS}`, []],
+  ['a group', SETTINGS.replace('    timer:', '    enabled: false\n    timer:'), [CALLS[0], CALLS[3]]],
+  ['a member', SETTINGS.replace('stopOnError: true', 'enabled: false'), CALLS.toSpliced(1, 1)],
+])('enabled works on %s', async (_, text, expected) => {
+  expect(await callsUntil0800(text)).toEqual(expected);
+});
+
+test('an object has the same shape, and may hold code', async () => {
+  const settings = parse(SETTINGS);
+  settings.jobs.inline = { run: () => {}, every: '1h' };
+  const scheduler = await loadScheduler(settings, { baseDir: scratchFolder(CODE) });
+  expect((await scheduler.list()).jobs.map(({ name }) => name)).toEqual([
+    '1',
+    'backup',
+    'housekeeping',
+    'inline',
+    'report',
+    'tmp',
+  ]);
+  expect(scheduler.handlerNames).toEqual(['send']);
+});
+
+test('hundreds of jobs may share an anchor', async () => {
+  const copies = Array.from({ length: 300 }, (_, index) => `  job${index}: { <<: *base, hourly: ${index % 60} }\n`);
+  const scheduler = await load(`jobs:\n  first: { <<: &base { run: ./jobs/tmp.mjs }, every: 1h }\n${copies.join('')}`);
+  expect((await scheduler.list()).jobs).toHaveLength(301);
+});
+
+describe('a bad file', () => {
+  test('has every problem listed with its line and path', async () => {
+    const error = await load(`timezone: UTC
+jobs:
+  a:
+    run: ./jobs/report.mjs#sned
+    every: 60
+  b: { run: ./jobs/absent.js, corn: "* * * * *" }
+  c:
+    run: ./jobs/broken.mjs
+    union:
+      - every: 1h
+      - cron: "61 * * * *"
+    retry: { attempts: 0, delay: "5" }
+  d: { run: ./jobs/tmp.mjs, enabled: no, daily: "9:00", data: 12345678901234567890 }
+  e: { run: ./jobs/report.mjs, timer: 5 }
+  f: { run: ./jobs/tmp.mjs }
+  f: { every: 1h }
+groups:
+  g: { every: 1h, jobs: { a: { run: ./jobs/tmp.mjs, missed: all } } }
+`).catch((error) => error);
+    const expected = [
+      [1, 'timezone', /Did you mean "timeZone"/],
+      [4, 'jobs.a.run', /no export "sned". Did you mean "send"/],
+      [5, 'jobs.a.every', /^60 has no unit. Write 60s/],
+      [6, 'jobs.b.corn', /Did you mean "cron"/],
+      [6, 'jobs.b.run', /was not found/],
+      [8, 'jobs.c.run', /no database/],
+      [11, 'jobs.c.union[1].cron', /^Invalid expression.*minute field/],
+      [12, 'jobs.c.retry.attempts', /at least 1/],
+      [12, 'jobs.c.retry.delay', /^"5" has no unit/],
+      [13, 'jobs.d.data', /in quotes/],
+      [13, 'jobs.d.enabled', /true or false; got "no"/],
+      [14, 'jobs.e.run', /no default export. Add #name for one of: send/],
+      [14, 'jobs.e.timer', /has no unit/],
+      [16, 'jobs.f', /duplicate of the one on line 15/],
+      [16, 'jobs.f.run', /is missing/],
+      [18, 'groups.g.jobs.a.missed', /not known here/],
+      [18, 'groups.g.jobs.a', /duplicate of jobs.a/],
+    ];
+    expect(error.problems).toEqual(
+      expected.map(([line, path, message]) => ({ line, path, message: expect.stringMatching(message) })),
+    );
+    expect([error.code, error.message]).toEqual([
+      'ERR_INVALID_CONFIG',
+      expect.stringMatching(/has 17 problems:\n {2}line 1: timezone: /),
+    ]);
+  });
+
+  test.each(['cron: */5 * * * *', 'cron: * * * * *  # often', 'cron: @daily', 'calendar: */5;*;*;*;*;*'])(
+    'with %s is told to quote it',
+    async (line) => {
+      const [key, value] = line.replace(/ +#.*/, '').split(': ');
+      expect(await problemsOf(`jobs:\r\n  a:\r\n    ${line}\r\n    run: ./jobs/tmp.mjs\r\n`)).toMatchObject([
+        { line: 3, message: expect.stringContaining(`Quote it: ${key}: "${value}"`) },
+      ]);
+    },
+  );
+
+  const laughs = Array.from(
+    { length: 12 },
+    (_, level) => `l${level}: &l${level} [${Array(9).fill(level ? `*l${level - 1}` : 'ha')}]`,
+  );
+  test.each([
+    ['is empty', '# nothing\n', /is empty/],
+    ['is a list', '- a', /must be a map/],
+    ['has two documents', 'jobs: {}\n---\njobs: {}', /second document/],
+    ['has no policy', 'jobs: { a: { run: ./jobs/tmp.mjs } }', /needs one of these keys/],
+    ['is not UTF-8', Buffer.from('\uFEFFjobs: {}', 'utf16le'), /Save it as UTF-8/],
+    ['is over 5 MB', '#'.repeat(5_000_001), /5 MB/],
+    ['explodes', laughs.join('\n'), /aliases/],
+    ['contains itself', 'jobs: &a { a: *a }', /contains itself/],
+  ])('that %s is refused', async (_, text, message) => {
+    expect(await problemsOf(text)).toMatchObject([{ message: expect.stringMatching(message) }]);
+  });
+
+  test('that is missing is named', async () => {
+    await expect(loadScheduler('absent.yaml')).rejects.toThrow(/absent.yaml has a problem:\n.*ENOENT/);
+  });
+});
+
+test('the shipped JSON Schema is current, and tells a good file from a bad one', () => {
+  const shipped = JSON.parse(readFileSync(join(ROOT, 'dist/schema.json'), 'utf8'));
+  expect(shipped).toEqual(jsonSchema());
+  const accepts = (text) => z.fromJSONSchema(shipped).safeParse(parse(text)).success;
+  const slips = [
+    ['cron:', 'corn:'],
+    ['delay: 1m', 'delay: 60'],
+    ['run: ./jobs/backup.cjs,', ''],
+  ];
+  expect([SETTINGS, ...slips.map((slip) => SETTINGS.replace(...slip))].map(accepts)).toEqual([
+    true,
+    false,
+    false,
+    false,
+  ]);
+});
