@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { defineConfig } from 'rolldown';
 
-const LAYERS = ['testing', 'config', 'sqlite', 'cli'];
+const LAYERS = ['testing', 'config', 'sqlite', 'bullmq', 'cli'];
 
 // Node spends more time finding and linking small modules than running them, so each entry point is bundled.
 export default defineConfig({

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { Console } from 'node:console';
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { ConfigError } from '../config/problems.js';
@@ -67,12 +68,17 @@ onJob('pause', 'pause a job until it is resumed').action((file: string, job: str
 onJob('resume', 'resume a job, without catching up').action((file: string, job: string) =>
   command('resume', file, job),
 );
+onJob('remove', 'delete a job and its history from the store').action((file: string, job: string) =>
+  command('remove', file, job),
+);
 onJob('run-now', 'ask the running scheduler for one extra run').action((file: string, job: string) =>
   command('runNow', file, job),
 );
 
 // A reader that has gone, such as `head`, is no reason to stop running jobs.
-process.stdout.on('error', () => undefined);
+process.stdout.on('error', (error: NodeJS.ErrnoException) => error.code === 'EPIPE' || (process.exitCode = 1));
+// What the jobs' modules log must not get into JSON.
+if (process.argv.includes('--json')) Object.assign(console, new Console(process.stderr));
 
 void program
   .parseAsync()

@@ -1,5 +1,5 @@
 // The commands that work on a file's store, beside a running `tickwright run`.
-import { readStore } from '../config/open-store.js';
+import { readStore, type StoreOfFile } from '../config/open-store.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { HistoryEntry } from '../scheduler/records/history.js';
 import { Scheduler } from '../scheduler/scheduler.js';
@@ -8,32 +8,36 @@ import { readTypedTime } from '../time/typed-time.js';
 import type { Zone } from '../time/zone.js';
 import { type JsonOption, localTime, printJson, printLine, printTable } from './output.js';
 
-async function withStore(file: string, act: (scheduler: Scheduler, zone: Zone) => Promise<void>): Promise<void> {
-  const { backend, zone } = await readStore(file);
-  const scheduler = new Scheduler({ backend });
+async function withStore(
+  file: string,
+  act: (scheduler: Scheduler, store: StoreOfFile) => Promise<void>,
+): Promise<void> {
+  const store = await readStore(file);
+  const scheduler = new Scheduler({ backend: store.backend });
   // The command's own failure is thrown, and printed once.
   scheduler.on('error', () => undefined);
   try {
-    await act(scheduler, zone);
+    await act(scheduler, store);
   } finally {
     await scheduler.stop();
   }
 }
 
 function lastOutcome({ lastEndTime, consecutiveFailures, lastError, state }: JobInfo): string {
-  if (consecutiveFailures > 0 || state === 'faulted') return `failed: ${lastError?.message.slice(0, 60) ?? ''}`;
+  if (consecutiveFailures > 0 || state === 'faulted')
+    return `error: ${lastError?.message.replace(/^(.{60}).+/s, '$1…') ?? ''}`;
   return lastEndTime === null ? '-' : 'succeeded';
 }
 
 export function status(file: string, { json }: JsonOption): Promise<void> {
-  return withStore(file, async (scheduler, zone) => {
+  return withStore(file, async (scheduler, { zone, isInFile }) => {
     const { jobs } = await scheduler.list({ limit: Number.MAX_SAFE_INTEGER });
-    // This process loads no code, so `hasHandler` would say nothing about the one that runs the jobs.
-    if (json) printJson({ jobs: jobs.map((job) => ({ ...job, hasHandler: undefined })) });
+    // This process loads no code, so `hasHandler` is told from the file.
+    if (json) printJson({ jobs: jobs.map((job) => ({ ...job, hasHandler: isInFile(job) })) });
     else {
       const rows = jobs.map((job) => [
         job.name,
-        job.state,
+        isInFile(job) ? job.state : `${job.state}, not in file`,
         localTime(job.nextTriggerTime, zone),
         localTime(job.lastTriggerTime, zone),
         String(job.triggerCount),
@@ -50,7 +54,7 @@ function detailOf({ error, count, until, reason, trigger }: HistoryEntry, zone: 
 }
 
 export function history(file: string, name: string, { limit, json }: JsonOption & { limit: number }): Promise<void> {
-  return withStore(file, async (scheduler, zone) => {
+  return withStore(file, async (scheduler, { zone }) => {
     const entries = await scheduler.history(name, { limit });
     const rows = entries.map((entry) => {
       const took =
@@ -63,7 +67,7 @@ export function history(file: string, name: string, { limit, json }: JsonOption 
 }
 
 export function why(file: string, name: string, time: string, { json }: JsonOption): Promise<void> {
-  return withStore(file, async (scheduler, zone) => {
+  return withStore(file, async (scheduler, { zone }) => {
     const instant = new Date(readTypedTime('The time', time, zone, scheduler.now().getTime()));
     const explanation = await scheduler.explain(name, instant);
     if (json) printJson(explanation);
@@ -71,11 +75,19 @@ export function why(file: string, name: string, time: string, { json }: JsonOpti
   });
 }
 
-const DONE = { pause: 'is paused', resume: 'is resumed', runNow: 'will run as soon as it is free' };
+const DONE = {
+  pause: 'is paused',
+  resume: 'is resumed',
+  remove: 'is removed',
+  runNow: 'will run as soon as it is free',
+};
 
 export function command(call: keyof typeof DONE, file: string, name: string): Promise<void> {
-  return withStore(file, async (scheduler) => {
+  return withStore(file, async (scheduler, { isInFile }) => {
     await scheduler[call](name);
+    const job = await scheduler.get(name);
     printLine(`${name} ${DONE[call]}.`);
+    if (job && !isInFile(job)) printLine(`It is not in ${file}, so it runs only where other code has it.`);
+    if (call === 'resume' && job?.state === 'disabled') printLine('It is still disabled.');
   });
 }

@@ -25,37 +25,48 @@ const LAST_WORDS = 500;
 
 /** A scheduler that follows a file. */
 class Service {
-  readonly scheduler: Scheduler;
+  private readonly scheduler: Scheduler;
+  /** Copied before the modules get their options, which they may fill in. */
+  private readonly fixed: Config['fixed'];
   private isStopping = false;
+  private isRunning = false;
+  /** Whether a stop has had to abort a run. */
+  hasAborted = false;
 
   constructor(
     private readonly file: string,
     private config: Config,
     private readonly log: Log,
+    private readonly stopTimeout: number | undefined,
   ) {
+    this.fixed = structuredClone(config.fixed);
     this.scheduler = new Scheduler(config.scheduler);
     log.follow(this.scheduler);
     applyConfig(this.scheduler, config, false);
   }
 
-  /** The line comes first, since runs may begin before `start` has returned. */
   async start(verb: string): Promise<void> {
     const { config, scheduler, file } = this;
     const count = namesIn(config).length - config.groups.length;
-    if (config.enabled) await scheduler.flush();
+    const state = config.enabled ? `${count} job${count === 1 ? '' : 's'}` : 'it is disabled, so nothing runs';
+    const announce = (): void => this.log.say(verb, `${verb} ${file}: ${state}`);
     if (this.isStopping) return;
-    this.log.say(
-      verb,
-      `${verb} ${file}: ${config.enabled ? `${count} job${count === 1 ? '' : 's'}` : 'it is disabled, so nothing runs'}`,
-    );
-    await (config.enabled ? scheduler.start() : scheduler.stop());
+    if (config.enabled && !this.isRunning) {
+      // Runs may begin before `start` has returned.
+      const stopListening = scheduler.on('start', announce);
+      await scheduler.start().finally(stopListening);
+    } else {
+      announce();
+      await (config.enabled ? scheduler.flush() : this.halt(this.stopTimeout));
+    }
+    this.isRunning = config.enabled;
   }
 
   async reload(): Promise<void> {
     const { scheduler, config: old } = this;
     const config = await readConfig(this.file);
-    const changed = Object.keys({ ...old.fixed, ...config.fixed }).filter(
-      (key) => !isDeepStrictEqual(old.fixed[key], config.fixed[key]),
+    const changed = Object.keys({ ...this.fixed, ...config.fixed }).filter(
+      (key) => !isDeepStrictEqual(this.fixed[key], config.fixed[key]),
     );
     if (changed.length > 0) throw new InvalidArgumentError(`A change to ${changed.join(' or ')} needs a restart.`);
     if (this.isStopping) return;
@@ -73,26 +84,30 @@ class Service {
     await this.start('reloaded');
   }
 
-  stop(timeout: number | undefined): Promise<{ interrupted: string[] }> {
+  stop(timeout = this.stopTimeout): Promise<void> {
     this.isStopping = true;
-    return this.scheduler.stop({ timeout });
+    return this.halt(timeout);
+  }
+
+  private async halt(timeout: number | undefined): Promise<void> {
+    if ((await this.scheduler.stop({ timeout })).interrupted.length > 0) this.hasAborted ||= this.isStopping;
   }
 }
 
 /** Runs until a signal says to stop, and gives the exit code. */
-export async function run(file: string, options: RunOptions): Promise<number> {
+export function run(file: string, options: RunOptions): Promise<number> {
   const log = new Log(options.json ?? false);
   const stopTimeout = options.stopTimeout === undefined ? undefined : toDelay('--stop-timeout', options.stopTimeout);
-  const service = new Service(file, await readConfig(file), log);
-  const starting = service.start('started');
+  let service: Service | undefined;
+  let reloading: Promise<unknown>;
 
-  let reloading = starting.catch(() => undefined);
   const reload = (): void => {
     reloading = reloading
       .then(() => sleep(SETTLE))
-      .then(() => service.reload())
+      .then(() => service?.reload())
       .catch((error: unknown) => log.error(`The old jobs go on. ${messageOf(error)}`));
   };
+  // These come before the first reading, so that nothing is lost while slow modules load.
   process.on('SIGHUP', reload);
   // Polling the path survives editors that save by renaming, and symbolic links that are swapped.
   if (options.watch) watchFile(file, { interval: WATCH_INTERVAL }, reload);
@@ -100,17 +115,18 @@ export async function run(file: string, options: RunOptions): Promise<number> {
   return new Promise((resolve, reject) => {
     let signals = 0;
     const onSignal = (signal: 'SIGINT' | 'SIGTERM'): void => {
-      if (++signals === 1) {
+      if (service === undefined) resolve(0);
+      else if (++signals === 1) {
         log.say('stopping', 'stopping: waiting for runs in flight; a second signal stops at once');
-        service
-          .stop(stopTimeout)
-          .then(({ interrupted }) => signals === 1 && resolve(interrupted.length > 0 ? 1 : 0), reject);
+        service.stop().then(() => signals === 1 && resolve(service?.hasAborted ? 1 : 0), reject);
       } else {
         void Promise.race([service.stop(0), sleep(LAST_WORDS)]).finally(() => resolve(128 + constants.signals[signal]));
       }
     };
     process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
-    starting.catch(reject);
+    reloading = readConfig(file)
+      .then((config) => (service = new Service(file, config, log, stopTimeout)).start('started'))
+      .catch(reject);
     void stayAlive();
   });
 }

@@ -12,6 +12,8 @@ export function applyConfig(scheduler: Scheduler, config: Config, replace: boole
     scheduler.add(name, handler, policy, { ...options, replace });
   for (const { name, policy, options, members } of config.groups) {
     const group = scheduler.group(name, policy, { ...options, replace });
+    // Added afresh, they take the order that the settings have now.
+    for (const member of members) scheduler.forget(member.name);
     for (const member of members) group.add(member.name, member.handler, { ...member.options, replace });
   }
 }

@@ -1,16 +1,21 @@
 // Finds the code that settings name.
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { isAbsolute, join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { hasMethod } from '../errors/checks.js';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { hasMethod, isRecord } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { messageOf, show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
 import { checkHandler, type JobHandler } from '../scheduler/handler.js';
 import type { SchedulerModule } from '../scheduler/modules.js';
+import { within } from '../time/clock.js';
+import { SECOND } from '../time/units.js';
 
-const firstSeen = new Map<string, number>();
+const LOAD_TIMEOUT = 30 * SECOND;
+
+/** For each file, when it was last edited as far as is known, and how many times it has been loaded anew. */
+const loads = new Map<string, { editedAt: number | null; count: number }>();
 // One instance of a class lasts through reloads, and so keeps its state.
 const instances = new WeakMap<object, unknown>();
 
@@ -18,25 +23,41 @@ function locate(specifier: string, folder: string): string {
   const file = resolve(folder, specifier);
   if (existsSync(file)) return file;
   try {
-    return createRequire(join(folder, 'settings')).resolve(specifier);
-  } catch {
-    const isPath = specifier.startsWith('.') || isAbsolute(specifier);
-    throw new InvalidArgumentError(
-      `The module ${show(specifier)} was not found: there is no ${file}${isPath ? '' : ', and no such package'}.`,
-    );
+    const found = createRequire(join(folder, 'settings')).resolve(specifier);
+    if (isAbsolute(found)) return found;
+  } catch (error) {
+    // The package is there, but offers itself only to `import`.
+    if ((error as { code?: unknown }).code === 'ERR_PACKAGE_PATH_NOT_EXPORTED')
+      return fileURLToPath(import.meta.resolve(specifier));
   }
+  const isPath = specifier.startsWith('.') || isAbsolute(specifier);
+  throw new InvalidArgumentError(
+    `The module ${show(specifier)} was not found: there is no ${file}${isPath ? '' : ', and no such package'}.`,
+  );
 }
 
+/** Node keeps a module, or its failure, for good. A new URL lets a reload see a file that was edited, or had failed. */
 async function importFile(file: string): Promise<Record<string, unknown>> {
-  const { mtimeMs } = statSync(file);
-  if (!firstSeen.has(file)) firstSeen.set(file, mtimeMs);
-  // Node keeps a module, or its failure, for good. A new URL lets a reload see that the file has been edited.
-  const url = pathToFileURL(file).href + (firstSeen.get(file) === mtimeMs ? '' : `?edited=${mtimeMs}`);
+  const editedAt = statSync(file).mtimeMs;
+  const load = loads.get(file) ?? { editedAt, count: 0 };
+  if (load.editedAt !== editedAt) {
+    load.count++;
+    Reflect.deleteProperty(createRequire(file).cache, realpathSync(file));
+  }
+  loads.set(file, Object.assign(load, { editedAt }));
+  const loading = import(pathToFileURL(file).href + (load.count === 0 ? '' : `?load=${load.count}`)) as Promise<
+    Record<string, unknown>
+  >;
   try {
-    return (await import(url)) as Record<string, unknown>;
+    if (!(await within(LOAD_TIMEOUT, loading))) throw new Error('it was still waiting for something after 30 seconds');
   } catch (cause) {
+    load.editedAt = null;
     throw new InvalidArgumentError(`${file} failed to load: ${messageOf(cause)}`, { cause });
   }
+  const exports = await loading;
+  // This is how TypeScript and Babel write an ES module as CommonJS.
+  const compiled = exports.default as Record<string, unknown> | undefined;
+  return compiled?.__esModule ? compiled : exports;
 }
 
 /** `./file.js#name`. With no name it is the default export, or else the module itself if that has `method`. */
@@ -61,15 +82,21 @@ async function findExport(reference: unknown, folder: string, method: string): P
 }
 
 function instantiated(value: unknown, method: string): unknown {
-  const isClass = typeof value === 'function' && (hasMethod(value.prototype, method) || /^class\b/.test(String(value)));
-  if (!isClass || hasMethod(value, method))
-    return isClass ? { [method]: (value as unknown as Record<string, () => unknown>)[method]?.bind(value) } : value;
+  if (typeof value !== 'function') return value;
+  // A class with a static method of that name serves as the object.
+  if (hasMethod(value, method)) return { [method]: (Reflect.get(value, method) as () => unknown).bind(value) };
+  if (!hasMethod(value.prototype, method) && !/^class\b/.test(String(value))) return value;
   if (!instances.has(value)) instances.set(value, new (value as new () => unknown)());
   return instances.get(value);
 }
 
 export async function loadHandler(reference: unknown, folder: string): Promise<JobHandler> {
-  return checkHandler(instantiated(await findExport(reference, folder, 'execute'), 'execute'));
+  const found = instantiated(await findExport(reference, folder, 'execute'), 'execute');
+  const names =
+    isRecord(found) && !hasMethod(found, 'execute') ? Object.keys(found).filter((key) => hasMethod(found, key)) : [];
+  if (names.length > 0)
+    throw new InvalidArgumentError(`It has no execute method. Add #name for one of: ${names.join(', ')}.`);
+  return checkHandler(found);
 }
 
 export async function loadInit(reference: unknown, folder: string): Promise<SchedulerModule['init']> {

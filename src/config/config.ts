@@ -1,8 +1,10 @@
 // From settings to everything that a scheduler needs, with nothing started.
 import { dirname, resolve } from 'node:path';
 import { isRecord } from '../errors/checks.js';
+import { InvalidArgumentError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { formatPath, type Path } from '../errors/path.js';
+import { messageOf, show } from '../errors/show.js';
 import type { BuiltInPolicy } from '../policies/built-in.js';
 import { readPolicyData } from '../policies/from-json.js';
 import type { JobHandler } from '../scheduler/handler.js';
@@ -47,7 +49,18 @@ function pick(fields: Fields, keys: readonly string[]): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([key]) => keys.includes(key)));
 }
 
+function naming(name: unknown, init: SchedulerModule['init']): SchedulerModule['init'] {
+  return async (scheduler, options) => {
+    try {
+      await init(scheduler, options);
+    } catch (cause) {
+      throw new InvalidArgumentError(`The module ${show(name)} failed to start: ${messageOf(cause)}`, { cause });
+    }
+  };
+}
+
 const POLICY_KEYS = Object.keys(policyShape);
+const KNOWN_KEYS = [...POLICY_KEYS, ...DECLARE_NAMES, 'run', 'jobs'];
 
 /** Reads on past each problem. What it gives is whole only if there were none. */
 class Reader {
@@ -146,7 +159,7 @@ class Reader {
       names.add(entry.name);
       if (entry.enabled === false) continue;
       const init = await this.code(['modules', index, 'use'], () => loadInit(entry.use, this.folder));
-      modules.push({ name: entry.name as string, options: entry.options, init });
+      modules.push({ name: entry.name as string, options: entry.options, init: naming(entry.name, init) });
     }
     return modules;
   }
@@ -163,11 +176,11 @@ class Reader {
 
   private policy(fields: Fields, path: Path): BuiltInPolicy {
     const data = pick(fields, POLICY_KEYS);
-    // A policy whose key is misspelt has been reported as that, and is not also missing.
-    const suspects = Object.keys(fields).filter(
-      (key) => key in data || (Object.keys(data).every((other) => other === 'timeZone') && key !== 'run'),
-    );
-    const isReported = suspects.some((key) => this.problems.hasAt([...path, key]));
+    if (this.problems.hasAt([...path, 'timeZone'])) data.timeZone = 'UTC';
+    const keys = Object.keys(data).filter((key) => key !== 'timeZone');
+    // A policy that is absent beside an unknown key has most likely been reported as misspelt.
+    const isMisspelt = keys.length === 0 && Object.keys(fields).some((key) => !KNOWN_KEYS.includes(key));
+    const isReported = isMisspelt || keys.some((key) => this.problems.hasAt([...path, key]));
     return (
       isReported ? undefined : this.problems.attempt(path, () => readPolicyData(data, this.timeZone, true))
     ) as BuiltInPolicy;
@@ -181,7 +194,19 @@ export async function readConfig(source: string | object, baseDir = process.cwd(
   const problems = new Problems(isFile ? source : 'The configuration');
   const settings = isFile ? await readSettingsFile(file, problems) : { value: source, keysAt: () => [] };
   checkSize(settings.value, problems);
-  validate(settingsSchema, settings.value, [], problems);
+  const { value } = settings;
+  // Keys that start with x- are a place for anchors.
+  validate(
+    settingsSchema,
+    isRecord(value)
+      ? pick(
+          value,
+          Object.keys(value).filter((key) => !key.startsWith('x-')),
+        )
+      : value,
+    [],
+    problems,
+  );
   const config = await new Reader(settings, isFile ? dirname(file) : resolve(baseDir), problems).read();
   problems.throwIfAny();
   return config;

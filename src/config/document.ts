@@ -11,6 +11,7 @@ import {
   isSeq,
   LineCounter,
   parseDocument,
+  type Scalar,
   visit,
   type YAMLMap,
 } from 'yaml';
@@ -37,6 +38,12 @@ async function readText(file: string, problems: Problems): Promise<string> {
 }
 
 const keyOf = (key: unknown): string => String(isScalar(key) ? key.value : key);
+
+const HINTS = [
+  [/^\s*\/\//, 'A comment starts with #, and not //.'],
+  [/\u00a0/, 'This line has a non-breaking space. Type an ordinary one.'],
+  [/^```/, 'This line is a Markdown fence. Remove it.'],
+] as const;
 
 function pathOf(ancestors: readonly unknown[], node: unknown): Path {
   return ancestors.flatMap<string | number>((ancestor, index) => {
@@ -88,24 +95,13 @@ class Source {
   /** Whether it is sound enough to be read on. */
   check(): boolean {
     const anchors = new Set<string>();
-    visit(this.document, (_, node, ancestors) => {
+    visit(this.document, (role, node, ancestors) => {
       const path = (): Path => pathOf(ancestors, node);
       if (isMap(node)) this.index(node, path);
+      if (isScalar(node) && role !== 'key') this.checkNumber(node, path);
       if (isNode(node) && node.anchor) anchors.add(node.anchor);
       if (isAlias(node) && !anchors.has(node.source))
         this.badSyntax(node.range?.[0] ?? 0, path(), `No anchor is named ${show(node.source)}.`);
-      if (
-        isScalar(node) &&
-        /^[-+]?\d{16,}$/.test(node.source ?? '') &&
-        typeof node.value === 'number' &&
-        !Number.isSafeInteger(node.value)
-      ) {
-        this.problems.add(
-          path(),
-          'This number is too long to be held exactly. Put it in quotes.',
-          this.lineOfNode(node),
-        );
-      }
     });
     for (const { pos, message, code } of [...this.document.errors, ...this.document.warnings]) {
       this.badSyntax(
@@ -117,9 +113,25 @@ class Source {
     return this.badLines.size === 0;
   }
 
+  private checkNumber(node: Scalar, path: () => Path): void {
+    const { value, source = '' } = node;
+    if (typeof value !== 'number' || !/^[-+]?\d+$/.test(source)) return;
+    if (!Number.isSafeInteger(value))
+      this.problems.add(path(), 'This number is too long to be held exactly. Put it in quotes.', this.lineOfNode(node));
+    else if (/^(\+|0\d)/.test(source) && path().some((key) => key === 'data' || key === 'options')) {
+      this.problems.add(
+        path(),
+        `${source} would be read as ${value}. Write that, or put it in quotes.`,
+        this.lineOfNode(node),
+      );
+    }
+  }
+
   private index(map: YAMLMap, path: () => Path): void {
     const pairs = new Map<string, YAMLMap['items'][number]>();
     for (const pair of map.items) {
+      // A name such as 007 or 1.10 is meant as it is written.
+      if (isScalar(pair.key) && typeof pair.key.value !== 'symbol') pair.key.value = pair.key.source;
       const key = keyOf(pair.key);
       const earlier = pairs.get(key);
       if (earlier && typeof (pair.key as { value?: unknown } | null)?.value !== 'symbol') {
@@ -139,12 +151,12 @@ class Source {
     const { line } = this.lines.linePos(offset);
     if (this.badLines.has(line)) return;
     this.badLines.add(line);
-    const [, key, value] =
-      UNQUOTED.exec((this.textLines ??= this.text.split('\n'))[line - 1]?.slice(0, 500) ?? '') ?? [];
+    const text = (this.textLines ??= this.text.split('\n'))[line - 1]?.slice(0, 500) ?? '';
+    const [, key, value] = UNQUOTED.exec(text) ?? [];
     this.problems.add(
       path,
       value === undefined
-        ? message
+        ? (HINTS.find(([slip]) => slip.test(text))?.[1] ?? message)
         : `YAML cannot read this value without quotes. Quote it: ${key ?? ''}: ${show(value)}`,
       line,
     );
@@ -180,7 +192,7 @@ export async function readSettingsFile(file: string, problems: Problems): Promis
   try {
     value = source.document.toJS({ maxAliasCount: 10_000 });
   } catch (error) {
-    problems.fail(`Its aliases cannot be unfolded: ${messageOf(error)}`);
+    problems.fail(`Its aliases cannot be unfolded, or one is used over 10,000 times: ${messageOf(error)}`);
   }
   if (value === null) problems.fail('It is empty. For no jobs, write jobs: {}');
   return { value, keysAt: (path) => source.keysAt(path) };

@@ -10,8 +10,15 @@ import { storeSchema } from './schema.js';
 import { backendFor, type StoreSettings } from './store.js';
 import { validate } from './validate.js';
 
+export interface StoreOfFile {
+  readonly backend: Backend;
+  readonly zone: Zone;
+  /** Whether the file names code for the job. */
+  readonly isInFile: (job: { name: string; handler: string | null }) => boolean;
+}
+
 /** Reads a file for its store alone, so that looking at jobs loads none of their code and changes none of them. */
-export async function readStore(file: string): Promise<{ backend: Backend; zone: Zone }> {
+export async function readStore(file: string): Promise<StoreOfFile> {
   const problems: Problems = new Problems(file);
   const { value } = await readSettingsFile(file, problems);
   if (!isRecord(value) || value.store === undefined) {
@@ -29,5 +36,17 @@ export async function readStore(file: string): Promise<{ backend: Backend; zone:
   const backend = problems.attempt(['store'], () => backendFor(store, folder));
   const zone = problems.attempt(['timeZone'], () => toZone(value.timeZone));
   problems.throwIfAny();
-  return { backend, zone } as { backend: Backend; zone: Zone };
+  const keysOf = (section: unknown): string[] => (isRecord(section) ? Object.keys(section) : []);
+  const members = Object.values(isRecord(value.groups) ? value.groups : {}).flatMap((group) =>
+    keysOf(isRecord(group) && group.jobs),
+  );
+  const [names, handlers] = [
+    new Set([...keysOf(value.jobs), ...keysOf(value.groups), ...members]),
+    keysOf(value.handlers),
+  ];
+  return {
+    backend,
+    zone,
+    isInFile: ({ name, handler }) => (handler === null ? names.has(name) : handlers.includes(handler)),
+  } as StoreOfFile;
 }

@@ -31,6 +31,7 @@ const DURATION_FORMS = { anyOf: [{ type: 'string', pattern: '[A-Za-z]' }, { cons
 
 function duration(read: typeof toDelay): z.ZodType {
   const check = (value: unknown): void => {
+    if (value === null || value === undefined) throw new Error('is missing. Give a duration, such as 30s or 1h30m.');
     checkHasUnit(value);
     read('', value);
   };
@@ -130,6 +131,12 @@ function section(entry: z.ZodType): z.ZodType {
 
 export const storeSchema = object({
   sqlite: z.string().min(1).describe('The database file, relative to this file.'),
+  bullmq: object({
+    url: z.string().describe('A Redis or PostgreSQL URL. "${NAME}" stands for an environment variable.'),
+    name: z.string().optional(),
+    lockDuration: interval.optional(),
+    stalledInterval: interval.optional(),
+  }),
 }).partial();
 
 export const settingsSchema = object({
@@ -150,5 +157,9 @@ export const settingsSchema = object({
 
 /** The JSON Schema of a settings file, for editors. It is also in the package as `tickwright/schema.json`. */
 export function jsonSchema(): Record<string, unknown> {
-  return { title: 'Tickwright settings', ...z.toJSONSchema(settingsSchema, { target: 'draft-7' }) };
+  return {
+    title: 'Tickwright settings',
+    patternProperties: { '^x-': {} },
+    ...z.toJSONSchema(settingsSchema, { target: 'draft-7' }),
+  };
 }

@@ -5,7 +5,7 @@ import { suggest } from '../errors/suggest.js';
 import type { Problems } from './problems.js';
 
 const EXPECTED: Partial<Record<string, string>> = {
-  string: 'text (put it in quotes)',
+  string: 'one piece of text (in quotes, if need be)',
   number: 'a number',
   int: 'a whole number',
   boolean: 'true or false',
@@ -31,6 +31,9 @@ export function validate(schema: z.ZodType, value: unknown, at: Path, problems: 
     if (issue.code !== 'unrecognized_keys') problems.add(path, issue.message);
     else
       for (const key of issue.keys)
-        problems.add([...path, key], `This key is not known here. ${suggest(key, issue.message.split(','))}`);
+        problems.add(
+          [...path, key],
+          `This key is not known here. ${/^[\d*]/.test(key) ? 'If it is part of a value with a comma, put that in quotes.' : suggest(key, issue.message.split(','))}`,
+        );
   }
 }

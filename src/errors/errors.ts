@@ -102,3 +102,8 @@ export class StoreFormatError extends TickwrightError {
 export class MissingDependencyError extends TickwrightError {
   readonly code = 'ERR_MISSING_DEPENDENCY';
 }
+
+/** A server has come back without the jobs that it held. */
+export class StoreLostError extends TickwrightError {
+  readonly code = 'ERR_STORE_LOST';
+}

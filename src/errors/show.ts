@@ -1,9 +1,15 @@
 const MAX_SHOWN = 100;
 
+/** Hides the password in a URL, which may turn up wherever a value was put in the wrong place. */
+export function withoutPasswords(text: string): string {
+  return text.replace(/(:\/\/[^:/\s]*:)\S*@/g, '$1***@').replace(/(password=)[^&\s]*/gi, '$1***');
+}
+
 /** A value as it should appear in a message: quoted, on one line, and short. */
 export function show(value: unknown): string {
   if (typeof value === 'string') {
-    return JSON.stringify(value.length > MAX_SHOWN ? `${value.slice(0, MAX_SHOWN)}…` : value);
+    const text = withoutPasswords(value.slice(0, 20 * MAX_SHOWN));
+    return JSON.stringify(text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN)}…` : text);
   }
   if (typeof value === 'function') return 'a function';
   if (typeof value === 'bigint') return `${String(value)}n`;

@@ -126,18 +126,24 @@ export abstract class JobManager {
       options: toStoredOptions(options),
       data: this.toStoredData(options.data),
     } as const;
-    await this.#edit(name, { type: 'declare', definition, mustBeNew: !options.replace, restart: options.replace });
+    await this.#edit(name, {
+      type: 'declare',
+      definition,
+      mustBeNew: !options.replace,
+      restart: definition.policy.data === null,
+    });
   }
 
   /** Changes `data` and options. The change lasts until the code that adds the job changes the same one. */
   async update(name: string, changes: JobChanges): Promise<void> {
-    const { spec } = await this.#require(name);
-    checkOptionNames(spec.declared.kind, changes, SETTING_NAMES);
+    const subject = await this.#require(name);
+    checkOptionNames(subject.spec.declared.kind, changes, SETTING_NAMES);
     const { data, ...given } = changes;
     const resets = Object.entries(given).filter(([, value]) => value === null || value === Infinity);
     const checked = toStoredOptions(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
     const options = { ...Object.fromEntries(resets.map(([key]) => [key, null])), ...checked };
     await this.#edit(name, { type: 'update', options, ...(data !== undefined && { data: this.toStoredData(data) }) });
+    await this.#wakeGroupOf(subject);
   }
 
   /** Follows another policy from now. It lasts until the policy in code changes. */
@@ -151,6 +157,7 @@ export abstract class JobManager {
   /** Runs no more slots or retries until `resume`. An attempt in flight finishes. */
   async pause(name: string): Promise<void> {
     await this.#edit(name, { type: 'pause', paused: true });
+    await this.#wakeGroupOf(await this.#find(name));
   }
 
   /** Counts from now: slots that passed during the pause do not run. */
@@ -161,14 +168,20 @@ export abstract class JobManager {
   /** Deletes a job and its history, or a group and its members. An attempt in flight finishes. */
   async remove(name: string): Promise<void> {
     const { workshop } = this.#session;
-    const { spec } = await this.#require(name);
+    const registered = workshop.registry.jobs.get(name);
+    const subject = await this.#require(name);
+    const { spec } = subject;
     const members = await Promise.all(spec.declared.members.map((member) => this.#find(member)));
     const names = [
       name,
       ...members.flatMap((member) => (member?.spec.declared.group === name ? member.spec.name : [])),
     ];
     await workshop.editAll(names.map((name) => ({ name, change: { type: 'remove' } })));
-    for (const removed of names) this.forget(removed);
+    const replacement = workshop.registry.jobs.get(name);
+    // A job that was added under this name after the call stays.
+    if (replacement && replacement !== registered) this.#session.declare(replacement);
+    else for (const removed of names) this.forget(removed);
+    await this.#wakeGroupOf(subject);
     await this.flush();
   }
 
@@ -183,12 +196,11 @@ export abstract class JobManager {
     const { backend, workshop } = this.#session;
     checkOptions('backfill', options, ['from', 'until', 'wait']);
     const { from, until } = toPeriod('backfill', { from: options.from, until: options.until });
+    // In this order, a slot that the schedule takes meanwhile shows in one or the other.
+    const now = workshop.now();
     const subject = await this.#require(name);
     const history = await backend.history(name, ALL_HISTORY);
-    const slots = slotsToBackfill(subject, workshop.registry.policyFor(subject.timedBy), history, {
-      from,
-      until: Math.min(until, workshop.now()),
-    });
+    const slots = slotsToBackfill(subject, workshop.registry.policyFor(subject.timedBy), history, { from, until }, now);
     if (slots.length > 0) await this.#request(subject, 'backfill', slots, options);
     return slots.length;
   }
@@ -210,6 +222,12 @@ export abstract class JobManager {
 
   protected toStoredData(data: unknown): unknown {
     return this.#session.backend.isDurable ? toJsonValue('data', data) : data;
+  }
+
+  /** A group that is waiting for a member's retry must hear of a change to that member. */
+  async #wakeGroupOf(subject: Subject | null): Promise<void> {
+    if (subject?.standing.run && subject.timedBy !== subject.spec)
+      await this.#session.workshop.edit(subject.timedBy, { type: 'touch' });
   }
 
   #toPolicyRef(given: Policy | PolicyData): PolicyRef {

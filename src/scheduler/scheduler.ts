@@ -229,21 +229,26 @@ export class Scheduler extends JobManager {
     const { workshop } = this.#session;
     const { name, definition } = registration;
     if (signal?.aborted) return;
+    const group = definition.group === null ? undefined : workshop.registry.jobs.get(definition.group);
+    const members: readonly string[] = group?.definition.members ?? NOTHING;
     this.forget(name);
     workshop.registry.jobs.set(name, registration);
     this.#session.declare(registration);
-    const group = definition.group === null ? undefined : workshop.registry.jobs.get(definition.group);
     if (group) {
-      group.definition = { ...group.definition, members: [...group.definition.members, name] };
+      group.definition = { ...group.definition, members: members.includes(name) ? members : [...members, name] };
       this.#session.declare(group);
     }
     if (signal) this.#removeOnAbort(registration, signal);
   }
 
   #removeOnAbort(registration: Registration, signal: AbortSignal): void {
-    const { name } = registration;
     const remover = {
-      dispose: () => void this.remove(name).catch((error: unknown) => this.#session.workshop.report(error, name)),
+      dispose: () => {
+        for (const name of [registration.name, ...registration.definition.members]) {
+          this.forget(name);
+          this.#session.withdraw(name);
+        }
+      },
     };
     registration.release = () => unlinkFromAbort(signal, remover);
     disposeOnAbort(signal, remover);

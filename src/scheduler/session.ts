@@ -12,6 +12,7 @@ const RETRY_DECLARING_AFTER = 500;
 export class Session {
   readonly workshop: Workshop;
   private undeclared = new Set<Registration>();
+  private readonly withdrawn = new Set<string>();
   private opening: Promise<void> | null = null;
   private declaring: Promise<void> = Promise.resolve();
   private retryTimer: unknown = null;
@@ -46,8 +47,14 @@ export class Session {
 
   /** Before `start`, a declaration waits for the first call that needs storage, so that a timer counts from then. */
   declare(registration: Registration): void {
-    if (this.undeclared.size === 0 && this.opening !== null) queueMicrotask(() => void this.declareInBackground());
+    this.storeSoon();
     this.undeclared.add(registration);
+  }
+
+  /** Removes a job, before any that is declared under its name after this. */
+  withdraw(name: string): void {
+    this.storeSoon();
+    this.withdrawn.add(name);
   }
 
   /** Opens the backend if need be, and waits until every job added so far is stored. */
@@ -91,7 +98,7 @@ export class Session {
         await workshop.drained();
         const givenUp = new Promise<void>((resolve) => (this.giveUpWaiting = resolve));
         if (!workshop.isAbandoning) await Promise.race([Promise.all(workshop.sideWork), givenUp]);
-        if (this.undeclared.size > 0 && this.opening !== null)
+        if (this.hasUnstored && this.opening !== null)
           await this.flush().catch((error: unknown) => workshop.reportStorage(error));
         const { isStarted } = this;
         await this.close();
@@ -103,6 +110,14 @@ export class Session {
     } finally {
       deadline?.disarm();
     }
+  }
+
+  private get hasUnstored(): boolean {
+    return this.undeclared.size + this.withdrawn.size > 0;
+  }
+
+  private storeSoon(): void {
+    if (!this.hasUnstored && this.opening !== null) queueMicrotask(() => void this.declareInBackground());
   }
 
   private takeTurn(seat: Seat): Eventually<Wake> {
@@ -135,6 +150,7 @@ export class Session {
 
   private halt(): void {
     this.workshop.isOpen = false;
+    this.workshop.haltedAt = systemClock.now();
     this.backend.halt();
     for (const overtake of this.workshop.enquiries.values()) overtake();
   }
@@ -162,6 +178,10 @@ export class Session {
   }
 
   private async store(): Promise<void> {
+    for (const name of this.withdrawn) {
+      await this.workshop.editAll([{ name, change: { type: 'remove' } }]);
+      this.withdrawn.delete(name);
+    }
     const { workshop, undeclared } = this;
     if (undeclared.size === 0) return;
     this.undeclared = new Set();

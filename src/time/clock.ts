@@ -35,3 +35,11 @@ export function checkClock(clock: unknown): Clock {
 export function sleep(delay: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, delay));
 }
+
+/** Whether the work ended within this much real time. It rejects if the work does, and leaves no timer. */
+export function within(limit: number, work: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, limit, false);
+    void work.then(() => resolve(true), reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -27,7 +27,7 @@ type Refuse = (problem: string) => never;
 const MAX_TEXT_LENGTH = 100;
 export const MAX_DURATION = 365_250 * DAY;
 const PART_NAMES = ['years', 'months', 'weeks', 'days', 'hours', 'minutes', 'seconds'] as const;
-const FORMS = "Write milliseconds as a number, or text such as '250ms', '1h30m', '5 minutes' or 'PT15M'.";
+const FORMS = "Write text such as '250ms', '1h30m', '5 minutes' or 'PT15M'.";
 
 // A capital M is a month to some and a minute to others, so it is not taken for a minute.
 const SPELLINGS: [Unit, RegExp][] = [

@@ -9,7 +9,8 @@ const ADVICE = "Use an IANA name such as 'Europe/Berlin' or 'UTC'.";
 const ABBREVIATION = /^(?!UTC|UCT|GMT|EST|MST|HST|CET|EET|MET|WET|PRC|ROC|ROK)[a-z]{3}$/i;
 
 const zones = new BoundedCache(1024, (name) => {
-  if (ABBREVIATION.test(name)) throw new InvalidTimeZoneError(`The time zone ${show(name)} is ambiguous. ${ADVICE}`);
+  if (ABBREVIATION.test(name))
+    throw new InvalidTimeZoneError(`The time zone ${show(name)} is unknown, or an ambiguous abbreviation. ${ADVICE}`);
   try {
     return new Zone(name, new Intl.DateTimeFormat('en-US', { timeZone: name }).resolvedOptions().timeZone);
   } catch {

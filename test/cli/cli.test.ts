@@ -126,6 +126,25 @@ describe('run', () => {
     expect([await process.exited, process.stdout.match(/slow succeeded/g).length]).toEqual([0, 1]);
   });
 
+  test('--stop-timeout aborts a run that outlasts it', async () => {
+    const process = await run(folderWith(waiting), '--stop-timeout', '50ms');
+    await prints(process, /waiting\n/);
+    expect([await process.kill('SIGTERM'), process.stdout]).toEqual([1, expect.stringContaining('slow interrupted')]);
+  });
+
+  test('a reload asked for while modules load is made afterwards, whatever they do to their options', async () => {
+    const settings = 'modules: [{ name: slow, use: ./slow.mjs, options: {} }]\n';
+    const slow =
+      "import { wait } from './jobs.mjs'; await wait(); export default (_, options) => { options.level = 1; };";
+    const folder = scratchFolder({ 'jobs.mjs': JOBS, 'slow.mjs': slow, 'jobs.yaml': settings });
+    const process = launch([CLI, 'run', 'jobs.yaml'], { cwd: folder });
+    await prints(process, /waiting/);
+    writeFileSync(join(folder, 'jobs.yaml'), `${settings}jobs: { added: { run: ./jobs.mjs#quiet, every: 20ms } }`);
+    process.kill('SIGHUP');
+    writeFileSync(join(folder, 'go'), '');
+    await prints(process, /started[^]*reloaded[^]*added succeeded/);
+  });
+
   test('a second signal stops at once', async () => {
     const process = await run(folderWith(waiting));
     await prints(process, /waiting\n/);
@@ -187,6 +206,11 @@ describe('beside a running scheduler', () => {
       code: 1,
       stderr: 'There is no job or group named "nobody".\n',
     });
+    writeFileSync(join(folder, 'jobs.yaml'), 'store: { sqlite: ./jobs.db }');
+    expect([await say('status'), await say('remove', 'report')]).toEqual([
+      expect.stringContaining('scheduled, not in file'),
+      'report is removed.\n',
+    ]);
   });
 
   test.each([

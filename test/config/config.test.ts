@@ -14,6 +14,8 @@ const CODE = {
   'jobs/report.mjs': 'export const send = (run) => calls.push([run.name, run.data]);',
   'jobs/backup.cjs': 'module.exports = { execute: (run) => calls.push([run.name]) };',
   'jobs/tmp.mjs': 'export default class { runs = 0; execute(run) { calls.push([run.name, ++this.runs]); } }',
+  'jobs/compiled.cjs':
+    "Object.defineProperty(exports, '__esModule', { value: true }); exports.default = (run) => calls.push(run.name);",
   'jobs/broken.mjs': "throw new Error('no database');",
 };
 const SETTINGS = `timeZone: Europe/Berlin # für alle
@@ -90,9 +92,16 @@ test('an object has the same shape, and may hold code', async () => {
   expect(scheduler.handlerNames).toEqual(['send']);
 });
 
+test('names are as they are written, and a compiled default export is found', async () => {
+  const job = '{ run: ./jobs/compiled.cjs, daily: "1:00", timeZone: UTC }';
+  expect(await callsUntil0800(`jobs:\n  007: ${job}\n  1.10: ${job}\n  null: ${job}`)).toEqual(['007', '1.10', 'null']);
+});
+
 test('hundreds of jobs may share an anchor', async () => {
   const copies = Array.from({ length: 300 }, (_, index) => `  job${index}: { <<: *base, hourly: ${index % 60} }\n`);
-  const scheduler = await load(`jobs:\n  first: { <<: &base { run: ./jobs/tmp.mjs }, every: 1h }\n${copies.join('')}`);
+  const scheduler = await load(
+    `x-base: &base { run: ./jobs/tmp.mjs }\njobs:\n  first: { <<: *base, every: 1h }\n${copies.join('')}`,
+  );
   expect((await scheduler.list()).jobs).toHaveLength(301);
 });
 
@@ -164,6 +173,17 @@ groups:
     ['is a list', '- a', /must be a map/],
     ['has two documents', 'jobs: {}\n---\njobs: {}', /second document/],
     ['has no policy', 'jobs: { a: { run: ./jobs/tmp.mjs } }', /needs one of these keys/],
+    [
+      'loses a leading zero',
+      'jobs: { a: { run: ./jobs/tmp.mjs, hourly: 05, data: { zip: 01234 } } }',
+      /01234 would be read as 1234/,
+    ],
+    ['names an unset variable', 'store: { bullmq: { url: "${TICKWRIGHT_UNSET}" } }', /TICKWRIGHT_UNSET is not set/],
+    [
+      'has a password in the wrong place',
+      'store: { bullmq: "redis://:secret@localhost" }',
+      /got "redis:\/\/:\*\*\*@localhost"/,
+    ],
     ['is not UTF-8', Buffer.from('\uFEFFjobs: {}', 'utf16le'), /Save it as UTF-8/],
     ['is over 5 MB', '#'.repeat(5_000_001), /5 MB/],
     ['explodes', laughs.join('\n'), /aliases/],

@@ -282,3 +282,102 @@ test.each([
     message: expect.stringMatching(message),
   });
 });
+
+describe('edits that race with runs', () => {
+  test('backfill leaves out the slot in flight', async () => {
+    const { scheduler, clock, runs } = virtualScheduler();
+    await scheduler.add('job', (run) => (runs.push(run.id), clock.sleep('1m')), hourly).start();
+    await clock.advance('1h');
+    expect(await scheduler.backfill('job', { from: START - 14 * HOUR, until: START + HOUR })).toBe(15);
+    await clock.advance('30m');
+    expect([runs.length, new Set(runs).size]).toEqual([16, 16]);
+  });
+
+  test('a schedule given during a run counts from then', async () => {
+    const { scheduler, clock, runs } = virtualScheduler();
+    await scheduler.add('job', (run) => (runs.push(sinceStart(run.scheduledTime)), clock.sleep('10m')), hourly).start();
+    await clock.advance('61m');
+    await scheduler.reschedule('job', at(START + 65 * MINUTE));
+    await clock.advance('1h');
+    expect(runs).toEqual([HOUR, 65 * MINUTE]);
+  });
+
+  test('a mute policy holds no place under the limit, and hears every edit', async () => {
+    const { scheduler, clock, record, runs } = virtualScheduler({ concurrency: 1 });
+    const mute = { calcNextTime: (count) => (count === 0 ? new Date(START + HOUR + 1) : new Promise(() => {})) };
+    await scheduler
+      .add('other', () => clock.sleep('1m'), hourly)
+      .add('mute', (run) => (record(run), clock.sleep('1m')), mute)
+      .start();
+    await clock.advance('61m30s');
+    await scheduler.update('mute', { data: 1 });
+    await clock.advance('1h');
+    await scheduler.runNow('mute');
+    expect([await outcomesOf(scheduler, 'other'), runs.length]).toEqual([['succeeded', 'succeeded'], 2]);
+  });
+
+  test('pausing a member that waits to retry lets its group go on', async () => {
+    const { scheduler, clock, record, runs } = virtualScheduler();
+    scheduler
+      .group('group', hourly)
+      .add('bad', () => fail(), { retry: { attempts: 2, delay: '1d' } })
+      .add('good', record);
+    await scheduler.start();
+    await clock.advance('61m');
+    await scheduler.pause('bad');
+    expect(runs).toHaveLength(1);
+  });
+
+  test("a removed job's run does not pause the job that has its name now", async () => {
+    const { scheduler, clock, record } = virtualScheduler();
+    await scheduler.add('job', () => clock.sleep('10m').then(fail), hourly, { stopOnError: true }).start();
+    await clock.advance('61m');
+    await scheduler.remove('job');
+    scheduler.add('job', record, hourly);
+    await clock.advance('1h');
+    expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+  });
+
+  test.each(['abort', 'remove'])('a job added straight after an %s stays', async (way) => {
+    const { scheduler, clock, record, runs } = virtualScheduler();
+    const controller = new AbortController();
+    await scheduler.add('job', fail, hourly, { signal: controller.signal }).start();
+    const removing = way === 'abort' ? controller.abort() : scheduler.remove('job');
+    scheduler.add('job', record, hourly, { replace: true });
+    await removing;
+    await clock.advance('1h');
+    expect(runs).toHaveLength(1);
+  });
+
+  test('a pause calls off the rerun of an interrupted run', async () => {
+    const { scheduler, clock, runs } = virtualScheduler();
+    await scheduler.add('job', (run) => new Promise(() => runs.push(run)), hourly).start();
+    await clock.advance('1h');
+    await scheduler.stop({ timeout: 0 });
+    await scheduler.pause('job');
+    await scheduler.start();
+    await clock.advance('1h');
+    expect([runs.length, await scheduler.get('job')]).toMatchObject([1, { running: false }]);
+  });
+});
+
+test('replace keeps the order of members and the place of a created timer, and takes the new data', async () => {
+  const { scheduler, clock, record, runs } = virtualScheduler();
+  const data = new Map();
+  scheduler.define('record', record).group('group', hourly).add('a', fail, { data: new Map() }).add('b', record);
+  await scheduler.start();
+  scheduler.group('group', hourly, { replace: true }).add('a', record, { replace: true, data });
+  for (let turn = 0; turn < 2; turn++) {
+    await scheduler.create('made', { handler: 'record', policy: { timer: '70m' }, replace: true });
+    await clock.advance('40m');
+  }
+  expect([runs.map(({ name }) => name), runs[0].data === data]).toEqual([['a', 'b', 'made'], true]);
+});
+
+test('explain finds a run in the minute in which its job was added', async () => {
+  const { scheduler, clock, record } = virtualScheduler();
+  await clock.advance('10s');
+  await scheduler.add('job', record, every('20s')).start();
+  await clock.advance('1m');
+  expect((await scheduler.explain('job', START)).reason).toBe('ran');
+});

@@ -8,7 +8,7 @@ import { expect, test } from 'vitest';
 import { atOnce, often, reaches } from '../scheduler/conformance.js';
 import { fail, withCode } from '../support/errors.js';
 import { eventually, scratchFolder } from '../support/processes.js';
-import { gate, outcomesOf, watchedScheduler } from '../support/schedulers.js';
+import { gate, outcomesOf, virtualScheduler, watchedScheduler } from '../support/schedulers.js';
 import { UTC } from '../support/time.js';
 
 const newPath = () => join(scratchFolder(), 'jobs.db');
@@ -104,4 +104,30 @@ test('a version 1 database opens whole, and its jobs carry on', async () => {
     'retrying 04:00 1',
     'sweep 04:00 1',
   ]);
+});
+
+test('an edit that is held up does not bring back a slot that ran meanwhile', async () => {
+  const path = newPath();
+  const [running, editing] = [0, 1].map(() => virtualScheduler({ backend: sqlite(path) }));
+  await running.scheduler.add('job', running.record, every('1h')).start();
+  await running.clock.advance('61m');
+  await editing.scheduler.reschedule('job', cron('0 * * * *', UTC));
+  await running.scheduler.runNow('job');
+  await running.clock.advance('1h');
+  expect(running.runs.map(({ id }) => id.slice(15, 20))).toEqual(['01:00', '01:01', '02:00']);
+});
+
+test('a stop waits for a busy database to take the outcome', async () => {
+  const path = newPath();
+  const { scheduler, errors } = watchedScheduler({ backend: sqlite(path) });
+  const { handler, entered, open } = gate();
+  await scheduler.add('job', handler, atOnce).start();
+  await reaches(entered, 1);
+  const other = new Database(path).exec('BEGIN IMMEDIATE');
+  const stopping = scheduler.stop();
+  open();
+  await reaches(errors, 1);
+  other.close();
+  await stopping;
+  expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
 });

@@ -3,14 +3,11 @@ import type { Policy } from '../../policies/interfaces.js';
 import { type Plan, planDue } from '../../task/planner.js';
 import { recordStart } from '../../task/position.js';
 import { toIso } from '../../time/instant.js';
-import { hasSucceeded, type RunTrigger } from '../records/history.js';
-import { type GroupRun, type OpenRun, slotsLeft } from '../records/progress.js';
+import type { RunTrigger } from '../records/history.js';
+import { type GroupRun, newRun, type OpenRun, slotsLeft } from '../records/progress.js';
 import { type Request, rulesOf } from '../records/spec.js';
 import type { Ledger } from './ledger.js';
 import { applyPlan, endInFault } from './planning.js';
-
-// A backfill's slots were checked against all of history when it was asked for. These cover what has run since.
-const RECENT_ENTRIES = 10;
 
 function open(
   { spec, progress, workshop }: Ledger,
@@ -19,20 +16,8 @@ function open(
   key: string,
   member: string | null,
 ): void {
-  const now = workshop.now();
   const missedCount = trigger === 'schedule' ? progress.position.missedCount : 0;
-  const run: OpenRun = {
-    slot,
-    trigger,
-    key,
-    missedCount,
-    openedBy: workshop.id,
-    startTime: now,
-    attempts: 0,
-    resumeAt: now,
-    failure: null,
-    isRerun: false,
-  };
+  const run = newRun({ slot, trigger, key, missedCount }, workshop.id, workshop.now());
   progress.run = run;
   progress.lastTrigger = trigger;
   if (spec.declared.kind !== 'group') return;
@@ -59,14 +44,12 @@ export function claimSlot(ledger: Ledger, policy: Policy, due: number, wokenAt: 
   recordStart(progress.position, plan.slot, workshop.now());
 }
 
-export async function claimRequest(ledger: Ledger, request: Request): Promise<void> {
-  const { spec, progress, workshop } = ledger;
+export function claimRequest(ledger: Ledger, request: Request): void {
+  const { progress } = ledger;
   const { number, trigger, member, slots } = request;
   const index = slots.length - slotsLeft(request, progress);
   const slot = slots[index] ?? NaN;
-  const recent = trigger === 'backfill' ? await workshop.history(member ?? spec.name, RECENT_ENTRIES) : [];
   progress.request = number;
   progress.requestSlots = index + 1;
-  if (recent.some((entry) => hasSucceeded(entry) && entry.scheduledTime === slot)) return;
   open(ledger, slot, trigger, trigger === 'runNow' ? `${toIso(slot)}#${number}` : toIso(slot), member);
 }

@@ -2,15 +2,18 @@
 import { listOf } from '../../calendar/english.js';
 import { show } from '../../errors/show.js';
 import { type Outcome, toHistoryEntry } from '../records/history.js';
-import { type GroupRun, memberStanding, type Standing } from '../records/progress.js';
+import { type GroupRun, memberStanding, newRun, type Standing } from '../records/progress.js';
 import { holdOn, rulesOf, type Spec } from '../records/spec.js';
 import { advanceRun, closeRun, retryIsCalledOff, stopIfFailed } from './job-run.js';
 import type { Ledger } from './ledger.js';
 
-function keep(ledger: Ledger, name: string, standing: Standing): void {
-  const { progress, spec } = ledger;
-  const others = progress.members?.filter(([other]) => other !== name && spec.declared.members.includes(other)) ?? [];
-  progress.members = [...others, [name, standing]];
+// A member that has left keeps its counts in case it comes back, but not for ever.
+const FORMER_MEMBERS_KEPT = 50;
+
+function keep({ progress, spec }: Ledger, name: string, standing: Standing): void {
+  const others = progress.members?.filter(([other]) => other !== name) ?? [];
+  const forgotten = others.filter(([other]) => !spec.declared.members.includes(other)).slice(0, -FORMER_MEMBERS_KEPT);
+  progress.members = [...others.filter((other) => !forgotten.includes(other)), [name, standing]];
 }
 
 function takesPart(member: Spec, standing: Standing, run: GroupRun): boolean {
@@ -30,21 +33,8 @@ async function advanceMember(ledger: Ledger, groupRun: GroupRun, name: string): 
   const standing = memberStanding(ledger.progress, spec);
   if (standing.run === null) {
     if (!takesPart(spec, standing, groupRun)) return true;
-    const { slot, trigger, key, missedCount } = groupRun;
-    const now = workshop.now();
-    standing.run = {
-      slot,
-      trigger,
-      key,
-      missedCount,
-      openedBy: workshop.id,
-      startTime: now,
-      attempts: 0,
-      resumeAt: now,
-      failure: null,
-      isRerun: false,
-    };
-    if (trigger === 'schedule') standing.position.policyTriggerCount = ++standing.position.triggerCount;
+    standing.run = newRun(groupRun, workshop.id, workshop.now());
+    if (groupRun.trigger === 'schedule') standing.position.policyTriggerCount = ++standing.position.triggerCount;
     keep(ledger, name, standing);
   }
   for (let run = standing.run; ;) {

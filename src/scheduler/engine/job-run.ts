@@ -81,9 +81,10 @@ function interrupt(ledger: Ledger, runner: Runner, view: JobRun, error: unknown)
   return null;
 }
 
-/** Like a task's shutdown, a pause ends the retrying. */
+/** Like a task's shutdown, a pause ends the retrying, and that of an interrupted run too. */
 export function retryIsCalledOff(spec: Spec, run: OpenRun): boolean {
-  return run.failure !== null && run.trigger === 'schedule' && holdOn(spec) !== null;
+  const isWaiting = run.failure !== null || (run.isRerun && run.attempts === 0);
+  return isWaiting && run.trigger === 'schedule' && holdOn(spec) !== null;
 }
 
 /** How the run ended, or null if it is still open. */
@@ -96,7 +97,9 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
     );
     return interrupt(ledger, runner, new Flight(spec, run, handler).view, error);
   }
-  if (run.failure !== null && retryIsCalledOff(spec, run)) {
+  if (retryIsCalledOff(spec, run)) {
+    standing.run = null;
+    if (run.failure === null) return 'interrupted';
     const { lastError } = standing.position;
     return end(ledger, runner, new Flight(spec, run, handler).view, run.failure, {
       error: Object.assign(new Error(), lastError),
@@ -105,7 +108,7 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
 
   if (run.attempts++ === 0) standing.position.lastTriggerTime = run.startTime = workshop.now();
   run.resumeAt = run.failure = null;
-  await ledger.save(workshop.now(), false);
+  await ledger.save(workshop.now());
   ledger.mustLand = true;
 
   const flight = new Flight(spec, run, handler);
@@ -129,5 +132,5 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
 /** Pauses the job, if it has `stopOnError` and this outcome is an error. */
 export async function stopIfFailed(ledger: Ledger, spec: Spec, outcome: Outcome): Promise<void> {
   if (!rulesOf(spec).stopOnError || (outcome !== 'failed' && outcome !== 'timedOut')) return;
-  await ledger.insist(() => ledger.workshop.edit(spec.name, { type: 'pause', paused: true }));
+  await ledger.insist(() => ledger.workshop.edit(spec, { type: 'pause', paused: true }));
 }

@@ -9,7 +9,7 @@ const RETRY_AFTER = 250;
 
 /** What a turn has done and not yet saved. Events wait for the save, so that none tells of what is not on record. */
 export class Ledger {
-  private entries: [Spec, StoredEntry][] | null = null;
+  private entries: [Spec, StoredEntry, number][] | null = null;
   private announcements: (() => unknown)[] | null = null;
   /** Whether a handler has run, so that giving up and taking the turn again would run it twice. */
   mustLand = false;
@@ -22,29 +22,28 @@ export class Ledger {
   ) {}
 
   record(owner: Spec, standing: Standing, entry: StoredEntry): void {
-    standing.recorded++;
-    (this.entries ??= []).push([owner, entry]);
+    (this.entries ??= []).push([owner, entry, ++standing.recorded]);
   }
 
   afterSave(announce: () => unknown): void {
     (this.announcements ??= []).push(announce);
   }
 
-  save(wakeAt: number | null, isLast: boolean): Promise<void> | undefined {
-    const update = { spec: this.spec, progress: this.progress, entries: this.entries ?? NOTHING, wakeAt, isLast };
+  save(wakeAt: number | null): Promise<void> | undefined {
+    const update = { spec: this.spec, progress: this.progress, entries: this.entries ?? NOTHING, wakeAt };
     const saving = this.seat.save(update);
     if (saving) return this.insist(() => this.seat.save(update), saving).then(() => this.saved());
     this.saved();
     return undefined;
   }
 
-  /** Does something with storage. Once a handler has run, it keeps trying until that works or the scheduler stops. */
+  /** Does something with storage. Once a handler has run, it keeps trying until that works or a stop gives up. */
   async insist<Result>(act: () => Result | Promise<Result>, underWay?: Promise<Result>): Promise<Result> {
     for (let given = underWay; ; given = undefined) {
       try {
         return await (given ?? act());
       } catch (error) {
-        if (!this.mustLand || this.seat.isLost || !this.workshop.isOpen) throw error;
+        if (!this.mustLand || this.seat.isLost || this.workshop.hasGivenUpOnStorage) throw error;
         this.workshop.reportStorage(error);
         await sleep(RETRY_AFTER);
       }

@@ -23,3 +23,19 @@ export class Limiter {
     this.free++;
   }
 }
+
+/** A place under the concurrency limit. It is given back as soon as the run ends, whatever the turn goes on to wait for. */
+export class Permit {
+  private isHeld = true;
+
+  constructor(
+    private readonly limiter: Limiter,
+    /** When the turn first found work, before any wait for this. */
+    readonly wokenAt: number,
+  ) {}
+
+  release(): void {
+    if (this.isHeld) this.limiter.release();
+    this.isHeld = false;
+  }
+}

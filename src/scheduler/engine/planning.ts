@@ -6,19 +6,28 @@ import type { Policy } from '../../policies/interfaces.js';
 import { ASK_AGAIN_AFTER } from '../../task/enquiry.js';
 import { toMissedSlots } from '../../task/events.js';
 import * as planner from '../../task/planner.js';
+import { SECOND } from '../../time/units.js';
 import { missedEntry, toErrorData } from '../records/history.js';
 import { nextRequest, type Progress, type Question } from '../records/progress.js';
 import { holdOn, rulesOf, type Spec } from '../records/spec.js';
 import type { Ledger } from './ledger.js';
 
+const CLOCKS_DIFFER_BY = 10 * SECOND;
+
 /** Takes in what edits have changed, leaving a question if the policy must be asked. It asks nothing itself. */
-export function catchUpWithSpec(spec: Spec, progress: Progress, now: number): void {
+export function catchUpWithSpec(spec: Spec, progress: Progress, policy: Policy | null, now: number): void {
   const { position } = progress;
   const isSpent = position.triggerCount >= rulesOf(spec).maxCount;
   const isRevived = progress.end?.reason === 'maxCount' && !isSpent;
   if (progress.era !== spec.era || isRevived) {
     const isNewPolicy = progress.policyEra !== spec.policyEra;
-    const since = Math.max(isRevived ? spec.changedAt : spec.since, progress.question?.since ?? -Infinity);
+    const since = Math.max(
+      isRevived ? spec.changedAt : spec.since,
+      // A timer that was changed during a run counts from its end.
+      policy?.relative ? (progress.question?.since ?? -Infinity) : -Infinity,
+      // An edit is dated when it is asked for, and a slot may have run while it was on its way.
+      position.cursor !== null && position.cursor <= now + CLOCKS_DIFFER_BY ? position.cursor : -Infinity,
+    );
     if (isNewPolicy) {
       position.cursor = null;
       position.policyTriggerCount = 0;
@@ -73,7 +82,7 @@ async function awaitAnswer(ledger: Ledger, question: Question, answer: Promise<A
   const { workshop, seat, progress } = ledger;
   const overtaken = new Promise<undefined>((resolve) => workshop.enquiries.set(seat, () => resolve(undefined)));
   try {
-    await ledger.save(workshop.now(), false);
+    await ledger.save(workshop.now());
     if (!workshop.isOpen) return;
     await Promise.race([answer, overtaken]).then(
       (slot) => slot === undefined || takeAnswer(ledger, question, slot),
@@ -110,7 +119,7 @@ export function plan(ledger: Ledger, policy: Policy): Promise<void> | undefined 
     progress.end = null;
     progress.question = { since: now, occasion: 'other' };
   }
-  catchUpWithSpec(spec, progress, now);
+  catchUpWithSpec(spec, progress, policy, now);
   const { question, position } = progress;
   if (question === null || (question.notBefore ?? now) > now) return undefined;
   // Any other policy may be slow to answer, and a run that was asked for need not wait for it.

@@ -17,6 +17,7 @@ import { claimRequest, claimSlot } from './claims.js';
 import { advanceGroupRun } from './group-run.js';
 import { advanceRun, retryIsCalledOff, stopIfFailed } from './job-run.js';
 import { Ledger } from './ledger.js';
+import { Permit } from './limiter.js';
 import { plan, planSetBack } from './planning.js';
 import type { Workshop } from './workshop.js';
 
@@ -39,7 +40,7 @@ function expiryOf({ spec, progress: { end }, workshop }: Ledger): number | null 
 
 async function expire(ledger: Ledger, saving: Promise<void> | undefined): Promise<null> {
   await saving;
-  await ledger.workshop.edit(ledger.spec.name, { type: 'remove', ifVersion: ledger.spec.version });
+  await ledger.workshop.edit(ledger.spec, { type: 'remove', ifVersion: ledger.spec.version });
   return null;
 }
 
@@ -51,7 +52,7 @@ function finish(ledger: Ledger): Eventually<Wake> {
   if (run !== null) wakeAt = run.resumeAt;
   else if (isAskedFor || question !== null) wakeAt = (isAskedFor ? null : question?.notBefore) ?? workshop.now();
 
-  const saving = ledger.save(wakeAt, true);
+  const saving = ledger.save(wakeAt);
   if (run === null && !isAskedFor && progress.end !== null && (expiryOf(ledger) ?? Infinity) <= workshop.now())
     return expire(ledger, saving);
   const wake = isAskedFor ? 'again' : wakeAt;
@@ -81,13 +82,13 @@ async function work(ledger: Ledger, policy: Policy, wokenAt: number): Promise<vo
     const isDue = next !== null && next <= workshop.now();
     const isSlotsTurn = request === undefined || progress.lastTrigger !== 'schedule';
     if (isDue && isSlotsTurn) claimSlot(ledger, policy, next, wokenAt);
-    else if (request) await claimRequest(ledger, request);
+    else if (request) claimRequest(ledger, request);
   }
   const { run } = progress;
   if (run === null) return;
 
   const wasCutOff = run.resumeAt === null || spansOutage(run, workshop);
-  const handler = workshop.registry.handlerFor(spec);
+  const handler = spec.declared.kind === 'job' && workshop.registry.handlerFor(spec);
   const outcome = handler
     ? await advanceRun(ledger, { spec, standing: progress, run, handler })
     : await advanceGroupRun(ledger, run as GroupRun);
@@ -103,36 +104,34 @@ async function work(ledger: Ledger, policy: Policy, wokenAt: number): Promise<vo
   if (latest?.id === spec.id) ledger.spec = latest;
 }
 
-async function workAndFinish(ledger: Ledger, policy: Policy, wokenAt: number | undefined): Promise<Wake> {
+async function workAndFinish(ledger: Ledger, policy: Policy, given: Permit | undefined): Promise<Wake> {
   const { spec, progress, workshop, seat } = ledger;
   const { limiter } = workshop;
   const now = workshop.now();
   if (spec.declared.kind === 'group' && (await lacksMember(ledger))) return 'unhandled';
 
-  const needsPermit = wokenAt === undefined;
-  if (needsPermit && !limiter.tryAcquire()) {
-    await ledger.save(now, false);
+  const mustWait = given === undefined && !limiter.tryAcquire();
+  if (mustWait) {
+    await ledger.save(now);
     await limiter.acquire();
-    try {
-      return await takeTurn(workshop, seat, now);
-    } finally {
-      limiter.release();
-    }
   }
+  const permit = given ?? new Permit(limiter, now);
   try {
-    await work(ledger, policy, wokenAt ?? now);
+    // The job may have been edited during the wait.
+    if (mustWait) return await takeTurn(workshop, seat, permit);
+    await work(ledger, policy, permit.wokenAt);
   } finally {
-    if (needsPermit) limiter.release();
+    permit.release();
   }
   const latestPolicy = workshop.registry.policyFor(ledger.spec);
   if (progress.run === null && latestPolicy !== null) await plan(ledger, latestPolicy);
   return finish(ledger);
 }
 
-function oncePlanned(ledger: Ledger, policy: Policy, wokenAt: number | undefined): Eventually<Wake> {
+function oncePlanned(ledger: Ledger, policy: Policy, permit: Permit | undefined): Eventually<Wake> {
   const { spec, progress, workshop } = ledger;
   return workshop.isOpen && hasWork(spec, progress, workshop.now())
-    ? workAndFinish(ledger, policy, wokenAt)
+    ? workAndFinish(ledger, policy, permit)
     : finish(ledger);
 }
 
@@ -140,7 +139,7 @@ function onceLoaded(
   workshop: Workshop,
   seat: Seat,
   stored: Stored | null,
-  wokenAt: number | undefined,
+  permit: Permit | undefined,
 ): Eventually<Wake> {
   if (stored === null) return 'gone';
   if (!workshop.registry.canRun(stored.spec)) return 'unhandled';
@@ -149,18 +148,20 @@ function onceLoaded(
   // A member has no timer: its group runs it.
   if (policy === null) return finish(ledger);
 
-  let planning = seat.setBack > 0 && wokenAt === undefined ? planSetBack(ledger, policy, seat.setBack) : undefined;
+  let planning = seat.setBack > 0 && permit === undefined ? planSetBack(ledger, policy, seat.setBack) : undefined;
   if (ledger.progress.run === null) planning ??= plan(ledger, policy);
-  return planning ? planning.then(() => oncePlanned(ledger, policy, wokenAt)) : oncePlanned(ledger, policy, wokenAt);
+  if (planning === undefined) return oncePlanned(ledger, policy, permit);
+  permit?.release();
+  return planning.then(() => oncePlanned(ledger, policy, undefined));
 }
 
 /**
  * A turn that has nothing to wait for makes no promise, since a start gives one to every job at once.
  *
- * @param wokenAt - Given when the turn is taken again, holding the permit that it had to wait for.
+ * @param permit - Given when the turn is taken again, holding the permit that it had to wait for.
  */
-export function takeTurn(workshop: Workshop, seat: Seat, wokenAt?: number): Eventually<Wake> {
+export function takeTurn(workshop: Workshop, seat: Seat, permit?: Permit): Eventually<Wake> {
   const loading = seat.load();
-  if (loading instanceof Promise) return loading.then((stored) => onceLoaded(workshop, seat, stored, wokenAt));
-  return onceLoaded(workshop, seat, loading, wokenAt);
+  if (loading instanceof Promise) return loading.then((stored) => onceLoaded(workshop, seat, stored, permit));
+  return onceLoaded(workshop, seat, loading, permit);
 }

@@ -7,11 +7,12 @@ import type { Backend, Seat } from '../backend.js';
 import { SCHEDULER_EVENT_NAMES, type SchedulerEvents } from '../events.js';
 import type { JobRun } from '../handler.js';
 import type { Change, Edit, EditResult } from '../records/edits.js';
-import type { StoredEntry } from '../records/history.js';
+import type { Spec } from '../records/spec.js';
 import { Registry } from '../registry.js';
 import type { Flight } from './flight.js';
 import { Limiter } from './limiter.js';
 
+const STORAGE_PATIENCE = 30 * SECOND;
 const REPEAT_STORAGE_FAULT_AFTER = 10 * SECOND;
 
 export interface Limits {
@@ -33,6 +34,8 @@ export class Workshop {
   /** Changes with each start. */
   id = '';
   startedAt = 0;
+  /** When it was last halted, in real time. */
+  haltedAt = 0;
   /** Whether runs may begin. */
   isOpen = false;
   /** Whether a stop has run out of patience, so that nothing more is to be waited for. */
@@ -50,6 +53,11 @@ export class Workshop {
     private readonly backend: Backend,
   ) {
     this.limiter = new Limiter(limits.concurrency);
+  }
+
+  /** A stop with no timeout waits for runs for ever, but not for a store that stays broken. */
+  get hasGivenUpOnStorage(): boolean {
+    return this.isAbandoning || (!this.isOpen && systemClock.now() - this.haltedAt > STORAGE_PATIENCE);
   }
 
   now(): number {
@@ -81,13 +89,9 @@ export class Workshop {
     return this.backend.edit({ id: uniqueId(), time, edits });
   }
 
-  async edit(name: string, change: Change): Promise<EditResult> {
-    const [result = 'missing'] = await this.editAll([{ name, change }]);
-    return result;
-  }
-
-  async history(name: string, limit: number): Promise<StoredEntry[]> {
-    return this.backend.history(name, limit);
+  /** It leaves alone a job that has taken the name since. */
+  async edit({ name, id }: Spec, change: Change): Promise<void> {
+    await this.editAll([{ name, change, ifId: id }]);
   }
 
   /** Keeps hold of an attempt, so that it can be cancelled. */
@@ -101,7 +105,7 @@ export class Workshop {
     if (flight === undefined || !(seat.isLost || this.isAbandoning)) return;
     const cause = seat.isLost
       ? 'its lock was lost, so another process may run it again'
-      : 'it outlasted the timeout of stop()';
+      : 'the scheduler was stopped and could wait no longer';
     flight.cancel(new RunInterruptedError(`The run ${show(flight.view.id)} was aborted: ${cause}.`));
   }
 

@@ -40,7 +40,7 @@ class MemoryStore implements Store {
   edit(batch: Batch, touched: (name: string) => void): EditResult[] {
     return batch.edits.map((edit) => {
       const row = this.rows.get(edit.name);
-      const spec = applyEdit(row ?? null, edit, batch);
+      const spec = applyEdit(row ?? null, edit, batch, true);
       if (typeof spec === 'string') return spec;
       if (spec === null) this.rows.delete(edit.name);
       else if (row) row.spec = spec;

@@ -51,7 +51,7 @@ export class Waker extends Alarm<WakerSettings> implements Seat {
     if (this.phase === 'waiting') {
       this.disarm();
       this.giveTurn(null);
-    } else if (this.phase === 'busy') {
+    } else if (this.phase !== 'halted') {
       this.phase = 'nudged';
       this.settings.host.interrupt(this);
     }

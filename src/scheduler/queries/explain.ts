@@ -38,6 +38,7 @@ export interface Evidence extends Subject {
 }
 
 const FORGOTTEN = 'The records no longer reach back that far.';
+const STILL_OPEN = 'has not ended: it is still going, or its process has died and no other has taken over yet.';
 const ENDINGS = {
   succeeded: 'succeeded',
   failed: 'failed',
@@ -77,9 +78,10 @@ function explainUnrunSlot(evidence: Evidence, slot: number): Explanation {
     ({ startTime, endTime, outcome }) =>
       outcome !== 'interrupted' && (startTime ?? Infinity) < slot && slot <= (endTime ?? -Infinity),
   );
-  if (missed?.reason === 'overlap' || inTheWay || (progress.run !== null && progress.run.startTime < slot)) {
-    return answer('stillRunning', 'An earlier run was still going.', missed ?? inTheWay);
-  }
+  if (missed?.reason === 'overlap' || inTheWay)
+    return answer('stillRunning', 'An earlier run was still going, or waiting its turn.', missed ?? inTheWay);
+  if (progress.run !== null && progress.run.startTime < slot)
+    return answer('stillRunning', `An earlier run ${STILL_OPEN}`);
   if (missed?.reason === 'catchUpLimit')
     return answer('down', 'The job had fallen further behind than its catchUpLimit.', missed);
   if (missed) return answer('down', 'The process was down, asleep or blocked, so the slot was missed.', missed);
@@ -100,22 +102,27 @@ export function explain(evidence: Evidence, time: number): Explanation {
   const policy =
     timerEra && (timedBy.policy && timerEra.policy?.equals(timedBy.policy) ? evidence.policy : timerEra.policy?.policy);
   const schedule = policy && isSchedule(policy) ? policy : null;
-  const following = schedule ? askSchedule(schedule, time - 1) : progress.position.next;
+  const following = schedule
+    ? askSchedule(schedule, isAdded ? Math.max(time - 1, spec.addedAt) : time - 1)
+    : progress.position.next;
   const scheduled = isWithin(following) ? following : null;
 
   const isAsked = (slot: number): boolean => (schedule && scheduled !== null ? slot === scheduled : isWithin(slot));
   const ran = history.find(({ outcome, scheduledTime }) => outcome !== 'missed' && isAsked(scheduledTime));
-  if (standing.run !== null && isAsked(standing.run.slot)) return answer('running', 'That run is still going.');
+  if (standing.run !== null && isAsked(standing.run.slot)) return answer('running', `That run ${STILL_OPEN}`);
   if (ran)
     return answer('ran', `It started at ${formatInstant(ran.startTime ?? time)} and ${ENDINGS[ran.outcome]}.`, ran);
-  if (!isAdded || (scheduled ?? Infinity) <= spec.addedAt)
+  if (!isAdded || (scheduled === null && time <= spec.addedAt))
     return answer('notAdded', `The job was not added until ${formatInstant(spec.addedAt)}.`);
   if (era === undefined || timerEra === undefined) return answer('forgotten', FORGOTTEN);
 
   const slot = scheduled ?? (schedule ? null : timerHistory.map(({ scheduledTime }) => scheduledTime).find(isWithin));
-  const hold = era.hold ?? timerEra.hold;
+  const [own, timers] = [spec, timedBy].map(
+    (owner) => eraAt(owner, Math.max(slot ?? time, spec.addedAt))?.hold ?? null,
+  );
+  const hold = own ?? timers ?? null;
   if (hold !== null && (!schedule || scheduled !== null))
-    return answer(hold, `The ${era.hold ? spec.declared.kind : 'group'} was ${hold}.`);
+    return answer(hold, `The ${own ? spec.declared.kind : 'group'} was ${hold}.`);
   if (typeof slot === 'number') return explainUnrunSlot(evidence, slot);
   // A timer has no slots but those on record, so a wait or a run that spans the time is the answer.
   const spanning = schedule

@@ -51,7 +51,7 @@ export function foreseenProgress(stored: Stored, now: number): Progress {
   const saved = progressOf(stored);
   if (saved.run !== null && saved.era === spec.era) return saved;
   const progress = { ...saved, position: { ...saved.position } };
-  catchUpWithSpec(spec, progress, now);
+  catchUpWithSpec(spec, progress, spec.policy?.policy ?? null, now);
   const policy = progress.question && spec.policy?.policy;
   if (!progress.question || !policy || !(isSchedule(policy) || (spec.policy.data && policy.relative))) return progress;
   try {
@@ -96,6 +96,8 @@ export function toJobInfo(subject: Subject, hasHandler: boolean): JobInfo {
   const { position } = standing;
   const { kind, group, members, handler, revision } = spec.declared;
   const state = stateOf(subject);
+  const hasLeftGroup = timedBy !== spec && !timedBy.declared.members.includes(spec.name);
+  const isComing = (state === 'scheduled' || state === 'running') && !hasLeftGroup;
   return {
     name: spec.name,
     kind,
@@ -113,7 +115,7 @@ export function toJobInfo(subject: Subject, hasHandler: boolean): JobInfo {
     triggerCount: position.triggerCount,
     currentPolicyTriggerCount: position.policyTriggerCount,
     consecutiveFailures: position.consecutiveFailures,
-    nextTriggerTime: state === 'scheduled' || state === 'running' ? toDate(progress.position.next) : null,
+    nextTriggerTime: isComing ? toDate(progress.position.next) : null,
     lastTriggerTime: toDate(position.lastTriggerTime),
     lastSuccessTime: toDate(position.lastSuccessTime),
     lastEndTime: toDate(position.lastEndTime),

@@ -15,11 +15,15 @@ export type Change =
   | { readonly type: 'reschedule'; readonly policy: PolicyRef }
   | { readonly type: 'pause'; readonly paused: boolean }
   | { readonly type: 'request'; readonly request: Omit<Request, 'number'> }
+  /** Changes nothing, but brings a turn. */
+  | { readonly type: 'touch' }
   | { readonly type: 'remove'; readonly ifVersion?: number };
 
 export interface Edit {
   readonly name: string;
   readonly change: Change;
+  /** The `id` that the job must still have. */
+  readonly ifId?: string;
 }
 
 /** Edits that are made together. */
@@ -82,7 +86,7 @@ function isSamePolicy(a: PolicyRef | null, b: PolicyRef | null): boolean {
 }
 
 /** Only what the code has changed since it last spoke is taken from it. */
-function redeclared(spec: Spec, declared: Definition, restart: boolean, time: number): Spec {
+function redeclared(spec: Spec, declared: Definition, restart: boolean, isLive: boolean, time: number): Spec {
   const before = spec.declared;
   if (declared.revision < before.revision) return spec;
   const [oldOptions, newOptions] = [before.options, declared.options] as Record<string, unknown>[];
@@ -90,7 +94,8 @@ function redeclared(spec: Spec, declared: Definition, restart: boolean, time: nu
     (key) => !isSame(oldOptions?.[key], newOptions?.[key]),
   );
   const isNewPolicy = restart || !isSamePolicy(before.policy, declared.policy);
-  const isNewData = !isSame(before.data, declared.data);
+  const isNewData =
+    isLive && spec.data === before.data ? before.data !== declared.data : !isSame(before.data, declared.data);
   const isOtherwiseSame = isSame(
     [before.members, before.handler, before.revision],
     [declared.members, declared.handler, declared.revision],
@@ -111,17 +116,27 @@ function redeclared(spec: Spec, declared: Definition, restart: boolean, time: nu
   );
 }
 
-/** The spec afterwards: the same object if nothing changed, or null if the job is removed. */
-export function applyEdit(stored: Stored | null, { name, change }: Edit, batch: Batch): Spec | null | Refusal {
+/**
+ * The spec afterwards: the same object if nothing changed, or null if the job is removed.
+ *
+ * @param isLive - Whether data is held as it was given, so that an object which only looks the same is another.
+ */
+export function applyEdit(
+  stored: Stored | null,
+  { name, change, ifId }: Edit,
+  batch: Batch,
+  isLive = false,
+): Spec | null | Refusal {
   if (stored === null) return change.type === 'declare' ? newSpec(name, change.definition, batch, false) : 'missing';
   const { spec } = stored;
+  if ((ifId ?? spec.id) !== spec.id) return 'missing';
   switch (change.type) {
     case 'declare': {
       const { definition } = change;
       if (change.mustBeNew) return 'duplicate';
       const isSameKind = definition.kind === spec.declared.kind && definition.group === spec.declared.group;
       if (isSameKind || definition.revision < spec.declared.revision)
-        return redeclared(spec, definition, change.restart ?? false, batch.time);
+        return redeclared(spec, definition, change.restart ?? false, isLive, batch.time);
       return newSpec(name, definition, batch, spec.paused);
     }
     case 'update':
@@ -141,6 +156,8 @@ export function applyEdit(stored: Stored | null, { name, change }: Edit, batch: 
       const waiting = spec.requests.filter((request) => slotsLeft(request, progress) > 0);
       return revised(spec, { requests: [...waiting, { ...change.request, number: spec.version + 1 }] }, batch.time);
     }
+    case 'touch':
+      return revised(spec, {}, batch.time);
     case 'remove':
       return (change.ifVersion ?? spec.version) === spec.version ? null : spec;
   }

@@ -63,8 +63,3 @@ export function toHistoryEntry({ until, ...entry }: StoredEntry): HistoryEntry {
     ...(until !== undefined && { until: new Date(until) }),
   };
 }
-
-/** Whether the entry shows that its slot has been done. A run by `runNow` is for no slot. */
-export function hasSucceeded({ outcome, trigger }: StoredEntry): boolean {
-  return outcome === 'succeeded' && trigger !== 'runNow';
-}

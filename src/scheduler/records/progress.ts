@@ -106,3 +106,23 @@ export function slotsLeft(request: Request, progress: Progress): number {
 export function nextRequest(spec: Spec, progress: Progress): Request | undefined {
   return spec.requests.length === 0 ? undefined : spec.requests.find((request) => slotsLeft(request, progress) > 0);
 }
+
+export function newRun(
+  claim: Pick<OpenRun, 'slot' | 'trigger' | 'key' | 'missedCount'>,
+  openedBy: string,
+  now: number,
+): OpenRun {
+  const { slot, trigger, key, missedCount } = claim;
+  return {
+    slot,
+    trigger,
+    key,
+    missedCount,
+    openedBy,
+    startTime: now,
+    attempts: 0,
+    resumeAt: now,
+    failure: null,
+    isRerun: false,
+  };
+}

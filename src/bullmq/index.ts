@@ -1,0 +1,39 @@
+/**
+ * The same jobs across many machines, on Redis or PostgreSQL.
+ *
+ * @module tickwright/bullmq
+ */
+import { checkName, checkOptions, invalid } from '../errors/checks.js';
+import type { Backend } from '../scheduler/backend.js';
+import { type Duration, toInterval } from '../time/duration.js';
+import { DAY, SECOND } from '../time/units.js';
+import { Address } from './address.js';
+import { BullMqBackend } from './bullmq-backend.js';
+
+export interface BullMqOptions {
+  /** A `redis://`, `rediss://` or `postgres://` URL; options for ioredis; or options for pg, with a `database` or `connectionString`. */
+  connection: string | object;
+  /** Schedulers with the same name share their jobs. Default: `'tickwright'`. */
+  name?: string;
+  /** How long a worker may be silent before its runs are given to another. Default: 30 seconds. */
+  lockDuration?: Duration;
+  /** How often workers look for such runs. Default: 10 seconds. */
+  stalledInterval?: Duration;
+}
+
+function toTiming(what: string, duration: Duration): number {
+  const timing = toInterval(what, duration);
+  if (timing < 100 || timing > DAY) throw invalid(what, 'from 100 ms to a day', duration);
+  return timing;
+}
+
+/** A backend on BullMQ. It needs `bullmq`, and `ioredis` or `pg`. */
+export function bullmq(options: BullMqOptions): Backend {
+  checkOptions('bullmq', options, ['connection', 'name', 'lockDuration', 'stalledInterval']);
+  const { connection, name = 'tickwright', lockDuration = 30 * SECOND, stalledInterval = 10 * SECOND } = options;
+  if (!/^[\w-]{1,40}$/.test(checkName('name', name))) throw invalid('name', 'up to 40 letters, digits, - and _', name);
+  return new BullMqBackend(new Address(connection), name, {
+    lockDuration: toTiming('lockDuration', lockDuration),
+    stalledInterval: toTiming('stalledInterval', stalledInterval),
+  });
+}

@@ -1,0 +1,66 @@
+import type { Job } from 'bullmq';
+import type { Host, Seat, Update } from '../scheduler/backend.js';
+import type { Stored } from '../scheduler/records/progress.js';
+import type { Spec } from '../scheduler/records/spec.js';
+import { systemClock } from '../time/clock.js';
+import { Fence } from './fence.js';
+import type { Link } from './link.js';
+import { idOf, progressIn, type Records, stampOf, type TurnData } from './records.js';
+
+// A quick run need not read its spec twice: an edit that it misses brings another turn.
+const SPEC_FRESH_FOR = 100;
+
+/** A turn, held by BullMQ's lock on the job. */
+export class JobSeat implements Seat {
+  readonly name: string;
+  readonly canHandBack = true;
+  readonly setBack = 0;
+  readonly fence: Fence;
+  spec: Spec | null = null;
+  private readAt = -Infinity;
+  private data: TurnData;
+
+  constructor(
+    job: Job<TurnData>,
+    private readonly link: Link,
+    private readonly records: Records,
+    private readonly host: Host,
+    lockDuration: number,
+  ) {
+    this.name = job.name;
+    this.data = job.data;
+    this.fence = new Fence(link, records.turns, job, lockDuration, () => host.interrupt(this));
+  }
+
+  get isLost(): boolean {
+    return this.fence.isLost;
+  }
+
+  async load(): Promise<Stored | null> {
+    const spec = await this.specOf(this.name);
+    return spec && { spec, progress: progressIn(this.data) };
+  }
+
+  async specOf(name: string): Promise<Spec | null> {
+    const now = systemClock.now();
+    if (name === this.name && now - this.readAt < SPEC_FRESH_FOR) return this.spec;
+    const spec = (await this.link.call(() => this.records.record(name)))?.spec ?? null;
+    if (name === this.name) [this.spec, this.readAt] = [spec, now];
+    return spec;
+  }
+
+  save({ spec, progress, entries, wakeAt }: Update): Promise<void> {
+    const { records, fence } = this;
+    const data = { progress: JSON.stringify(progress), wakeAt, seen: stampOf(spec) };
+    return this.link.call(async () => {
+      for (const [owner, entry, number] of entries) {
+        await fence.pass();
+        await records.append(owner, number, entry, this.host.historyLimit);
+      }
+      if (data.progress === this.data.progress && data.seen === this.data.seen) return;
+      await fence.pass();
+      await records.turns.getBackend().updateData({ id: idOf(this.name) } as never, data);
+      this.data = data;
+    });
+  }
+}

@@ -1,0 +1,141 @@
+// The connections to the server, and the three BullMQ queues on them.
+import type * as Bull from 'bullmq';
+import { importPeer } from '../errors/peer.js';
+import { systemClock, within } from '../time/clock.js';
+import { SECOND } from '../time/units.js';
+import type { Address } from './address.js';
+
+const CONNECT_TIMEOUT = 5 * SECOND;
+const COMMAND_TIMEOUT = 10 * SECOND;
+const RECONNECT_AFTER = 500;
+const CLOSE_TIMEOUT = 2 * SECOND;
+const EVENTS_KEPT = 1000;
+
+export type Queue<Data> = Bull.Queue<Data, unknown, string, Data, unknown, string>;
+
+export interface LockTimings {
+  readonly lockDuration: number;
+  readonly stalledInterval: number;
+}
+
+export class Link {
+  /** When a connection last broke. A lock confirmed before then must be confirmed again. */
+  lastFaultAt = 0;
+  private phase: 'connecting' | 'open' | 'closing' = 'connecting';
+  private readonly first: Queue<never>;
+
+  private constructor(
+    readonly bull: typeof Bull,
+    readonly address: Address,
+    private readonly name: string,
+    private readonly report: (error: Error) => void,
+  ) {
+    // Our own reads and writes fail at once while the server is away. One that waited could land after its lock had gone.
+    const failFast = {
+      enableOfflineQueue: false,
+      autoResendUnfulfilledCommands: false,
+      commandTimeout: COMMAND_TIMEOUT,
+    };
+    this.first = this.watched(new bull.Queue(name, this.optionsFor(failFast, 6), this.factory as never));
+  }
+
+  static async open(address: Address, name: string, report: (error: Error) => void): Promise<Link> {
+    const bull = await importPeer('bullmq', () => import('bullmq'));
+    await (address.server === 'Redis'
+      ? importPeer('ioredis', () => import('ioredis'))
+      : importPeer('pg', () => import('pg')));
+    const link = new Link(bull, address, name, report);
+    try {
+      if (!(await within(2 * CONNECT_TIMEOUT, link.first.waitUntilReady()))) throw new Error('it did not answer');
+    } catch (error) {
+      await link.close([]);
+      throw address.fault(error, 'cannot be reached');
+    }
+    link.phase = 'open';
+    return link;
+  }
+
+  get isClosing(): boolean {
+    return this.phase === 'closing';
+  }
+
+  /** They all share one connection, or pool. */
+  queue<Data>(suffix: string): Queue<Data> {
+    const name = `${this.name}.${suffix}`;
+    const options = { connection: {}, streams: { events: { maxLen: EVENTS_KEPT } } };
+    return this.watched(new this.bull.Queue(name, options, (() => this.first.getBackend().forQueue(name)) as never));
+  }
+
+  worker<Data>(
+    suffix: string,
+    concurrency: number,
+    timings: LockTimings,
+    process: (job: Bull.Job<Data>) => Promise<unknown>,
+  ): Bull.Worker<Data> {
+    const options = {
+      ...this.optionsFor({ maxRetriesPerRequest: null }, Math.min(concurrency, 3)),
+      ...timings,
+      concurrency,
+      // A job here is permanent, so it may stall any number of times in its life.
+      maxStalledCount: 2 ** 30,
+      drainDelay: 1,
+      runRetryDelay: RECONNECT_AFTER,
+    };
+    const worker = new this.bull.Worker<Data>(`${this.name}.${suffix}`, process, options, this.factory as never);
+    // One worker is told when the next job is due. If that one goes, the others find out only when they next look.
+    Object.defineProperty(worker, 'maximumBlockTimeout', { value: 1 });
+    return this.watched(worker);
+  }
+
+  /** Runs something against the server, and words its failure. */
+  async call<Result>(act: () => Promise<Result>): Promise<Result> {
+    try {
+      return await act();
+    } catch (error) {
+      this.lastFaultAt = systemClock.now();
+      throw this.address.fault(error);
+    }
+  }
+
+  /** With the server away, closing politely never ends. Connections are then left to give up, as they are told to. */
+  async close(workers: readonly { close(): Promise<void> }[]): Promise<void> {
+    const closing = Promise.allSettled(workers.map((worker) => worker.close()));
+    await within(CLOSE_TIMEOUT, closing);
+    this.phase = 'closing';
+    await within(CLOSE_TIMEOUT, Promise.allSettled([closing, this.first.close().catch(() => this.first.disconnect())]));
+  }
+
+  private get factory(): unknown {
+    return this.address.server === 'Redis' ? this.bull.createRedisBackend : this.bull.createPostgresBackend;
+  }
+
+  private optionsFor(forRedis: object, poolSize: number): Bull.QueueBaseOptions {
+    const { server, options } = this.address;
+    if (server === 'Redis') {
+      const retryStrategy = (): number | null => (this.phase === 'open' ? RECONNECT_AFTER : null);
+      return { connection: { connectTimeout: CONNECT_TIMEOUT, ...options, ...forRedis, retryStrategy } };
+    }
+    const migrate = this.phase === 'connecting' && !('skipMigrations' in options) ? { migrate: true } : {};
+    return {
+      connection: {
+        max: poolSize,
+        connectionTimeoutMillis: CONNECT_TIMEOUT,
+        query_timeout: COMMAND_TIMEOUT,
+        ...migrate,
+        ...options,
+      },
+    };
+  }
+
+  private watched<Source extends { on(event: 'error', listener: (error: Error) => void): unknown }>(
+    source: Source,
+  ): Source {
+    source.on('error', (error) => {
+      this.lastFaultAt = systemClock.now();
+      // A lock that is lost is reported with its run.
+      if (this.phase === 'open' && !error.message.startsWith('could not renew lock'))
+        this.report(this.address.fault(error));
+    });
+    return source;
+  }
+}

@@ -1,0 +1,132 @@
+// What is kept on the server. All of it is BullMQ jobs, so it is the same on Redis and PostgreSQL. Values are JSON
+// text, since PostgreSQL's own JSON type refuses some strings and reorders keys.
+import { StoreFormatError } from '../errors/errors.js';
+import { uniqueId } from '../scheduler/engine/workshop.js';
+import { pageOfNames } from '../scheduler/local/name-index.js';
+import { decodeSpec, encodeSpec } from '../scheduler/records/codec.js';
+import type { StoredEntry } from '../scheduler/records/history.js';
+import type { Progress, Stored } from '../scheduler/records/progress.js';
+import type { Spec } from '../scheduler/records/spec.js';
+import type { Link, Queue } from './link.js';
+
+const FORMAT = 1;
+const MARKER_ID = 'store';
+const TRIM_EVERY = 10;
+const JOB_MISSING = -1;
+
+/** A job in the queue `records`, which no worker takes. Its log is the history. */
+interface SpecData {
+  readonly spec: string;
+  /** The last batches of edits applied, with the versions they made, so that one done again changes nothing. */
+  readonly edits: readonly (readonly [batch: string, version: number])[];
+}
+
+/** The permanent job in the queue `jobs`. Only the worker that holds its lock writes it. */
+export interface TurnData {
+  readonly progress?: string;
+  readonly wakeAt?: number | null;
+  /** The `stampOf` the spec that the last turn saw. */
+  readonly seen?: string;
+}
+
+type LogRow = [specId: string, number: number, limit: number, entry: StoredEntry];
+
+export const stampOf = ({ id, version }: Spec): string => `${id}.${version}`;
+
+/** BullMQ refuses ids that are numbers or have a colon. */
+export const idOf = (name: string): string => `job-${Buffer.from(name).toString('base64url')}`;
+
+export function progressIn({ progress }: TurnData): Progress | null {
+  return progress === undefined ? null : (JSON.parse(progress) as Progress);
+}
+
+async function dataOf<Data>(queue: Pick<Queue<never>, 'getBackend'>, id: string): Promise<Data | null> {
+  const job = await queue.getBackend().getJobData(id);
+  return job ? (JSON.parse(job.data) as Data) : null;
+}
+
+export class Records {
+  readonly turns: Queue<TurnData>;
+  private readonly specs: Queue<object>;
+  private names: string[] = [];
+
+  constructor(private readonly link: Link) {
+    this.turns = link.queue('jobs');
+    this.specs = link.queue('records');
+  }
+
+  /** What tells this store from one that has been emptied since. Null if it has no marker. */
+  async identity(): Promise<string | null> {
+    const marker = await dataOf<{ format: number; id: string }>(this.specs, MARKER_ID);
+    if (marker === null || marker.format <= FORMAT) return marker?.id ?? null;
+    throw new StoreFormatError(
+      `${this.link.address.label} has jobs in format ${marker.format}, and this release reads up to ${FORMAT}. Upgrade Tickwright.`,
+    );
+  }
+
+  /** Of several that try at once, the first wins. */
+  async mark(): Promise<void> {
+    await this.specs.add(MARKER_ID, { format: FORMAT, id: uniqueId() }, { jobId: MARKER_ID });
+  }
+
+  async record(name: string): Promise<{ spec: Spec; edits: SpecData['edits'] } | null> {
+    const data = await dataOf<SpecData>(this.specs, idOf(name));
+    return data && { spec: decodeSpec(data.spec), edits: data.edits };
+  }
+
+  turnData(name: string): Promise<TurnData | null> {
+    return dataOf(this.turns, idOf(name));
+  }
+
+  async read(name: string): Promise<Stored | null> {
+    const [record, turn] = await Promise.all([this.record(name), this.turnData(name)]);
+    return record && { spec: record.spec, progress: turn && progressIn(turn) };
+  }
+
+  async write(spec: Spec, edits: SpecData['edits'], isNew: boolean): Promise<void> {
+    const [id, data] = [idOf(spec.name), { spec: encodeSpec(spec), edits }];
+    await (isNew
+      ? this.specs.add(spec.name, data, { jobId: id })
+      : this.specs.getBackend().updateData({ id } as never, data));
+  }
+
+  async delete(name: string): Promise<void> {
+    await this.specs.remove(idOf(name));
+  }
+
+  /** BullMQ has no index of names, so a first page fetches them all, and the pages after it use that list. */
+  async scan(prefix: string, after: string, limit: number): Promise<Stored[]> {
+    if (after === '' || !this.names.includes(after)) {
+      const ids = (await this.specs.getRanges(['waiting'], 0, -1)).filter((id) => id !== MARKER_ID);
+      this.names = ids.map((id) => Buffer.from(id.slice('job-'.length), 'base64url').toString()).sort();
+    }
+    const names = pageOfNames(this.names, prefix, after, limit);
+    const page = (await Promise.all(names.map((name) => this.read(name)))).filter((stored) => stored !== null);
+    return page.length > 0 || names.length === 0 ? page : this.scan(prefix, names.at(-1) ?? '', limit);
+  }
+
+  /** The log and the progress cannot be written together, so an entry has a number, and a later one of that number replaces it. */
+  async append(owner: Spec, number: number, entry: StoredEntry, limit: number): Promise<void> {
+    const row: LogRow = [owner.id, number, limit, entry];
+    try {
+      await this.specs.addJobLog(
+        idOf(owner.name),
+        JSON.stringify(row),
+        number % TRIM_EVERY === 0 ? limit + TRIM_EVERY : undefined,
+      );
+    } catch (error) {
+      if ((error as { code?: unknown }).code !== JOB_MISSING) throw error;
+    }
+  }
+
+  async history(name: string, limit: number): Promise<StoredEntry[]> {
+    const [record, { logs }] = await Promise.all([
+      this.record(name),
+      this.specs.getJobLogs(idOf(name), 0, limit + TRIM_EVERY, false),
+    ]);
+    const rows = logs.map((text) => JSON.parse(text) as LogRow).filter(([specId]) => specId === record?.spec.id);
+    let below = Infinity;
+    const current = rows.filter(([, number]) => number < below && (below = number));
+    return current.slice(0, Math.min(limit, current[0]?.[2] ?? 0)).map(([, , , entry]) => entry);
+  }
+}

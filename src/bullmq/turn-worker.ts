@@ -1,0 +1,123 @@
+// Each job or group is one permanent BullMQ job, which takes a turn and is then delayed until the next.
+import type { Job, Worker } from 'bullmq';
+import type { Host, Wake } from '../scheduler/backend.js';
+import { sleep, systemClock } from '../time/clock.js';
+import { DAY, SECOND } from '../time/units.js';
+import { JobSeat } from './job-seat.js';
+import type { Link, LockTimings } from './link.js';
+import { idOf, type Records, stampOf, type TurnData } from './records.js';
+
+const NO_LIMIT = 10_000;
+const LONGEST_DELAY = DAY;
+const RETRY_AFTER = 500;
+const OFFERS_IN_A_ROW = 4;
+const STEP_ASIDE = 20;
+
+export class TurnWorker {
+  readonly worker: Worker<TurnData>;
+  /** Jobs that this process has declined for want of code. */
+  readonly handedBack = new Set<string>();
+  private readonly seats = new Map<string, JobSeat>();
+  private watchdog: unknown = null;
+  private isHalted = false;
+
+  constructor(
+    private readonly link: Link,
+    private readonly records: Records,
+    private readonly host: Host,
+    private readonly timings: LockTimings,
+  ) {
+    this.worker = link.worker<TurnData>('jobs', Math.min(host.concurrency, NO_LIMIT), timings, (job) =>
+      this.process(job),
+    );
+    this.worker.on('locksRenewed', ({ jobIds }) => jobIds.forEach((id) => this.seats.get(id)?.fence.renewed()));
+    // The failure may be about an earlier turn of the same job, so the lock that is held now is asked after.
+    this.worker.on('lockRenewalFailed', (ids) =>
+      ids.forEach(
+        (id) =>
+          void this.seats
+            .get(id)
+            ?.fence.confirm()
+            .catch(() => undefined),
+      ),
+    );
+  }
+
+  /** BullMQ goes on renewing the locks of the turns under way. */
+  halt(): void {
+    this.isHalted = true;
+    this.worker.close().catch(() => undefined);
+  }
+
+  private watch(): void {
+    for (const { fence } of this.seats.values()) fence.checkAge();
+    this.watchdog =
+      this.seats.size === 0
+        ? null
+        : systemClock.setTimeout(() => this.watch(), Math.min(this.timings.lockDuration / 4, SECOND));
+    (this.watchdog as NodeJS.Timeout | null)?.unref();
+  }
+
+  private async process(job: Job<TurnData>): Promise<void> {
+    const id = idOf(job.name);
+    const seat = new JobSeat(job, this.link, this.records, this.host, this.timings.lockDuration);
+    this.seats.get(id)?.fence.lose();
+    this.seats.set(id, seat);
+    if (this.watchdog === null) this.watch();
+    this.handedBack.delete(job.name);
+    try {
+      const wake = await this.takeTurn(seat);
+      if (wake === 'gone') return;
+      await this.release(job, seat, wake);
+    } finally {
+      if (this.seats.get(id) === seat) this.seats.delete(id);
+    }
+    // This tells BullMQ that the job has been moved. If that failed, it is recovered as stalled.
+    throw new this.link.bull.DelayedError();
+  }
+
+  private async takeTurn(seat: JobSeat): Promise<Wake> {
+    try {
+      return this.isHalted ? 'again' : await this.host.takeTurn(seat);
+    } catch (error) {
+      this.host.reportStorage(error);
+      return systemClock.now() + RETRY_AFTER;
+    }
+  }
+
+  private async release(job: Job<TurnData>, seat: JobSeat, wake: Exclude<Wake, 'gone'>): Promise<void> {
+    while (!seat.isLost) {
+      try {
+        await this.link.call(() =>
+          wake === 'unhandled' ? this.handBack(job, seat) : this.delay(job, wake === 'again' ? 0 : (wake ?? Infinity)),
+        );
+        return;
+      } catch (error) {
+        this.host.reportStorage(error);
+        if (this.isHalted) return;
+        await sleep(RETRY_AFTER);
+        await seat.fence.confirm().catch(() => undefined);
+      }
+    }
+  }
+
+  private async delay({ id = '', token }: Job<TurnData>, until: number): Promise<void> {
+    const now = systemClock.now();
+    const delay = Math.min(Math.max(until - now, 0), LONGEST_DELAY);
+    await this.records.turns.getBackend().moveToDelayed(id, now, delay, token, { skipAttempt: true });
+  }
+
+  /** Nothing of the job is touched, so its slot is still there for a worker that has the code. */
+  private async handBack(job: Job<TurnData>, { spec }: JobSeat): Promise<void> {
+    const now = systemClock.now();
+    const { wakeAt = 0, seen } = job.data;
+    const dueAt = spec && seen !== stampOf(spec) ? Math.min(spec.changedAt, now) : (wakeAt ?? Infinity);
+    this.handedBack.add(job.name);
+    if (dueAt > now) return this.delay(job, dueAt);
+    if (job.attemptsStarted % OFFERS_IN_A_ROW === 0)
+      return this.delay(job, now + Math.min(100 + (now - dueAt) / 4, 30 * SECOND));
+    // A delay alone would always end first for the worker whose clock is ahead, which may be this one.
+    await this.records.turns.getBackend().moveJobFromActiveToWait(job.id ?? '', job.token);
+    await sleep(STEP_ASIDE);
+  }
+}

@@ -1,0 +1,122 @@
+// Real Redis and PostgreSQL servers on loopback, for the integration tests and the benchmark.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+
+export const PASSWORD = 'sw0rdf1sh';
+const DEBIAN_POSTGRES = '/usr/lib/postgresql';
+// PostgreSQL refuses to run as root.
+const OWNER = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+
+export function findProgram(name, debianPackage, firstFolders = []) {
+  const found = [...firstFolders, ...process.env.PATH.split(delimiter)]
+    .map((folder) => join(folder, name))
+    .find(existsSync);
+  if (!found) throw new Error(`${name} is not installed. On Debian or Ubuntu: sudo apt-get install ${debianPackage}`);
+  return found;
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+async function serve({ folder, url, port, program, args, ready, signal, owner }) {
+  let child;
+  let exited;
+  const killOnExit = () => child.kill(signal);
+  const server = {
+    url,
+    port,
+    start: () =>
+      new Promise((resolve, reject) => {
+        let output = '';
+        child = spawn(program, args, { cwd: folder, ...owner });
+        exited = once(child, 'exit').then(() => reject(new Error(`${program} ended:\n${output}`)));
+        for (const stream of [child.stdout, child.stderr])
+          stream.on('data', (text) => (output = (output + text).slice(-4000)).includes(ready) && resolve());
+      }),
+    stop: () => (child.kill(signal), exited),
+    async destroy() {
+      process.off('exit', killOnExit);
+      await server.stop();
+      rmSync(folder, { recursive: true });
+    },
+  };
+  process.on('exit', killOnExit);
+  await server.start();
+  return server;
+}
+
+export async function startRedis({ persistent = true } = {}) {
+  const program = findProgram('redis-server', 'redis-server');
+  const [folder, port] = [mkdtempSync(join(tmpdir(), 'tickwright-redis-')), await freePort()];
+  const args = [
+    '--bind',
+    '127.0.0.1',
+    '--port',
+    `${port}`,
+    '--requirepass',
+    PASSWORD,
+    '--save',
+    '',
+    '--appendonly',
+    persistent ? 'yes' : 'no',
+  ];
+  return serve({
+    folder,
+    port,
+    program,
+    args,
+    url: `redis://:${PASSWORD}@127.0.0.1:${port}`,
+    ready: 'Ready to accept',
+    signal: 'SIGTERM',
+  });
+}
+
+export async function startPostgres() {
+  const folders = existsSync(DEBIAN_POSTGRES)
+    ? readdirSync(DEBIAN_POSTGRES).map((version) => join(DEBIAN_POSTGRES, version, 'bin'))
+    : [];
+  const [initdb, program] = ['initdb', 'postgres'].map((name) => findProgram(name, 'postgresql', folders));
+  const [folder, port] = [mkdtempSync(join(tmpdir(), 'tickwright-postgres-')), await freePort()];
+  if (OWNER.uid) chownSync(folder, OWNER.uid, OWNER.gid);
+  writeFileSync(join(folder, 'password'), PASSWORD);
+  execFileSync(
+    initdb,
+    [
+      '-D',
+      'data',
+      '-U',
+      'test',
+      '-A',
+      'scram-sha-256',
+      '--pwfile',
+      'password',
+      '-E',
+      'UTF8',
+      '--no-locale',
+      '--no-sync',
+    ],
+    { cwd: folder, ...OWNER },
+  );
+  const args = ['-D', 'data', '-h', '127.0.0.1', '-p', `${port}`, '-k', ''];
+  return serve({
+    folder,
+    port,
+    program,
+    args,
+    url: `postgres://test:${PASSWORD}@127.0.0.1:${port}/postgres`,
+    ready: 'ready to accept',
+    signal: 'SIGINT',
+    owner: OWNER,
+  });
+}
+
+export const SERVERS = { Redis: startRedis, PostgreSQL: startPostgres };
