@@ -1,9 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { embedPage } from './rolldown.config.js';
 
 const source = fileURLToPath(new URL('src', import.meta.url));
 
 export default defineConfig({
+  plugins: [embedPage],
   resolve: {
     alias: [
       { find: /^tickwright$/, replacement: `${source}/index.ts` },

@@ -5,7 +5,18 @@ import { parseArgs } from 'node:util';
 import { drawCharts } from './chart.js';
 import { printTable, ZONE } from './harness.js';
 
-const SUITES = ['next-time', 'start', 'lateness', 'idle', 'import', 'policies', 'scheduler', 'sqlite'];
+const SUITES = [
+  'next-time',
+  'start',
+  'lateness',
+  'idle',
+  'import',
+  'policies',
+  'scheduler',
+  'sqlite',
+  'bullmq',
+  'dashboard',
+];
 
 const { values, positionals } = parseArgs({ options: { chart: { type: 'string' } }, allowPositionals: true });
 const unknown = positionals.find((name) => !SUITES.includes(name));

@@ -1,5 +1,7 @@
 // Each job or group is one permanent BullMQ job, which takes a turn and is then delayed until the next.
 import type { Job, Worker } from 'bullmq';
+import { RunInterruptedError } from '../errors/errors.js';
+import { show } from '../errors/show.js';
 import type { Host, Wake } from '../scheduler/backend.js';
 import { sleep, systemClock } from '../time/clock.js';
 import { DAY, SECOND } from '../time/units.js';
@@ -80,7 +82,9 @@ export class TurnWorker {
     try {
       return this.isHalted ? 'again' : await this.host.takeTurn(seat);
     } catch (error) {
-      this.host.reportStorage(error);
+      const loss = `The lock on job ${show(seat.name)} was lost. Nothing more is recorded here, and another worker may run its slot again.`;
+      if (seat.isLost) this.host.report(new RunInterruptedError(loss), seat.name);
+      else this.host.reportStorage(error);
       return systemClock.now() + RETRY_AFTER;
     }
   }

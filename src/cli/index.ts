@@ -32,6 +32,8 @@ const TIME = "such as '2027-01-31 09:00', or with an offset";
 
 onFile('run', 'run the jobs; SIGINT or SIGTERM stops, and SIGHUP reloads')
   .option('--watch', 'reload when the file changes')
+  .option('--dashboard [port]', 'serve the dashboard on loopback, and print its URL (default: any free port)', positive)
+  .option('--read-only', 'refuse changes from the dashboard')
   .option('--stop-timeout <duration>', 'abort runs that outlast a stop by this long (default: wait)')
   .addOption(json())
   .action(async (file: string, options: RunOptions) => void (process.exitCode = await run(file, options)));

@@ -15,6 +15,8 @@ import type { JsonOption } from './output.js';
 export interface RunOptions extends JsonOption {
   watch?: boolean;
   stopTimeout?: string;
+  dashboard?: true | number;
+  readOnly?: boolean;
 }
 
 const WATCH_INTERVAL = 200;
@@ -25,7 +27,7 @@ const LAST_WORDS = 500;
 
 /** A scheduler that follows a file. */
 class Service {
-  private readonly scheduler: Scheduler;
+  readonly scheduler: Scheduler;
   /** Copied before the modules get their options, which they may fill in. */
   private readonly fixed: Config['fixed'];
   private isStopping = false;
@@ -94,6 +96,12 @@ class Service {
   }
 }
 
+async function openDashboard(scheduler: Scheduler, { dashboard, readOnly }: RunOptions, log: Log): Promise<void> {
+  const { serveDashboard } = await import('../dashboard/index.js');
+  const { url } = await serveDashboard(scheduler, { port: dashboard === true ? undefined : dashboard, readOnly });
+  log.say('dashboard', `dashboard at ${url}`, { url });
+}
+
 /** Runs until a signal says to stop, and gives the exit code. */
 export function run(file: string, options: RunOptions): Promise<number> {
   const log = new Log(options.json ?? false);
@@ -125,7 +133,12 @@ export function run(file: string, options: RunOptions): Promise<number> {
     };
     process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
     reloading = readConfig(file)
-      .then((config) => (service = new Service(file, config, log, stopTimeout)).start('started'))
+      .then(async (config) => {
+        service = new Service(file, config, log, stopTimeout);
+        // A port that is taken stops the command before any job has run.
+        if (options.dashboard !== undefined) await openDashboard(service.scheduler, options, log);
+        await service.start('started');
+      })
       .catch(reject);
     void stayAlive();
   });

@@ -1,7 +1,7 @@
 import { checkOptions } from '../errors/checks.js';
 import { type Duration, formatDuration, toInterval } from '../time/duration.js';
 import { formatInstant, type Instant, toIso, toTime } from '../time/instant.js';
-import { HOUR } from '../time/units.js';
+import { DAY, HOUR } from '../time/units.js';
 import { Schedule } from './built-in.js';
 import type { PolicyData } from './plain-data.js';
 
@@ -39,10 +39,9 @@ export class Grid extends Schedule {
 
   describe(): string {
     const interval = formatDuration(this.#interval, 'long').replace(/^1 (\w+)$/, '$1');
-    // "Every day" alone would hide that it means midnight UTC.
-    return this.#origin === 0 && HOUR % this.#interval === 0
-      ? `every ${interval}`
-      : `every ${interval}, in step with ${formatInstant(this.#origin)}`;
+    if (this.#origin !== 0 || DAY % this.#interval !== 0)
+      return `every ${interval}, in step with ${formatInstant(this.#origin)}`;
+    return HOUR % this.#interval === 0 ? `every ${interval}` : `every ${interval} from midnight UTC`;
   }
 
   toJSON(): PolicyData {

@@ -5,6 +5,7 @@ import { toZone } from '../time/zone-names.js';
 import type { BuiltInPolicy } from './built-in.js';
 import { FORMS, zoneOn } from './data-forms.js';
 import { DataNode } from './data-node.js';
+import { checkTimeLimit } from './time-limit.js';
 import type { ZoneOptions } from './wall-times.js';
 
 const MAX_DEPTH = 32;
@@ -14,6 +15,7 @@ const MAX_POLICIES = 10_000;
 export const POLICY_KINDS = Object.keys(FORMS);
 
 function readNode(node: DataNode, outerZone: string | undefined, depth: number): BuiltInPolicy {
+  checkTimeLimit();
   if (depth > MAX_DEPTH) node.refuse(`policies may be nested at most ${MAX_DEPTH} deep.`);
   if (node.reading.policiesLeft-- === 0) node.refuse('a policy may have at most 10,000 parts.');
   const { value } = node;

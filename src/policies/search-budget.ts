@@ -6,6 +6,7 @@ import { DAY } from '../time/units.js';
 import { type Answer, askSchedule } from './ask.js';
 import { LAST_TIME, Schedule } from './built-in.js';
 import type { ISchedule } from './interfaces.js';
+import { checkTimeLimit } from './time-limit.js';
 
 const MAX_QUESTIONS = 100_000;
 // The rarest date, 29 February on a given weekday, comes within 40 years.
@@ -19,6 +20,7 @@ let questions = 0;
 /** Asks a schedule inside a wrapper. The question counts against any search that is under way. Past `limit` it may give null. */
 export function askMember(schedule: ISchedule, time: number, limit: number): Answer {
   questions++;
+  checkTimeLimit();
   if (time >= limit || time >= LAST_TIME) return null;
   return schedule instanceof Schedule ? schedule.find(time, limit) : askSchedule(schedule, time);
 }

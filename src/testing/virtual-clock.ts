@@ -1,16 +1,9 @@
 import { checkFunction, invalid } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
-import { type Clock, STILL_WAITING, systemClock } from '../time/clock.js';
+import { breathe, type Clock, STILL_WAITING, systemClock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
 import { type Instant, isTime, toTime } from '../time/instant.js';
 import { type QueuedTimer, TimerQueue } from './timer-queue.js';
-
-// Held from the start, so that fake timers installed later cannot stall `advance`.
-const afterThisTurn = setImmediate;
-
-function settle(): Promise<void> {
-  return new Promise((resolve) => afterThisTurn(resolve));
-}
 
 /** A clock that moves only when told to. Like a real one, it has a wall time and, apart from that, timers. */
 export class VirtualClock implements Clock {
@@ -52,11 +45,11 @@ export class VirtualClock implements Clock {
     }
     this.#isAdvancing = true;
     try {
-      await settle();
+      await breathe();
       for (let timer = this.#timers.first; timer && timer.at <= target; timer = this.#timers.first) {
         this.#timers.remove(timer);
         this.#elapsed = timer.at;
-        if (timer.callback() !== STILL_WAITING) await settle();
+        if (timer.callback() !== STILL_WAITING) await breathe();
       }
       this.#elapsed = target;
     } finally {

@@ -43,3 +43,11 @@ export function within(limit: number, work: Promise<unknown>): Promise<boolean> 
     void work.then(() => resolve(true), reject).finally(() => clearTimeout(timer));
   });
 }
+
+// Held from the start, so that fake timers installed later cannot stall it.
+const { setImmediate: afterThisTurn } = globalThis;
+
+/** Lets the event loop go round once. */
+export function breathe(): Promise<void> {
+  return new Promise((resolve) => afterThisTurn(resolve));
+}

@@ -145,6 +145,12 @@ describe('run', () => {
     await prints(process, /started[^]*reloaded[^]*added succeeded/);
   });
 
+  test('--dashboard prints a URL that serves the jobs', async () => {
+    const process = await run(folderWith(waiting), '--dashboard', '--read-only');
+    const url = new URL(/dashboard at (\S+)/.exec(process.stdout)[1]);
+    expect(await (await fetch(new URL(`/_api/about${url.search}`, url))).json()).toMatchObject({ readOnly: true });
+  });
+
   test('a second signal stops at once', async () => {
     const process = await run(folderWith(waiting));
     await prints(process, /waiting\n/);

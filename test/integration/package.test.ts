@@ -7,6 +7,10 @@ import { execute, ROOT, scratchFolder } from '../support/processes.js';
 const PROGRAM = `new Task((task) => console.log('run ' + task.triggerCount), new TimerTriggerPolicy('5ms'), 2).startup();`;
 const TYPED_PROGRAM = `
   import { cron, Task } from 'tickwright';
+  export { bullmq } from 'tickwright/bullmq';
+  export { loadScheduler } from 'tickwright/config';
+  export { serveDashboard } from 'tickwright/dashboard';
+  export { sqlite } from 'tickwright/sqlite';
   import { VirtualClock } from 'tickwright/testing';
   const task = new Task<{ name: string }, number>((task, run) => run.data.toFixed(), cron('@daily'), { data: 1, clock: new VirtualClock() });
   export const name: string | undefined = task.set('name', 'a').get('name');
@@ -59,6 +63,18 @@ test.each(Object.keys(sources))('installed from %s, it runs and type-checks', { 
   write('require.cjs', `const { Task, TimerTriggerPolicy } = require('tickwright');${PROGRAM}`);
   for (const file of ['import.mjs', 'require.cjs'])
     expect(await succeed(app, process.execPath, file)).toBe('run 1\nrun 2\n');
+
+  const hint = (layer, argument) => `require('tickwright/${layer}').${layer}(${argument})`;
+  for (const [backend, peer] of [
+    [hint('sqlite', "'a.db'"), 'better-sqlite3'],
+    [hint('bullmq', "{ connection: 'redis://127.0.0.1:1' }"), 'bullmq'],
+  ]) {
+    const source = `new (require('tickwright').Scheduler)({ backend: ${backend} }).start().catch((error) => console.log(error.message))`;
+    expect(await succeed(app, process.execPath, '-e', source)).toContain(`npm install ${peer}`);
+  }
+  expect(await succeed(app, join(app, 'node_modules/.bin/tickwright'), 'next', '@daily', '--zone', 'UTC')).toMatch(
+    /^At 00:00 every day/,
+  );
 
   write('typed.mts', TYPED_PROGRAM);
   write('typed.cts', TYPED_PROGRAM);

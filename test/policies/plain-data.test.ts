@@ -34,6 +34,7 @@ test.each([
   [{ weekly: 'Sunday, 2:00' }, 'At 02:00 on Sunday (UTC)'],
   [{ monthly: '31 2:00' }, 'At 02:00 on the 31st, or the last day of a shorter month (UTC)'],
   [{ every: '1h' }, 'Every hour'],
+  [{ every: '1d' }, 'Every day from midnight UTC'],
   [{ every: { minutes: 90 }, from: '2027-01-01T00:10Z' }, 'Every 1 hour 30 minutes, in step with 2027-01-01 00:10 UTC'],
   [{ at: '2027-01-01T10:00+01:00' }, 'At 2027-01-01 09:00 UTC'],
   [{ timer: '1m' }, '1 minute after each run ends'],

@@ -1,4 +1,4 @@
-// Real Redis and PostgreSQL servers on loopback, for the integration tests and the benchmark.
+// Real Redis and PostgreSQL servers on loopback, and a real browser, for the integration tests and the benchmark.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
@@ -117,6 +117,19 @@ export async function startPostgres() {
     signal: 'SIGINT',
     owner: OWNER,
   });
+}
+
+export async function launchBrowser() {
+  const { chromium } = await import('playwright-core');
+  const args = [
+    '--disable-gpu',
+    '--disable-quic',
+    '--no-first-run',
+    '--disable-background-networking',
+    '--disable-component-update',
+    '--disable-sync',
+  ];
+  return chromium.launch({ executablePath: process.env.CHROMIUM ?? findProgram('chromium', 'chromium'), args });
 }
 
 export const SERVERS = { Redis: startRedis, PostgreSQL: startPostgres };

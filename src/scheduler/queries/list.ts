@@ -1,4 +1,5 @@
 import { checkBoolean, checkChoice, checkInteger, checkOptions, invalid } from '../../errors/checks.js';
+import { breathe } from '../../time/clock.js';
 import type { Backend } from '../backend.js';
 import type { Stored } from '../records/progress.js';
 import { JOB_STATES, type JobInfo, type JobState, stateOf, type Subject, subjectOf } from './job-info.js';
@@ -60,5 +61,7 @@ export async function listSubjects(
       if (subjects.length === limit) return { subjects, cursor: subjects.at(-1)?.spec.name ?? null };
       subjects.push(subject);
     }
+    // A search through a large store must not hold up the jobs.
+    if (page.length === SCAN_SIZE) await breathe();
   }
 }

@@ -1,0 +1,41 @@
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { TickwrightError } from '../errors/errors.js';
+import type { Scheduler } from '../scheduler/scheduler.js';
+import { createApi } from './api.js';
+import { DOCUMENT, SECURITY_HEADERS } from './document.js';
+import { type Authorize, authorizing, type Environment } from './guards.js';
+
+const STATUSES: Partial<Record<string, ContentfulStatusCode>> = {
+  ERR_JOB_NOT_FOUND: 404,
+  ERR_DUPLICATE_JOB: 409,
+  ERR_STORAGE: 503,
+};
+
+/** Only the end of a path counts, so the dashboard need not be told where it is mounted. */
+function routeOf(request: Request): string {
+  return /\/_api\/\w+$/.exec(new URL(request.url).pathname)?.[0] ?? '/';
+}
+
+export function createApp(scheduler: Scheduler, authorize: Authorize, readOnly: boolean): Hono<Environment> {
+  const app = new Hono<Environment>({ getPath: routeOf });
+  app
+    .use(async (context, next) => {
+      await next();
+      for (const [name, value] of Object.entries(SECURITY_HEADERS)) context.res.headers.set(name, value);
+    })
+    .use(authorizing(authorize))
+    .get('/', (context) => context.html(DOCUMENT))
+    .route('/_api', createApi(scheduler, readOnly))
+    .notFound((context) => context.json({ error: 'There is no such call.' }, 404))
+    .onError((error, context) => {
+      if (error instanceof HTTPException) return context.json({ error: error.message }, error.status);
+      if (error instanceof TickwrightError)
+        return context.json({ error: error.message, code: error.code }, STATUSES[error.code] ?? 400);
+      // It may come from `authorize`, and the caller may be anyone.
+      console.error('tickwright: the dashboard failed:', error);
+      return context.json({ error: "The dashboard failed. The server's log has the cause." }, 500);
+    });
+  return app;
+}

@@ -1,0 +1,8 @@
+/**
+ * A page to see, edit and explain jobs.
+ *
+ * @module tickwright/dashboard
+ */
+export type { Authorize } from './guards.js';
+export { createDashboard, type Dashboard, type DashboardOptions } from './mount.js';
+export { serveDashboard, type ServedDashboard, type ServeOptions } from './serve.js';

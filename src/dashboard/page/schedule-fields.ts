@@ -1,0 +1,106 @@
+import { systemClock } from '../../time/clock.js';
+import type { Job, Preview } from '../protocol.js';
+import { explainFailure, post } from './client.js';
+import { field, h, patch } from './dom.js';
+import { display, fullTime } from './format.js';
+
+const TYPING_PAUSE = 150;
+const KINDS = {
+  cron: { label: 'Cron or calendar', example: '0 9 * * MON-FRI' },
+  every: { label: 'Fixed interval', example: '15m' },
+  timer: { label: 'Wait after each run', example: '30s' },
+  json: { label: 'Any policy, as JSON', example: '{ "weekly": "Sunday, 2:00" }' },
+};
+
+type Kind = keyof typeof KINDS;
+
+/** A policy goes in a one-line field only if that loses nothing of it. */
+function startingPoint(policy: Job['policy']): { kind: Kind; text: string } {
+  const { timeZone, ...rest } = (policy ?? { cron: '' }) as Record<string, unknown>;
+  const [[key, value] = [], other] = Object.entries(rest);
+  const { firstDelay, interval } = Object(value) as Record<string, string | undefined>;
+  if (!other && typeof value === 'string' && (key === 'cron' || key === 'calendar' || key === 'every'))
+    return { kind: key === 'every' ? key : 'cron', text: value };
+  if (key === 'timer' && interval !== undefined && firstDelay === interval) return { kind: key, text: interval };
+  return { kind: 'json', text: JSON.stringify({ ...rest, timeZone }, null, 2) };
+}
+
+/** The fields for a schedule, which show its English, its next times or its error as one types. */
+export function scheduleFields(policy: Job['policy']): { element: HTMLElement; read: () => unknown } {
+  const start = startingPoint(policy);
+  const kind = h(
+    'select',
+    {},
+    Object.entries(KINDS).map(([value, { label }]) => h('option', { value, selected: value === start.kind }, label)),
+  );
+  const line = h('input', {
+    class: 'code',
+    value: start.kind === 'json' ? '' : start.text,
+    autocomplete: 'off',
+    spellcheck: 'false',
+    autocapitalize: 'off',
+  });
+  const json = h(
+    'textarea',
+    { class: 'code', rows: 6, spellcheck: 'false' },
+    start.kind === 'json' ? start.text : JSON.stringify(policy ?? {}, null, 2),
+  );
+  const zone = h('input', { value: policy?.timeZone ?? display.zone, list: 'zones', autocomplete: 'off' });
+  const [lineField, jsonField, zoneField] = [field('Schedule', line), field('Policy', json), field('Time zone', zone)];
+  const preview = h('div', { class: 'preview', role: 'status' });
+  let timer: unknown;
+  let asked = 0;
+
+  function read(): unknown {
+    if (kind.value === 'json') return JSON.parse(json.value);
+    if (kind.value !== 'cron') return { [kind.value]: line.value };
+    return {
+      [line.value.includes(';') ? 'calendar' : 'cron']: line.value,
+      timeZone: line.value.includes('=') ? undefined : zone.value.trim(),
+    };
+  }
+
+  async function showPreview(): Promise<void> {
+    const turn = ++asked;
+    if (kind.value !== 'json' && line.value.trim() === '') {
+      patch(preview, h('p', { class: 'muted' }, 'Type a schedule to see its next times.'));
+      return;
+    }
+    try {
+      const data = read() as { timeZone?: string } | null;
+      const { description, times } = await post<Preview>('preview', { policy: data });
+      if (turn === asked)
+        patch(
+          preview,
+          h('p', {}, h('strong', {}, description)),
+          h(
+            'ol',
+            {},
+            times.map((time) => h('li', {}, fullTime(time, data?.timeZone))),
+          ),
+        );
+    } catch (error) {
+      if (turn === asked) patch(preview, h('p', { class: 'error' }, explainFailure(error)));
+    }
+  }
+
+  function changed(): void {
+    lineField.hidden = kind.value === 'json';
+    jsonField.hidden = kind.value !== 'json';
+    zoneField.hidden = kind.value !== 'cron';
+    line.placeholder = json.placeholder = KINDS[kind.value as Kind].example;
+    systemClock.clearTimeout(timer);
+    timer = systemClock.setTimeout(showPreview, TYPING_PAUSE);
+  }
+
+  changed();
+  const zones = h(
+    'datalist',
+    { id: 'zones' },
+    Intl.supportedValuesOf('timeZone').map((value) => h('option', { value })),
+  );
+  return {
+    element: h('div', { oninput: changed }, field('Kind', kind), lineField, jsonField, zoneField, zones, preview),
+    read,
+  };
+}

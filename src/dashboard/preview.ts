@@ -1,0 +1,46 @@
+import { HTTPException } from 'hono/http-exception';
+import { InvalidArgumentError } from '../errors/errors.js';
+import type { BuiltInPolicy } from '../policies/built-in.js';
+import { describe } from '../policies/describe.js';
+import { readPolicyData } from '../policies/from-json.js';
+import { nextTimes } from '../policies/next-times.js';
+import { withTimeLimit } from '../policies/time-limit.js';
+import { noTimeAtAll } from '../task/planner.js';
+import { sleep } from '../time/clock.js';
+import type { Preview } from './protocol.js';
+
+const MAX_LENGTH = 64_000;
+const TIME_LIMIT = 100;
+const MAX_WAITING = 8;
+
+/** Works out typed policies one at a time, each within a time limit, with room between them for the scheduler's timers. */
+export class Previewer {
+  private last: Promise<unknown> = Promise.resolve();
+  private waiting = 0;
+
+  async preview(data: unknown, now: Date): Promise<Preview & { policy: BuiltInPolicy }> {
+    if (this.waiting >= MAX_WAITING)
+      throw new HTTPException(429, { message: 'Too many schedules are being worked out. Try again.' });
+    this.waiting++;
+    const result = this.last.then(() => sleep(1)).then(() => withTimeLimit(TIME_LIMIT, () => workOut(data, now)));
+    this.last = result.catch(() => undefined).then(() => this.waiting--);
+    return result;
+  }
+}
+
+function isWithin(data: unknown, length: number): boolean {
+  try {
+    return JSON.stringify(data ?? null).length <= length;
+  } catch {
+    return false;
+  }
+}
+
+function workOut(data: unknown, now: Date): Preview & { policy: BuiltInPolicy } {
+  if (!isWithin(data, MAX_LENGTH))
+    throw new InvalidArgumentError('A schedule typed here may have at most 64,000 characters.');
+  const policy = readPolicyData(data, undefined, true);
+  const times = nextTimes(policy, 5, now).map((time) => time.toISOString());
+  if (times.length === 0) throw noTimeAtAll(now.getTime());
+  return { policy, description: describe(policy), times };
+}

@@ -1,0 +1,215 @@
+import { once } from 'node:events';
+import express from 'express';
+import Fastify from 'fastify';
+import { Hono } from 'hono';
+import { cron, every, TimerTriggerPolicy } from 'tickwright';
+import { createDashboard, serveDashboard } from 'tickwright/dashboard';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { fail, withCode } from '../support/errors.js';
+import { stateOf, virtualScheduler } from '../support/schedulers.js';
+import { UTC } from '../support/time.js';
+
+const JSON_TYPE = { 'content-type': 'application/json' };
+const posting = (body, headers) => ({
+  method: 'POST',
+  body: JSON.stringify(body),
+  headers: { ...JSON_TYPE, ...headers },
+});
+
+async function served(options) {
+  const watched = virtualScheduler();
+  await watched.scheduler.define('send', watched.record).add('report', watched.record, cron('0 9 * * *', UTC)).start();
+  const dashboard = await serveDashboard(watched.scheduler, options);
+  onTestFinished(dashboard.close);
+  const url = new URL(dashboard.url);
+  const call = (path, init) =>
+    fetch(`${url.origin}/_api/${path}`, {
+      ...init,
+      headers: { authorization: `Bearer ${url.searchParams.get('token')}`, ...init?.headers },
+    });
+  const post = (path, body, headers) => call(path, posting(body, headers));
+  return { ...watched, url, call, post, json: async (path) => (await call(path)).json() };
+}
+
+describe('standalone', () => {
+  test('it listens on loopback, and every request needs its own token', async () => {
+    const [{ url }, other] = [await served(), await served()];
+    expect([url.hostname, (await fetch(url)).status]).toEqual(['127.0.0.1', 200]);
+    for (const path of ['/', '/?token=', `/${other.url.search}`, '/_api/jobs', '/_api/nothing'])
+      expect((await fetch(url.origin + path)).status).toBe(401);
+    expect((await fetch(`${url.origin}/_api/pause`, posting({ name: 'report' }))).status).toBe(401);
+  });
+
+  test('the page has a strict policy, and the globals are left alone', async () => {
+    const { Request, Response } = globalThis;
+    const { headers } = await fetch((await served()).url);
+    expect(headers.get('content-security-policy')).toMatch(
+      /^default-src 'none'; script-src 'sha256-[^ ]+'; .*frame-ancestors 'none'/,
+    );
+    expect([headers.get('referrer-policy'), globalThis.Request, globalThis.Response]).toEqual([
+      'no-referrer',
+      Request,
+      Response,
+    ]);
+  });
+
+  test('a port that is taken is named', async () => {
+    const { url, scheduler } = await served();
+    await expect(serveDashboard(scheduler, { port: Number(url.port) })).rejects.toEqual(
+      withCode('ERR_INVALID_ARGUMENT', /EADDRINUSE/),
+    );
+  });
+});
+
+describe('writes', () => {
+  test.each([
+    [{ origin: 'http://elsewhere.example' }, 403],
+    [{ origin: 'null' }, 403],
+    [{ 'sec-fetch-site': 'same-site' }, 403],
+    [{ 'content-type': 'text/plain' }, 415],
+  ])('with %j are refused', async (headers, status) => {
+    const { post, scheduler } = await served();
+    expect([(await post('pause', { name: 'report' }, headers)).status, await stateOf(scheduler, 'report')]).toEqual([
+      status,
+      'scheduled',
+    ]);
+  });
+
+  test('are refused when it is read-only, though previews are not', async () => {
+    const { post, scheduler } = await served({ readOnly: true });
+    for (const call of ['pause', 'resume', 'runNow', 'remove', 'reschedule', 'create'])
+      expect((await post(call, { name: 'report' })).status).toBe(403);
+    expect([(await post('preview', { policy: { every: '1h' } })).status, await stateOf(scheduler, 'report')]).toEqual([
+      200,
+      'scheduled',
+    ]);
+  });
+
+  test('over 1 MB are refused, with or without a declared length', async () => {
+    const { call } = await served();
+    const init = posting({ name: 'x'.repeat(1_000_000) });
+    expect((await call('pause', init)).status).toBe(413);
+    expect((await call('pause', { ...init, body: new Blob([init.body]).stream(), duplex: 'half' })).status).toBe(413);
+  });
+
+  test.each([
+    ['create', { name: 'a', handler: './job.js', policy: { every: '1h' } }, 400, /not a name that was given to define/],
+    ['create', { name: 'a', handler: 'send', run: './job.js', policy: { every: '1h' } }, 400, /no option "run"/],
+    ['create', { name: 'report', handler: 'send', policy: { every: '1h' } }, 409, /already/],
+    ['reschedule', { name: 'report', policy: { every: 60 } }, 400, /no unit/],
+    ['reschedule', { name: 'report', policy: { at: '2000-01-01T00:00Z' } }, 400, /no time/],
+    ['pause', { name: 'nobody' }, 404, /no job/],
+    ['pause', [], 400, /JSON object/],
+  ])('%s with %j is refused', async (path, body, status, message) => {
+    const response = await (await served()).post(path, body);
+    expect([response.status, (await response.json()).error]).toEqual([status, expect.stringMatching(message)]);
+  });
+});
+
+test('a preview that would take long is cut short', async () => {
+  const { post } = await served();
+  // Each of these is found, but only after tens of thousands of steps.
+  const slow = { intersection: [{ every: '40001ms' }, { every: '40000ms' }] };
+  const errorOf = async (policy) => (await (await post('preview', { policy })).json()).error;
+  expect(await errorOf({ union: Array(800).fill(slow) })).toMatch(/takes too long/);
+  expect(await errorOf({ union: Array(5000).fill(slow) })).toMatch(/64,000 characters/);
+});
+
+test('data that is not plain is not sent', async () => {
+  const { scheduler, json } = await served();
+  scheduler.add('client', fail, every('1h'), {
+    data: {
+      pool: new (class Pool {
+        password = 'secret';
+      })(),
+    },
+  });
+  expect((await json('job?name=client')).job.data).toBe('(not plain data)');
+});
+
+test('the timeline counts jobs that start together, in the past and to come', async () => {
+  const { scheduler, clock, record, json } = await served();
+  scheduler
+    .add('broken', () => fail(), cron('5 9 * * *', UTC))
+    .add('timer', record, new TimerTriggerPolicy('10h'), { maxCount: 2 });
+  await clock.advance('12h');
+  const { from, step, totals, lanes, busiest } = await json('timeline');
+  const hourOf = (column) => new Date(from + column * step).toISOString().slice(8, 16);
+  const marked = ({ name, marks }) => [
+    name,
+    ...[...marks.matchAll(/\S/g)].map((mark) => `${hourOf(mark.index)} ${mark[0]}`),
+  ];
+  expect(lanes.map(marked)).toEqual([
+    ['broken', '01T09:00 x', '02T09:00 p'],
+    ['report', '01T09:00 o', '02T09:00 p'],
+    ['timer', '01T10:00 o', '01T20:00 p'],
+  ]);
+  expect(busiest.map(({ column, names }) => [hourOf(column), totals[column], names])).toEqual([
+    ['02T09:00', 2, ['broken', 'report']],
+  ]);
+});
+
+describe('mounted', () => {
+  const hosts = {
+    async Express(dashboard) {
+      const app = express()
+        .use(express.json())
+        .use((request, _, next) => ((request.user = request.headers['x-user']), next()));
+      const server = app.use('/admin/jobs', dashboard.middleware).listen(0, '127.0.0.1');
+      await once(server, 'listening');
+      onTestFinished(() => server.close().closeAllConnections());
+      return (path, init) => fetch(`http://127.0.0.1:${server.address().port}${path}`, init);
+    },
+    async Fastify(dashboard) {
+      const app = Fastify().addHook('onRequest', async (request) => void (request.user = request.headers['x-user']));
+      const origin = await app
+        .register(dashboard.fastify, { prefix: '/admin/jobs' })
+        .listen({ host: '127.0.0.1', port: 0 });
+      onTestFinished(() => app.close());
+      return (path, init) => fetch(origin + path, init);
+    },
+    async Hono(dashboard) {
+      const app = new Hono().all('/admin/jobs/*', ({ req }) =>
+        dashboard.fetch(Object.assign(req.raw, { user: req.header('x-user') })),
+      );
+      return (path, init) => app.request(path, init);
+    },
+  };
+
+  test.each(Object.keys(hosts))('in %s, it serves those whom authorize lets in', async (host) => {
+    const { scheduler } = virtualScheduler();
+    scheduler.add('a/../b?', fail, every('1h'));
+    const request = await hosts[host](
+      createDashboard(scheduler, { authorize: async (_, { user }) => user === 'admin' || user }),
+    );
+    const headers = { 'x-user': 'admin' };
+    for (const path of ['/admin/jobs', '/admin/jobs/'])
+      expect(await (await request(path, { headers })).text()).toMatch(/^<!doctype html>/);
+    expect((await request('/admin/jobs/_api/pause', posting({ name: 'a/../b?' }, { 'x-user': 'guest' }))).status).toBe(
+      403,
+    );
+    expect((await request('/admin/jobs/_api/pause', posting({ name: 'a/../b?' }, headers))).status).toBe(200);
+    expect(await (await request('/admin/jobs/_api/jobs?state=paused', { headers })).json()).toMatchObject({
+      jobs: [{ name: 'a/../b?' }],
+    });
+  });
+
+  test('it cannot be built without authorize, whose failure lets nobody in and tells them nothing', async () => {
+    const { scheduler } = virtualScheduler();
+    for (const options of [undefined, {}, { authorize: true }])
+      expect(() => createDashboard(scheduler, options)).toThrow(/needs an authorize function/);
+    vi.spyOn(console, 'error').mockImplementation(() => {});
+    const response = await createDashboard(scheduler, { authorize: () => fail() }).fetch(
+      new Request('http://localhost/'),
+    );
+    expect([response.status, await response.text()]).toEqual([500, expect.not.stringContaining('boom')]);
+  });
+
+  test("authorize's own response is sent", async () => {
+    const authorize = () => Response.redirect('http://localhost/login');
+    const { headers } = await createDashboard(virtualScheduler().scheduler, { authorize }).fetch(
+      new Request('http://localhost/'),
+    );
+    expect(headers.get('location')).toBe('http://localhost/login');
+  });
+});
