@@ -44,7 +44,7 @@ export class JobSeat implements Seat {
   async specOf(name: string): Promise<Spec | null> {
     const now = systemClock.now();
     if (name === this.name && now - this.readAt < SPEC_FRESH_FOR) return this.spec;
-    const spec = (await this.link.call(() => this.records.record(name)))?.spec ?? null;
+    const spec = (await this.call(() => this.records.record(name)))?.spec ?? null;
     if (name === this.name) [this.spec, this.readAt] = [spec, now];
     return spec;
   }
@@ -52,7 +52,7 @@ export class JobSeat implements Seat {
   save({ spec, progress, entries, wakeAt }: Update): Promise<void> {
     const { records, fence } = this;
     const data = { progress: JSON.stringify(progress), wakeAt, seen: stampOf(spec) };
-    return this.link.call(async () => {
+    return this.call(async () => {
       for (const [owner, entry, number] of entries) {
         await fence.pass();
         await records.append(owner, number, entry, this.host.historyLimit);
@@ -62,5 +62,9 @@ export class JobSeat implements Seat {
       await records.turns.getBackend().updateData({ id: idOf(this.name) } as never, data);
       this.data = data;
     });
+  }
+
+  call<Result>(act: () => Promise<Result>): Promise<Result> {
+    return this.link.backlog.count(() => this.link.call(act));
   }
 }

@@ -4,6 +4,7 @@ import { importPeer } from '../errors/peer.js';
 import { systemClock, within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import type { Address } from './address.js';
+import { Backlog } from './backlog.js';
 
 const CONNECT_TIMEOUT = 5 * SECOND;
 const COMMAND_TIMEOUT = 10 * SECOND;
@@ -22,6 +23,8 @@ export class Link {
   /** When a connection last broke. A lock confirmed before then must be confirmed again. */
   lastFaultAt = 0;
   private phase: 'connecting' | 'open' | 'closing' = 'connecting';
+  /** The reads and writes of turns. */
+  readonly backlog: Backlog;
   private readonly first: Queue<never>;
 
   private constructor(
@@ -30,6 +33,7 @@ export class Link {
     private readonly name: string,
     private readonly report: (error: Error) => void,
   ) {
+    this.backlog = new Backlog(address.server === 'Redis' ? 64 : 12);
     // Our own reads and writes fail at once while the server is away. One that waited could land after its lock had gone.
     const failFast = {
       enableOfflineQueue: false,
@@ -81,9 +85,19 @@ export class Link {
       drainDelay: 1,
       runRetryDelay: RECONNECT_AFTER,
     };
-    const worker = new this.bull.Worker<Data>(`${this.name}.${suffix}`, process, options, this.factory as never);
-    // One worker is told when the next job is due. If that one goes, the others find out only when they next look.
-    Object.defineProperty(worker, 'maximumBlockTimeout', { value: 1 });
+    const whenCalm = <Result>(fetch: () => Promise<Result>): Promise<Result> =>
+      concurrency > 1 ? this.backlog.whenCalm(fetch) : fetch();
+    class PacedWorker extends this.bull.Worker<Data> {
+      // One worker is told when the next job is due. If that one goes, the others find out only when they next look.
+      override get maximumBlockTimeout(): number {
+        return 1;
+      }
+
+      protected override moveToActive(token: string, name?: string): Promise<Bull.Job<Data>> {
+        return whenCalm(() => super.moveToActive(token, name));
+      }
+    }
+    const worker = new PacedWorker(`${this.name}.${suffix}`, process, options, this.factory as never);
     return this.watched(worker);
   }
 

@@ -9,7 +9,7 @@ import { JobSeat } from './job-seat.js';
 import type { Link, LockTimings } from './link.js';
 import { idOf, type Records, stampOf, type TurnData } from './records.js';
 
-const NO_LIMIT = 10_000;
+const FETCH_AHEAD = 32;
 const LONGEST_DELAY = DAY;
 const RETRY_AFTER = 500;
 const OFFERS_IN_A_ROW = 4;
@@ -29,7 +29,7 @@ export class TurnWorker {
     private readonly host: Host,
     private readonly timings: LockTimings,
   ) {
-    this.worker = link.worker<TurnData>('jobs', Math.min(host.concurrency, NO_LIMIT), timings, (job) =>
+    this.worker = link.worker<TurnData>('jobs', Math.min(host.concurrency, FETCH_AHEAD), timings, (job) =>
       this.process(job),
     );
     this.worker.on('locksRenewed', ({ jobIds }) => jobIds.forEach((id) => this.seats.get(id)?.fence.renewed()));
@@ -51,6 +51,11 @@ export class TurnWorker {
     this.worker.close().catch(() => undefined);
   }
 
+  /** BullMQ fetches until it is full before it starts any job, so it is only ever given room for a few more. */
+  private fitConcurrency(): void {
+    this.worker.concurrency = Math.min(this.host.concurrency, this.seats.size + FETCH_AHEAD);
+  }
+
   private watch(): void {
     for (const { fence } of this.seats.values()) fence.checkAge();
     this.watchdog =
@@ -65,6 +70,7 @@ export class TurnWorker {
     const seat = new JobSeat(job, this.link, this.records, this.host, this.timings.lockDuration);
     this.seats.get(id)?.fence.lose();
     this.seats.set(id, seat);
+    this.fitConcurrency();
     if (this.watchdog === null) this.watch();
     this.handedBack.delete(job.name);
     try {
@@ -73,6 +79,7 @@ export class TurnWorker {
       await this.release(job, seat, wake);
     } finally {
       if (this.seats.get(id) === seat) this.seats.delete(id);
+      this.fitConcurrency();
     }
     // This tells BullMQ that the job has been moved. If that failed, it is recovered as stalled.
     throw new this.link.bull.DelayedError();
@@ -92,7 +99,7 @@ export class TurnWorker {
   private async release(job: Job<TurnData>, seat: JobSeat, wake: Exclude<Wake, 'gone'>): Promise<void> {
     while (!seat.isLost) {
       try {
-        await this.link.call(() =>
+        await seat.call(() =>
           wake === 'unhandled' ? this.handBack(job, seat) : this.delay(job, wake === 'again' ? 0 : (wake ?? Infinity)),
         );
         return;

@@ -290,6 +290,15 @@ export function backendConformance(newStore) {
     expect(missed).toEqual([]);
   });
 
+  test('with no limit, any number of runs are in flight together', async () => {
+    const { scheduler } = setUp();
+    const { handler, entered, open } = gate();
+    for (let index = 0; index < 150; index++) scheduler.add(`${index}`, handler, atOnce);
+    await scheduler.start();
+    await eventually(() => expect(entered).toHaveLength(150));
+    open();
+  });
+
   test('history is bounded, and explain says when it no longer reaches', async () => {
     const { scheduler, record, runs } = setUp({ historyLimit: 3 });
     await scheduler.add('job', record, often, { maxCount: 6, missed: 'all' }).start();
