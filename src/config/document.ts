@@ -42,6 +42,7 @@ const keyOf = (key: unknown): string => String(isScalar(key) ? key.value : key);
 const HINTS = [
   [/^\s*\/\//, 'A comment starts with #, and not //.'],
   [/\u00a0/, 'This line has a non-breaking space. Type an ordinary one.'],
+  [/^\s*\t/, 'This line is indented with a tab. Use spaces.'],
   [/^```/, 'This line is a Markdown fence. Remove it.'],
 ] as const;
 
@@ -103,6 +104,12 @@ class Source {
       if (isAlias(node) && !anchors.has(node.source))
         this.badSyntax(node.range?.[0] ?? 0, path(), `No anchor is named ${show(node.source)}.`);
     });
+    // The parser stumbles on these only later, or on every line.
+    const slip = this.document.errors.length > 0 ? this.text.search(/^(```|[ \t]*\/\/)/m) : -1;
+    if (slip >= 0) {
+      this.badSyntax(slip, [], '');
+      return false;
+    }
     for (const { pos, message, code } of [...this.document.errors, ...this.document.warnings]) {
       this.badSyntax(
         pos[0],
@@ -185,7 +192,7 @@ export interface Settings {
 }
 
 export async function readSettingsFile(file: string, problems: Problems): Promise<Settings> {
-  const source = new Source(await readText(file, problems), problems);
+  const source = new Source((await readText(file, problems)).replace(/\r\n?/g, '\n'), problems);
   problems.lineOf = (path) => source.lineOf(path);
   if (!source.check()) problems.throwIfAny();
   let value: unknown;

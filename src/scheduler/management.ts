@@ -30,7 +30,7 @@ import { PolicyRef } from './records/policy-ref.js';
 import { slotsLeft } from './records/progress.js';
 import { NOTHING, type Request } from './records/spec.js';
 import { duplicate } from './registry.js';
-import type { Session } from './session.js';
+import type { Coordinator } from './coordinator.js';
 
 export interface CreateOptions<Data = unknown> extends DeclareOptions<Data> {
   /** A name given to `define`. */
@@ -55,22 +55,26 @@ function notFound(name: string): JobNotFoundError {
 
 /** The calls that look at and change stored jobs. They are the same on every backend, started or not. */
 export abstract class JobManager {
-  readonly #session: Session;
+  readonly #coordinator: Coordinator;
 
   /** @internal */
-  constructor(session: Session) {
-    this.#session = session;
+  constructor(coordinator: Coordinator) {
+    this.#coordinator = coordinator;
   }
 
   /** Waits until every job added so far is stored. */
   flush(): Promise<void> {
-    return this.#session.flush();
+    return this.#coordinator.flush();
   }
 
   /** One page of jobs, groups and members. */
   async list(options: ListOptions = {}): Promise<JobPage> {
     await this.flush();
-    const { subjects, cursor } = await listSubjects(this.#session.backend, options, this.#session.workshop.now());
+    const { subjects, cursor } = await listSubjects(
+      this.#coordinator.backend,
+      options,
+      this.#coordinator.workshop.now(),
+    );
     return { jobs: subjects.map((subject) => this.#infoOf(subject)), cursor };
   }
 
@@ -85,12 +89,12 @@ export abstract class JobManager {
     checkOptions('history', options, ['limit']);
     const limit = checkInteger('limit', options.limit ?? ALL_HISTORY);
     await this.#require(name);
-    return (await this.#session.backend.history(name, limit)).map(toHistoryEntry);
+    return (await this.#coordinator.backend.history(name, limit)).map(toHistoryEntry);
   }
 
   /** Why the job did or did not run at this time. */
   async explain(name: string, time: Instant): Promise<Explanation> {
-    const { backend, workshop } = this.#session;
+    const { backend, workshop } = this.#coordinator;
     const instant = toTime('The time', time);
     const subject = await this.#require(name);
     const history = await backend.history(name, ALL_HISTORY);
@@ -104,7 +108,7 @@ export abstract class JobManager {
 
   /** Makes a job from data alone. Its code is whatever was given to `define` under the name `handler`. */
   async create(name: string, options: CreateOptions): Promise<void> {
-    const { backend, workshop } = this.#session;
+    const { backend, workshop } = this.#coordinator;
     checkJobName('The name', name);
     checkOptionNames('job', options, [...DECLARE_NAMES, 'handler', 'policy']);
     const handler = checkJobName('handler', options.handler);
@@ -167,7 +171,7 @@ export abstract class JobManager {
 
   /** Deletes a job and its history, or a group and its members. An attempt in flight finishes. */
   async remove(name: string): Promise<void> {
-    const { workshop } = this.#session;
+    const { workshop } = this.#coordinator;
     const registered = workshop.registry.jobs.get(name);
     const subject = await this.#require(name);
     const { spec } = subject;
@@ -179,7 +183,7 @@ export abstract class JobManager {
     await workshop.editAll(names.map((name) => ({ name, change: { type: 'remove' } })));
     const replacement = workshop.registry.jobs.get(name);
     // A job that was added under this name after the call stays.
-    if (replacement && replacement !== registered) this.#session.declare(replacement);
+    if (replacement && replacement !== registered) this.#coordinator.declare(replacement);
     else for (const removed of names) this.forget(removed);
     await this.#wakeGroupOf(subject);
     await this.flush();
@@ -188,12 +192,12 @@ export abstract class JobManager {
   /** Asks for one extra run, as soon as the job is free, even if it is paused. It does not count toward `maxCount`. */
   async runNow(name: string, options: RequestOptions = {}): Promise<void> {
     checkOptions('runNow', options, ['wait']);
-    await this.#request(await this.#require(name), 'runNow', [this.#session.workshop.now()], options);
+    await this.#request(await this.#require(name), 'runNow', [this.#coordinator.workshop.now()], options);
   }
 
   /** Asks for a run of each past slot in the period that is not on record as succeeded, and gives how many that is. */
   async backfill(name: string, options: RequestOptions & { from: Instant; until: Instant }): Promise<number> {
-    const { backend, workshop } = this.#session;
+    const { backend, workshop } = this.#coordinator;
     checkOptions('backfill', options, ['from', 'until', 'wait']);
     const { from, until } = toPeriod('backfill', { from: options.from, until: options.until });
     // In this order, a slot that the schedule takes meanwhile shows in one or the other.
@@ -211,23 +215,23 @@ export abstract class JobManager {
    * @internal
    */
   forget(name: string): void {
-    const group = this.#session.workshop.registry.delete(name);
-    if (group) this.#session.declare(group);
+    const group = this.#coordinator.workshop.registry.delete(name);
+    if (group) this.#coordinator.declare(group);
   }
 
   /** @internal */
   forgetHandler(name: string): void {
-    this.#session.workshop.registry.handlers.delete(name);
+    this.#coordinator.workshop.registry.handlers.delete(name);
   }
 
   protected toStoredData(data: unknown): unknown {
-    return this.#session.backend.isDurable ? toJsonValue('data', data) : data;
+    return this.#coordinator.backend.isDurable ? toJsonValue('data', data) : data;
   }
 
   /** A group that is waiting for a member's retry must hear of a change to that member. */
   async #wakeGroupOf(subject: Subject | null): Promise<void> {
     if (subject?.standing.run && subject.timedBy !== subject.spec)
-      await this.#session.workshop.edit(subject.timedBy, { type: 'touch' });
+      await this.#coordinator.workshop.edit(subject.timedBy, { type: 'touch' });
   }
 
   #toPolicyRef(given: Policy | PolicyData): PolicyRef {
@@ -236,18 +240,18 @@ export abstract class JobManager {
         ? policyFromJSON(given)
         : (given as Policy);
     checkPolicy('The policy', policy);
-    if (this.#session.backend.isDurable) policyFromJSON(toPolicyData(policy));
-    const now = this.#session.workshop.now();
+    if (this.#coordinator.backend.isDurable) policyFromJSON(toPolicyData(policy));
+    const now = this.#coordinator.workshop.now();
     if (isSchedule(policy) && askSchedule(policy, now) === null) throw noTimeAtAll(now);
     return PolicyRef.of(policy);
   }
 
   #infoOf(subject: Subject): JobInfo {
-    return toJobInfo(subject, this.#session.workshop.registry.canRun(subject.spec));
+    return toJobInfo(subject, this.#coordinator.workshop.registry.canRun(subject.spec));
   }
 
   async #find(name: string): Promise<Subject | null> {
-    const { backend, workshop } = this.#session;
+    const { backend, workshop } = this.#coordinator;
     checkJobName('The name', name);
     await this.flush();
     const stored = await backend.read(name);
@@ -262,7 +266,7 @@ export abstract class JobManager {
   }
 
   async #edit(name: string, change: Change): Promise<number> {
-    const { workshop } = this.#session;
+    const { workshop } = this.#coordinator;
     checkJobName('The name', name);
     // The time of the call, so that a slot which comes while storage is being opened is not lost.
     const time = workshop.now();
@@ -281,7 +285,7 @@ export abstract class JobManager {
     checkBoolean('wait', wait);
     const request = { trigger, slots, member: timedBy === spec ? null : spec.name };
     const number = await this.#edit(timedBy.name, { type: 'request', request });
-    for (const { stops } = this.#session; wait && stops === this.#session.stops;) {
+    for (const { stops } = this.#coordinator; wait && stops === this.#coordinator.stops;) {
       const progress = (await this.#find(timedBy.name))?.progress;
       if (progress?.id !== timedBy.id) throw notFound(spec.name);
       const isRunning = progress.request === number && progress.run !== null && progress.run.trigger !== 'schedule';

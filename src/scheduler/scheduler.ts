@@ -29,7 +29,7 @@ import { PolicyRef } from './records/policy-ref.js';
 import { type JobKind, NOTHING } from './records/spec.js';
 import { duplicate, type Registration } from './registry.js';
 import { scheduledMethodsOf } from './scheduled.js';
-import { Session } from './session.js';
+import { Coordinator } from './coordinator.js';
 
 export interface SchedulerOptions {
   modules?: readonly SchedulerModule[];
@@ -58,7 +58,7 @@ const NO_OPTIONS = Object.freeze({});
 
 /** Named jobs, with history and management, in memory or on a durable backend. */
 export class Scheduler extends JobManager {
-  readonly #session: Session;
+  readonly #coordinator: Coordinator;
   readonly #isEnabled: boolean;
   readonly #modulesReady: Promise<unknown>;
 
@@ -76,14 +76,14 @@ export class Scheduler extends JobManager {
     if (!hasMethod(backend, 'bind') || !hasMethod(backend, 'edit'))
       throw invalid('backend', 'what sqlite() or bullmq() returns', backend);
     const modules = enabledModules(options.modules ?? []);
-    const session = new Session(backend, {
+    const coordinator = new Coordinator(backend, {
       clock: checkClock(options.clock),
       concurrency: checkLimit('concurrency', options.concurrency),
       historyLimit: checkInteger('historyLimit', historyLimit, 1, 1_000_000),
       retention: toDelay('retention', retention),
     });
-    super(session);
-    this.#session = session;
+    super(coordinator);
+    this.#coordinator = coordinator;
     this.#isEnabled = checkBoolean('enabled', options.enabled ?? true);
     this.#modulesReady = Promise.all(modules.map((module) => module.init(this, module.options ?? {})));
     // A module that fails makes `start` reject.
@@ -92,12 +92,12 @@ export class Scheduler extends JobManager {
 
   /** The names given to `define`. */
   get handlerNames(): string[] {
-    return [...this.#session.workshop.registry.handlers.keys()];
+    return [...this.#coordinator.workshop.registry.handlers.keys()];
   }
 
   /** The time on the scheduler's clock. */
   now(): Date {
-    return new Date(this.#session.workshop.now());
+    return new Date(this.#coordinator.workshop.now());
   }
 
   /** Adds a job, before or after `start`. It is checked at once, and stored by `start`, `flush` or any management call. */
@@ -112,7 +112,7 @@ export class Scheduler extends JobManager {
     const group: JobGroup = {
       name,
       add: (member, handler, memberOptions = {}) => {
-        if (this.#session.workshop.registry.jobs.get(name)?.definition.kind !== 'group' || member === name) {
+        if (this.#coordinator.workshop.registry.jobs.get(name)?.definition.kind !== 'group' || member === name) {
           throw new InvalidArgumentError(
             `${show(member)} cannot join ${show(name)}: that is its own name, or the group has been removed.`,
           );
@@ -141,7 +141,7 @@ export class Scheduler extends JobManager {
 
   /** Names a handler, for jobs made with `create`. */
   define<Data>(name: string, handler: JobHandler<Data>, options: { replace?: boolean } = {}): this {
-    const { handlers } = this.#session.workshop.registry;
+    const { handlers } = this.#coordinator.workshop.registry;
     checkOptions('define', options, ['replace']);
     if (handlers.has(checkJobName('The name', name)) && !checkBoolean('replace', options.replace ?? false)) {
       throw new DuplicateJobError(
@@ -149,7 +149,7 @@ export class Scheduler extends JobManager {
       );
     }
     handlers.set(name, checkHandler(handler));
-    this.#session.backend.handlersChanged();
+    this.#coordinator.backend.handlersChanged();
     return this;
   }
 
@@ -158,12 +158,12 @@ export class Scheduler extends JobManager {
     event: Name,
     listener: (...args: SchedulerEvents[Name]) => unknown,
   ): () => void {
-    return this.#session.workshop.events.on(event, listener);
+    return this.#coordinator.workshop.events.on(event, listener);
   }
 
   /** Stores the jobs added so far, and begins to run them. */
   async start(): Promise<void> {
-    if (this.#isEnabled) await this.#session.start(() => this.#modulesReady);
+    if (this.#isEnabled) await this.#coordinator.start(() => this.#modulesReady);
     else await this.#modulesReady.then(() => this.flush());
   }
 
@@ -176,7 +176,9 @@ export class Scheduler extends JobManager {
   async stop(options: { timeout?: Duration } = {}): Promise<{ interrupted: string[] }> {
     checkOptions('stop', options, ['timeout']);
     return {
-      interrupted: await this.#session.stop(options.timeout === undefined ? null : toDelay('timeout', options.timeout)),
+      interrupted: await this.#coordinator.stop(
+        options.timeout === undefined ? null : toDelay('timeout', options.timeout),
+      ),
     };
   }
 
@@ -192,7 +194,7 @@ export class Scheduler extends JobManager {
     options: JobOptions,
     group: string | null,
   ): Registration {
-    const { backend, workshop } = this.#session;
+    const { backend, workshop } = this.#coordinator;
     checkJobName('The name', name);
     if (kind !== 'member') checkPolicy('The policy', policy);
     checkOptionNames(kind, options, JOB_OPTION_NAMES);
@@ -226,17 +228,17 @@ export class Scheduler extends JobManager {
   }
 
   #register(registration: Registration, signal: AbortSignal | undefined): void {
-    const { workshop } = this.#session;
+    const { workshop } = this.#coordinator;
     const { name, definition } = registration;
     if (signal?.aborted) return;
     const group = definition.group === null ? undefined : workshop.registry.jobs.get(definition.group);
     const members: readonly string[] = group?.definition.members ?? NOTHING;
     this.forget(name);
     workshop.registry.jobs.set(name, registration);
-    this.#session.declare(registration);
+    this.#coordinator.declare(registration);
     if (group) {
       group.definition = { ...group.definition, members: members.includes(name) ? members : [...members, name] };
-      this.#session.declare(group);
+      this.#coordinator.declare(group);
     }
     if (signal) this.#removeOnAbort(registration, signal);
   }
@@ -246,7 +248,7 @@ export class Scheduler extends JobManager {
       dispose: () => {
         for (const name of [registration.name, ...registration.definition.members]) {
           this.forget(name);
-          this.#session.withdraw(name);
+          this.#coordinator.withdraw(name);
         }
       },
     };

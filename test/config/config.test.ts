@@ -64,6 +64,7 @@ const problemsOf = (text) =>
 test.each([
   ['as it is', SETTINGS],
   ['with a byte-order mark and CRLF', `\uFEFF${SETTINGS.replaceAll('\n', '\r\n')}`],
+  ['with CR alone', SETTINGS.replaceAll('\n', '\r')],
   ['as JSON', `\uFEFF${JSON.stringify(parse(SETTINGS.replace('"1":', 'one:')), null, '\t').replace('"one":', '"1":')}`],
 ])('a file runs its jobs %s', async (_, text) => {
   expect(await callsUntil0800(text)).toEqual(CALLS);
@@ -184,6 +185,7 @@ groups:
       'store: { bullmq: "redis://:secret@localhost" }',
       /got "redis:\/\/:\*\*\*@localhost"/,
     ],
+    ['has a JavaScript comment', '{\n  // nightly\n  "jobs": {}\n}', /starts with #/],
     ['is not UTF-8', Buffer.from('\uFEFFjobs: {}', 'utf16le'), /Save it as UTF-8/],
     ['is over 5 MB', '#'.repeat(5_000_001), /5 MB/],
     ['explodes', laughs.join('\n'), /aliases/],

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
 import { execute, ROOT, runModule } from '../support/processes.js';
+import { compile } from '../support/typescript.js';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const list = (folder, ending) =>
@@ -21,19 +22,9 @@ const blocks = pages.flatMap((page) =>
 );
 
 test('the code in the README and the docs type-checks against the built package', () => {
-  const files = new Map(blocks.map(({ name, code }) => [join(ROOT, `${name}.ts`), `${code}\nexport {};`]));
-  const options = {
-    strict: true,
-    module: ts.ModuleKind.NodeNext,
-    target: ts.ScriptTarget.ES2022,
-    types: ['node'],
-    skipLibCheck: true,
-  };
-  const host = ts.createCompilerHost(options);
-  host.readFile = (path) => files.get(path) ?? ts.sys.readFile(path);
-  const program = ts.createProgram([...files.keys(), join(ROOT, 'test/docs/application.d.ts')], options, host);
-  expect(files.size).toBeGreaterThan(5);
-  expect(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), host)).toBe('');
+  const sources = Object.fromEntries(blocks.map(({ name, code }) => [`${name}.ts`, `${code}\nexport {};`]));
+  expect(blocks.length).toBeGreaterThan(5);
+  expect(compile({ ...sources, 'application.d.ts': read('test/docs/application.d.ts') }).errors).toBe('');
 });
 
 test.each(blocks.filter(({ output }) => output))('$name prints what the page says', async ({ code, output }) => {

@@ -1,7 +1,6 @@
-import { join } from 'node:path';
-import ts from 'typescript';
 import { expect, test } from 'vitest';
-import { ROOT, runModule } from '../support/processes.js';
+import { runModule } from '../support/processes.js';
+import { compile } from '../support/typescript.js';
 
 const SOURCE = `
   import { every, type JobRun, scheduled, Scheduler } from 'tickwright';
@@ -38,23 +37,9 @@ const SOURCE = `
 test.each([false, true])(
   '@scheduled compiles and works with experimentalDecorators %s',
   async (experimentalDecorators) => {
-    const file = join(ROOT, 'decorated.ts');
-    const options = {
-      strict: true,
-      module: ts.ModuleKind.NodeNext,
-      target: ts.ScriptTarget.ES2022,
-      types: ['node'],
-      skipLibCheck: true,
-      experimentalDecorators,
-    };
-    const host = ts.createCompilerHost(options);
-    host.readFile = (path) => (path === file ? SOURCE : ts.sys.readFile(path));
-    const program = ts.createProgram([file], options, host);
-    expect(ts.formatDiagnostics(ts.getPreEmitDiagnostics(program), host)).toBe('');
-    let compiled;
-    program.emit(undefined, (_, text) => (compiled = text));
-
-    const { stdout, stderr } = await runModule(compiled);
+    const { errors, outputs } = compile({ 'decorated.ts': SOURCE }, { experimentalDecorators });
+    expect(errors).toBe('');
+    const { stdout, stderr } = await runModule(outputs[0]);
     expect(stderr).toBe('');
     expect(JSON.parse(stdout)).toEqual([
       ['Cleaner.inherited', 'Cleaner.redecorated', 'Cleaner.sweep', 'Cleaner.tidy', 'sweep'],

@@ -9,7 +9,7 @@ import type { Registration } from './registry.js';
 const RETRY_DECLARING_AFTER = 500;
 
 /** A scheduler's dealings with its backend: opening it, declaring jobs to it, starting and stopping. */
-export class Session {
+export class Coordinator {
   readonly workshop: Workshop;
   private undeclared = new Set<Registration>();
   private readonly withdrawn = new Set<string>();
