@@ -56,10 +56,11 @@ export class Address {
   fault(error: unknown, what = 'failed'): Error {
     if (error instanceof TickwrightError) return error;
     const reason = error instanceof AggregateError ? (error.errors[0] as unknown) : error;
-    const text = this.#secrets.reduce(
-      (text, secret) => text.replaceAll(secret, '***'),
-      withoutPasswords(messageOf(reason)),
+    const message = messageOf(reason).replace(
+      /^Stream isn't writeable.*/,
+      'the connection is down, and is being made again',
     );
+    const text = this.#secrets.reduce((text, secret) => text.replaceAll(secret, '***'), withoutPasswords(message));
     return new StorageError(`${this.label} ${what}: ${text}`);
   }
 }

@@ -18,7 +18,6 @@ interface Parts {
   readonly link: Link;
   readonly records: Records;
   readonly control: Control;
-  identity: string | null;
   turns: TurnWorker | null;
   timer: unknown;
 }
@@ -27,6 +26,8 @@ export class BullMqBackend implements Backend {
   readonly isDurable = true;
   private host!: Host;
   private parts: Parts | null = null;
+  /** It outlasts a stop, since the server may lose its data before the next start. */
+  private identity: string | null = null;
 
   constructor(
     private readonly address: Address,
@@ -51,7 +52,7 @@ export class BullMqBackend implements Backend {
       // Nothing is served from a store in a newer format.
       await link.call(() => records.identity());
       control = new Control(link, records, this.timings);
-      const parts: Parts = { link, records, control, identity: null, turns: null, timer: null };
+      const parts: Parts = { link, records, control, turns: null, timer: null };
       await link.call(() => this.setUpStore(parts));
       this.parts = parts;
       this.checkStoreLater(parts);
@@ -113,7 +114,9 @@ export class BullMqBackend implements Backend {
   private async setUpStore(parts: Parts): Promise<void> {
     await parts.control.prepare();
     await parts.records.mark();
-    parts.identity = await parts.records.identity();
+    const known = this.identity;
+    this.identity = await parts.records.identity();
+    if (known !== null && known !== this.identity) this.reportLoss();
   }
 
   private checkStoreLater(parts: Parts): void {
@@ -126,8 +129,10 @@ export class BullMqBackend implements Backend {
   }
 
   private async checkStore(parts: Parts): Promise<void> {
-    if ((await parts.records.identity()) === parts.identity) return;
-    await this.setUpStore(parts);
+    if ((await parts.records.identity()) !== this.identity) await this.setUpStore(parts);
+  }
+
+  private reportLoss(): void {
     const message =
       `${this.address.label} has lost its data. The jobs in this process's code are being registered again, and count from now. ` +
       'Lost: jobs made with create, pauses, edits, counts and history. Turn on persistence, and set maxmemory-policy to noeviction.';

@@ -1,7 +1,6 @@
 // Edits go through one queue with a global concurrency of 1, so that no two read and write a record at once.
 // Every open scheduler serves it, started or not.
 import type { Job, Worker } from 'bullmq';
-import { StorageError } from '../errors/errors.js';
 import { uniqueId } from '../scheduler/engine/workshop.js';
 import { decodeBatch } from '../scheduler/records/codec.js';
 import { applyEdit, type Batch, type Edit, type EditResult, resultOf } from '../scheduler/records/edits.js';
@@ -11,15 +10,15 @@ import { Fence } from './fence.js';
 import type { Link, LockTimings, Queue } from './link.js';
 import { idOf, progressIn, type Records, stampOf } from './records.js';
 
-/** A batch of edits as JSON, or the names of jobs that have yet to hear of theirs. */
-type Order = { readonly batch: string } | { readonly nudge: readonly string[] };
+/** A batch of edits as JSON, or the name of a job that has yet to hear of one. */
+type Order = { readonly batch: string } | { readonly nudge: string };
 
 const EDITS_AT_ONCE = 100;
 const BATCHES_REMEMBERED = 8;
-const NUDGE_AGAIN_AFTER = 250;
+const NUDGE_AGAIN_AFTER = 200;
 // Edits are quick, and all of them wait if the process that holds this lock dies.
 const LONGEST_LOCK = 10 * SECOND;
-const RETRYING = { attempts: 100, backoff: 500, removeOnFail: true };
+const RETRY_AFTER = 500;
 // The caller removes a result when it has read it. This is for callers that have died.
 const RESULTS_KEPT_SECONDS = 600;
 
@@ -38,7 +37,7 @@ export class Control {
       stalledInterval: Math.min(stalledInterval, LONGEST_LOCK / 4),
     };
     this.queue = link.queue('control');
-    this.worker = link.worker<Order>('control', 1, this.timings, (job) => link.call(() => this.serve(job)));
+    this.worker = link.worker<Order>('control', 1, this.timings, (job) => this.serve(job));
   }
 
   async prepare(): Promise<void> {
@@ -50,12 +49,16 @@ export class Control {
     for (let start = 0; start < batch.edits.length; start += EDITS_AT_ONCE) {
       const jobId = `edit-${uniqueId()}`;
       const part = JSON.stringify({ ...batch, edits: batch.edits.slice(start, start + EDITS_AT_ONCE) });
-      await this.queue.add(
-        'edit',
-        { batch: part },
-        { ...RETRYING, jobId, removeOnComplete: { age: RESULTS_KEPT_SECONDS } },
-      );
-      results.push(...(await this.resultsOf(jobId)));
+      try {
+        await this.queue.add(
+          'edit',
+          { batch: part },
+          { jobId, removeOnFail: true, removeOnComplete: { age: RESULTS_KEPT_SECONDS } },
+        );
+        results.push(...(await this.resultsOf(jobId)));
+      } catch (error) {
+        throw this.link.address.fault(error, 'did not confirm an edit, which may or may not take effect');
+      }
     }
     return results;
   }
@@ -87,31 +90,55 @@ export class Control {
       if (job === undefined) break;
       if (!job.finishedOn) continue;
       await job.remove();
-      return job.returnvalue as EditResult[];
+      const results = job.returnvalue as (EditResult | null)[];
+      if (results.every((result) => result !== null)) return results;
+      throw new Error('a later one overtook it');
     }
-    throw new StorageError(`${this.link.address.label} did not confirm an edit. It may yet be applied.`);
+    throw new Error('no answer came in time');
   }
 
-  private async serve(job: Job<Order>): Promise<EditResult[]> {
-    const fence = new Fence(this.link, this.queue, job, this.timings.lockDuration, () => undefined);
-    const toNudge = 'nudge' in job.data ? [...job.data.nudge] : [];
-    const batch = 'batch' in job.data ? decodeBatch(job.data.batch) : null;
+  /** An order that fails is tried again in its place, since BullMQ's own retry would let later ones overtake it. */
+  private async serve(job: Job<Order>): Promise<unknown> {
+    const { link } = this;
+    const fence = new Fence(link, this.queue, job, this.timings.lockDuration, () => undefined);
+    while (!fence.isLost && !link.isClosing) {
+      try {
+        const results = await link.call(() =>
+          'batch' in job.data
+            ? this.applyAll(job, decodeBatch(job.data.batch), fence)
+            : this.nudgeAgain(job, job.data.nudge),
+        );
+        if (results !== null) return results;
+        break;
+      } catch (error) {
+        link.report(error as Error);
+        await sleep(RETRY_AFTER);
+        await fence.confirm().catch(() => fence.checkAge());
+      }
+    }
+    // The job has been delayed, or is left to be recovered as stalled.
+    throw new link.bull.DelayedError();
+  }
+
+  /** Null if it must be tried later. */
+  private async nudgeAgain(job: Job<Order>, name: string): Promise<[] | null> {
+    if (await this.nudge(name)) return [];
+    await job.moveToDelayed(systemClock.now() + Math.min(job.attemptsStarted * NUDGE_AGAIN_AFTER, SECOND), job.token);
+    return null;
+  }
+
+  private async applyAll(job: Job<Order>, batch: Batch, fence: Fence): Promise<(EditResult | null)[]> {
+    const isRecovered = job.attemptsStarted > 1;
     // The next order must not begin while a write of this one is still on its way.
-    const outcomes = await Promise.allSettled(
-      batch?.edits.map((edit) => this.apply(edit, batch, fence, toNudge)) ?? [],
-    );
-    const results = outcomes.map((outcome) => {
+    const outcomes = await Promise.allSettled(batch.edits.map((edit) => this.apply(edit, batch, fence, isRecovered)));
+    return outcomes.map((outcome) => {
       if (outcome.status === 'rejected') throw outcome.reason;
       return outcome.value;
     });
-    const told = await Promise.all(toNudge.map((name) => this.nudge(name)));
-    const nudge = toNudge.filter((_, index) => !told[index]);
-    if (nudge.length > 0)
-      await this.queue.add('nudge', { nudge }, { ...RETRYING, delay: NUDGE_AGAIN_AFTER, removeOnComplete: true });
-    return results;
   }
 
-  private async apply(edit: Edit, batch: Batch, fence: Fence, toNudge: string[]): Promise<EditResult> {
+  /** Null if the order stalled, and the job has been edited since: PostgreSQL puts a stalled job at the back. */
+  private async apply(edit: Edit, batch: Batch, fence: Fence, isRecovered: boolean): Promise<EditResult | null> {
     const { records } = this;
     const { name, change } = edit;
     const [record, turn] = await Promise.all([
@@ -119,6 +146,7 @@ export class Control {
       change.type === 'request' ? records.turnData(name) : null,
     ]);
     const done = record?.edits.find(([id]) => id === batch.id);
+    if (record && !done && isRecovered && record.spec.changedAt > batch.time) return null;
     const spec =
       record && done
         ? record.spec
@@ -132,7 +160,15 @@ export class Control {
         : records.write(spec, [...edits, [batch.id, spec.version]], record === null));
     }
     // A removed job needs a turn too, in which it finds that out and ends.
-    if ((spec ?? record?.spec)?.declared.kind !== 'member') toNudge.push(name);
+    if ((spec ?? record?.spec)?.declared.kind !== 'member' && !(await this.nudge(name))) {
+      const options = {
+        jobId: `nudge-${idOf(name)}`,
+        delay: NUDGE_AGAIN_AFTER,
+        removeOnComplete: true,
+        removeOnFail: true,
+      };
+      await this.queue.add('nudge', { nudge: name }, options);
+    }
     return done?.[1] ?? resultOf(spec);
   }
 }

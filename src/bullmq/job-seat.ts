@@ -16,6 +16,7 @@ export class JobSeat implements Seat {
   readonly canHandBack = true;
   readonly setBack = 0;
   readonly fence: Fence;
+  queuedSince: number | null = null;
   spec: Spec | null = null;
   private readAt = -Infinity;
   private data: TurnData;
@@ -47,6 +48,12 @@ export class JobSeat implements Seat {
     const spec = (await this.call(() => this.records.record(name)))?.spec ?? null;
     if (name === this.name) [this.spec, this.readAt] = [spec, now];
     return spec;
+  }
+
+  /** Whether the job has been edited since the last save. */
+  async isOutOfDate(): Promise<boolean> {
+    const spec = await this.specOf(this.name);
+    return spec === null || stampOf(spec) !== this.data.seen;
   }
 
   save({ spec, progress, entries, wakeAt }: Update): Promise<void> {

@@ -1,4 +1,5 @@
 // The connections to the server, and the three BullMQ queues on them.
+import { Socket } from 'node:net';
 import type * as Bull from 'bullmq';
 import { importPeer } from '../errors/peer.js';
 import { systemClock, within } from '../time/clock.js';
@@ -25,13 +26,15 @@ export class Link {
   private phase: 'connecting' | 'open' | 'closing' = 'connecting';
   /** The reads and writes of turns. */
   readonly backlog: Backlog;
+  private readonly sockets = new Set<Socket>();
+  private firstFault: Error | null = null;
   private readonly first: Queue<never>;
 
   private constructor(
     readonly bull: typeof Bull,
     readonly address: Address,
     private readonly name: string,
-    private readonly report: (error: Error) => void,
+    readonly report: (error: Error) => void,
   ) {
     this.backlog = new Backlog(address.server === 'Redis' ? 64 : 12);
     // Our own reads and writes fail at once while the server is away. One that waited could land after its lock had gone.
@@ -51,6 +54,8 @@ export class Link {
     const link = new Link(bull, address, name, report);
     try {
       if (!(await within(2 * CONNECT_TIMEOUT, link.first.waitUntilReady()))) throw new Error('it did not answer');
+      // ioredis only mentions a database number that the server refuses, and carries on in database 0.
+      if (link.firstFault) throw link.firstFault;
     } catch (error) {
       await link.close([]);
       throw address.fault(error, 'cannot be reached');
@@ -111,12 +116,29 @@ export class Link {
     }
   }
 
-  /** With the server away, closing politely never ends. Connections are then left to give up, as they are told to. */
-  async close(workers: readonly { close(): Promise<void> }[]): Promise<void> {
+  /** With the server away or silent, closing politely never ends, so after a while the connections are cut. */
+  async close(workers: readonly Pick<Bull.Worker, 'close' | 'getBackend'>[]): Promise<void> {
     const closing = Promise.allSettled(workers.map((worker) => worker.close()));
     await within(CLOSE_TIMEOUT, closing);
     this.phase = 'closing';
-    await within(CLOSE_TIMEOUT, Promise.allSettled([closing, this.first.close().catch(() => this.first.disconnect())]));
+    const isClosed = await within(CLOSE_TIMEOUT, Promise.all([closing, this.first.close()])).catch(() => false);
+    if (!isClosed) this.cut(workers);
+  }
+
+  private cut(workers: readonly Pick<Bull.Worker, 'getBackend'>[]): void {
+    for (const holder of [this.first, ...workers])
+      holder
+        .getBackend()
+        .disconnect()
+        .catch(() => undefined);
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  /** pg offers no other way to end a connection that does not answer. */
+  private newSocket(): Socket {
+    const socket: Socket = new Socket().once('close', () => this.sockets.delete(socket));
+    this.sockets.add(socket);
+    return socket;
   }
 
   private get factory(): unknown {
@@ -135,6 +157,7 @@ export class Link {
         max: poolSize,
         connectionTimeoutMillis: CONNECT_TIMEOUT,
         query_timeout: COMMAND_TIMEOUT,
+        stream: () => this.newSocket(),
         ...migrate,
         ...options,
       },
@@ -146,6 +169,7 @@ export class Link {
   ): Source {
     source.on('error', (error) => {
       this.lastFaultAt = systemClock.now();
+      this.firstFault ??= error;
       // A lock that is lost is reported with its run.
       if (this.phase === 'open' && !error.message.startsWith('could not renew lock'))
         this.report(this.address.fault(error));

@@ -7,11 +7,13 @@ import { decodeSpec, encodeSpec } from '../scheduler/records/codec.js';
 import type { StoredEntry } from '../scheduler/records/history.js';
 import type { Progress, Stored } from '../scheduler/records/progress.js';
 import type { Spec } from '../scheduler/records/spec.js';
+import { systemClock } from '../time/clock.js';
 import type { Link, Queue } from './link.js';
 
 const FORMAT = 1;
 const MARKER_ID = 'store';
 const TRIM_EVERY = 10;
+const NAMES_FRESH_FOR = 1000;
 const JOB_MISSING = -1;
 
 /** A job in the queue `records`, which no worker takes. Its log is the history. */
@@ -49,6 +51,7 @@ export class Records {
   readonly turns: Queue<TurnData>;
   private readonly specs: Queue<object>;
   private names: string[] = [];
+  private namesReadAt = 0;
 
   constructor(private readonly link: Link) {
     this.turns = link.queue('jobs');
@@ -94,9 +97,10 @@ export class Records {
     await this.specs.remove(idOf(name));
   }
 
-  /** BullMQ has no index of names, so a first page fetches them all, and the pages after it use that list. */
+  /** BullMQ has no index of names, so a first page fetches them all, and pages that follow at once use that list. */
   async scan(prefix: string, after: string, limit: number): Promise<Stored[]> {
-    if (after === '' || !this.names.includes(after)) {
+    if (after === '' || systemClock.now() - this.namesReadAt > NAMES_FRESH_FOR) {
+      this.namesReadAt = systemClock.now();
       const ids = (await this.specs.getRanges(['waiting'], 0, -1)).filter((id) => id !== MARKER_ID);
       this.names = ids.map((id) => Buffer.from(id.slice('job-'.length), 'base64url').toString()).sort();
     }

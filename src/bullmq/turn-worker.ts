@@ -14,6 +14,7 @@ const LONGEST_DELAY = DAY;
 const RETRY_AFTER = 500;
 const OFFERS_IN_A_ROW = 4;
 const STEP_ASIDE = 20;
+const BETWEEN_JOBS = 250;
 
 export class TurnWorker {
   readonly worker: Worker<TurnData>;
@@ -22,6 +23,10 @@ export class TurnWorker {
   private readonly seats = new Map<string, JobSeat>();
   private watchdog: unknown = null;
   private isHalted = false;
+  /** Turns that are waiting for an async policy, and so take no place under the limit. */
+  private asking = 0;
+  /** The latest stretch in which this worker was at its limit. */
+  private full = { from: 0, until: 0 };
 
   constructor(
     private readonly link: Link,
@@ -53,11 +58,30 @@ export class TurnWorker {
 
   /** BullMQ fetches until it is full before it starts any job, so it is only ever given room for a few more. */
   private fitConcurrency(): void {
-    this.worker.concurrency = Math.min(this.host.concurrency, this.seats.size + FETCH_AHEAD);
+    this.worker.concurrency = Math.min(this.host.concurrency + this.asking, this.seats.size + FETCH_AHEAD);
+    const now = systemClock.now();
+    if (this.seats.size - this.asking < this.host.concurrency) this.full.until = Math.min(this.full.until, now);
+    else this.full = { from: now - this.full.until > BETWEEN_JOBS ? now : this.full.from, until: Infinity };
+  }
+
+  /** Nothing tells an active job of an edit, so one that may wait for ever is checked on. */
+  private attendToAsking(): void {
+    const asking = [...this.seats.values()].filter((seat) => this.host.isAsking(seat));
+    for (const seat of asking)
+      seat.isOutOfDate().then(
+        (isEdited) => isEdited && this.host.interrupt(seat),
+        () => undefined,
+      );
+    const hasMoreRoom = asking.length > this.asking;
+    this.asking = asking.length;
+    this.fitConcurrency();
+    // A worker that was full does not look at its concurrency again until it is roused.
+    if (hasMoreRoom && !this.isHalted) void this.worker.pause(true).then(() => this.worker.resume());
   }
 
   private watch(): void {
     for (const { fence } of this.seats.values()) fence.checkAge();
+    this.attendToAsking();
     this.watchdog =
       this.seats.size === 0
         ? null
@@ -68,6 +92,10 @@ export class TurnWorker {
   private async process(job: Job<TurnData>): Promise<void> {
     const id = idOf(job.name);
     const seat = new JobSeat(job, this.link, this.records, this.host, this.timings.lockDuration);
+    const wakeAt = job.data.seen === undefined ? job.timestamp : job.data.wakeAt;
+    // A wait for room is not lateness.
+    if (typeof wakeAt === 'number' && wakeAt >= this.full.from && systemClock.now() - this.full.until < BETWEEN_JOBS)
+      seat.queuedSince = wakeAt;
     this.seats.get(id)?.fence.lose();
     this.seats.set(id, seat);
     this.fitConcurrency();

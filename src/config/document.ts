@@ -105,7 +105,8 @@ class Source {
         this.badSyntax(node.range?.[0] ?? 0, path(), `No anchor is named ${show(node.source)}.`);
     });
     // The parser stumbles on these only later, or on every line.
-    const slip = this.document.errors.length > 0 ? this.text.search(/^(```|[ \t]*\/\/)/m) : -1;
+    const slip =
+      this.document.errors.length > 0 || /^\s*\{/.test(this.text) ? this.text.search(/^(```|[ \t]*\/\/)/m) : -1;
     if (slip >= 0) {
       this.badSyntax(slip, [], '');
       return false;

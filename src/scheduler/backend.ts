@@ -25,6 +25,8 @@ export interface Seat {
   readonly canHandBack: boolean;
   /** How far the clock was set back during the wait for this turn. */
   readonly setBack: number;
+  /** When the job fell due, if it has waited since then for this process to have room. */
+  readonly queuedSince: number | null;
   load(): Eventually<Stored | null>;
   specOf(name: string): Eventually<Spec | null>;
   /** It does not throw: a failure is a rejection. */
@@ -43,6 +45,8 @@ export interface Host {
   takeTurn(seat: Seat): Eventually<Wake>;
   /** An edit has arrived during a turn, or its seat is lost. */
   interrupt(seat: Seat): void;
+  /** Whether the turn is waiting for an async policy. */
+  isAsking(seat: Seat): boolean;
   hasHandler(name: string, handler: string | null): boolean;
   isUnref(name: string): boolean;
   report(error: unknown, name: string | null): void;

@@ -36,6 +36,7 @@ export class Coordinator {
         workshop.enquiries.get(seat)?.();
         workshop.cancelIfUnwanted(seat);
       },
+      isAsking: (seat) => workshop.enquiries.has(seat),
       hasHandler: (name, handler) => workshop.registry.has(name, handler),
       isUnref: (name) => workshop.registry.jobs.get(name)?.unref ?? false,
       report: (error, name) => workshop.report(error, name),

@@ -151,6 +151,18 @@ describe.each(Object.keys(SERVERS))('on %s', (kind) => {
     },
   );
 
+  test('a stop leaves no handle open, though the server has gone silent', async () => {
+    const { store, fleet } = setUp();
+    const relay = await relayTo(server);
+    const worker = await fleet.start(
+      { job: { policy: { timer: '1h' } } },
+      { store: { ...store, connection: relay.url } },
+    );
+    await sleep(300);
+    relay.cut();
+    expect(await worker.kill('SIGTERM')).toBe(0);
+  });
+
   test('random kills leave every slot run or recorded as missed', { timeout: 300_000 }, async () => {
     const { store, reader } = setUp();
     expect(await crashTest(store, reader, 15, 3)).toContainEqual(expect.objectContaining({ outcome: 'succeeded' }));
@@ -235,6 +247,14 @@ describe.each(Object.keys(SERVERS))('on %s', (kind) => {
   });
 });
 
+test('a Redis database that does not exist is not swapped for another', async () => {
+  const server = await startRedis();
+  onTestFinished(() => server.destroy());
+  await expect(
+    watchedScheduler({ backend: bullmq({ connection: `${server.url}/99` }) }).scheduler.start(),
+  ).rejects.toEqual(withCode('ERR_STORAGE', /out of range/));
+});
+
 test('when Redis comes back empty, running workers say so and register their jobs again', async () => {
   const server = await startRedis({ persistent: false });
   onTestFinished(() => server.destroy());
@@ -242,7 +262,14 @@ test('when Redis comes back empty, running workers say so and register their job
   const jobs = { job: { policy: { every: '100ms' }, takes: 60 } };
   await Promise.all([fleet.start(jobs), fleet.start(jobs)]);
   await fleet.awaitNoted('end');
+  const stopped = watchedScheduler({ backend: bullmq({ connection: server.url }) });
+  await stopped.scheduler.add('job', stopped.record, never).flush();
+  await stopped.scheduler.stop();
   await server.stop().then(server.start);
+  expect([(await stopped.scheduler.get('job')).state, stopped.errors]).toEqual([
+    'scheduled',
+    [withCode('ERR_STORE_LOST')],
+  ]);
   const backAt = Date.now();
   await fleet.awaitNoted('error', 2, ({ code }) => code === 'ERR_STORE_LOST');
   const starts = await fleet.awaitNoted('start', 10, ({ slot }) => slot > backAt);

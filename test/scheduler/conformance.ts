@@ -290,6 +290,19 @@ export function backendConformance(newStore) {
     expect(missed).toEqual([]);
   });
 
+  test('a wait for the limit is not lateness, and a mute policy neither holds a place nor ignores edits', async () => {
+    const { scheduler, record, runs } = setUp({ concurrency: 1 });
+    const { handler, entered, open } = gate();
+    await scheduler.add('mute', record, { calcNextTime: () => new Promise(() => {}) }).start();
+    await scheduler.add('slow', handler, new TimerTriggerPolicy(300, '1h')).flush();
+    await reaches(entered, 1);
+    await scheduler.add('strict', record, new TimerTriggerPolicy(50, '1h'), { missed: 'skip', grace: 400 }).flush();
+    await sleep(600);
+    open();
+    await scheduler.reschedule('mute', atOnce);
+    await eventually(() => expect(runs.map(({ name }) => name).sort()).toEqual(['mute', 'strict']));
+  });
+
   test('with no limit, any number of runs are in flight together', async () => {
     const { scheduler } = setUp();
     const { handler, entered, open } = gate();

@@ -37,7 +37,7 @@ export function claimSlot(ledger: Ledger, policy: Policy, due: number, wokenAt: 
   }
   applyPlan(ledger, plan);
   if (plan.slot === null) {
-    progress.question = { since: wokenAt, occasion: 'other' };
+    progress.question = { since: Math.max(wokenAt, due), occasion: 'other' };
     return;
   }
   open(ledger, plan.slot, 'schedule', toIso(plan.slot), null);

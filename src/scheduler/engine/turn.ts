@@ -115,7 +115,7 @@ async function workAndFinish(ledger: Ledger, policy: Policy, given: Permit | und
     await ledger.save(now);
     await limiter.acquire();
   }
-  const permit = given ?? new Permit(limiter, now);
+  const permit = given ?? new Permit(limiter, seat.queuedSince ?? now);
   try {
     // The job may have been edited during the wait.
     if (mustWait) return await takeTurn(workshop, seat, permit);

@@ -34,6 +34,10 @@ export class Waker extends Alarm<WakerSettings> implements Seat {
     return false;
   }
 
+  get queuedSince(): null {
+    return null;
+  }
+
   load(): Stored | null {
     return this.settings.store.read(this.name);
   }
