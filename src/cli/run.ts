@@ -106,6 +106,8 @@ async function openDashboard(scheduler: Scheduler, { dashboard, readOnly }: RunO
 export function run(file: string, options: RunOptions): Promise<number> {
   const log = new Log(options.json ?? false);
   const stopTimeout = options.stopTimeout === undefined ? undefined : toDelay('--stop-timeout', options.stopTimeout);
+  if (options.readOnly && options.dashboard === undefined)
+    throw new InvalidArgumentError('--read-only is for --dashboard. It does not keep jobs from running.');
   let service: Service | undefined;
   let reloading: Promise<unknown>;
 

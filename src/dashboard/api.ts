@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { checkName, checkOptions } from '../errors/checks.js';
@@ -88,15 +89,24 @@ export function createApi(scheduler: Scheduler, readOnly: boolean): Hono {
 
   api.post('*', sameOriginJson);
   api.post('/preview', async (context) => {
-    const { description, times } = await previewer.preview((await readBody(context.req.raw)).policy, scheduler.now());
-    return context.json({ description, times });
+    const { description, times, policy } = await previewer.preview(
+      (await readBody(context.req.raw)).policy,
+      scheduler.now(),
+    );
+    return context.json({ description, times, timeZone: policy.toJSON().timeZone });
   });
   for (const call of ['pause', 'resume', 'runNow', 'remove'] as const)
     write(`/${call}`, [], (name) => scheduler[call](name));
   // What could not be previewed in time is not given to the scheduler either.
-  write('/reschedule', ['policy'], async (name, body) =>
-    scheduler.reschedule(name, (await previewer.preview(body.policy, scheduler.now())).policy),
-  );
+  write('/reschedule', ['policy', 'was'], async (name, body) => {
+    const { policy } = await previewer.preview(body.policy, scheduler.now());
+    if ('was' in body && !isDeepStrictEqual(body.was, (await scheduler.get(name))?.policy)) {
+      throw new HTTPException(409, {
+        message: 'The schedule has been changed since this editor was opened. Cancel, and look again.',
+      });
+    }
+    await scheduler.reschedule(name, policy);
+  });
   write('/create', ['handler', 'policy', 'data'], async (name, { handler, policy, data }) => {
     const known = scheduler.handlerNames.find((known) => known === handler);
     if (known === undefined) throw new NoHandlerError(`${show(handler)} is not a name that was given to define().`);

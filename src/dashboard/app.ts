@@ -21,11 +21,12 @@ function routeOf(request: Request): string {
 export function createApp(scheduler: Scheduler, authorize: Authorize, readOnly: boolean): Hono<Environment> {
   const app = new Hono<Environment>({ getPath: routeOf });
   app
+    // It comes first, so that a response of its own, such as a login form, is not put under the page's policy.
+    .use(authorizing(authorize))
     .use(async (context, next) => {
       await next();
       for (const [name, value] of Object.entries(SECURITY_HEADERS)) context.res.headers.set(name, value);
     })
-    .use(authorizing(authorize))
     .get('/', (context) => context.html(DOCUMENT))
     .route('/_api', createApi(scheduler, readOnly))
     .notFound((context) => context.json({ error: 'There is no such call.' }, 404))

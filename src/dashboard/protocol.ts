@@ -26,6 +26,7 @@ export interface JobDetail {
 export interface Preview {
   description: string;
   times: string[];
+  timeZone?: string;
 }
 
 /** One character for each column of the timeline: nothing, a good run, a bad one, missed slots, or a slot to come. */

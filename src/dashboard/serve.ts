@@ -31,10 +31,8 @@ function needing(token: string): Authorize {
       headers.get('authorization')?.replace(/^Bearer /, '') ?? new URL(url).searchParams.get('token') ?? '',
     );
     if (given.length === token.length && timingSafeEqual(given, Buffer.from(token))) return true;
-    return Response.json(
-      { error: 'The token is missing or out of date. Open the URL that the dashboard printed when it started.' },
-      { status: 401 },
-    );
+    const error = 'The token is missing or out of date. Open the URL that the dashboard printed when it started.';
+    return url.includes('/_api/') ? Response.json({ error }, { status: 401 }) : new Response(error, { status: 401 });
   };
 }
 

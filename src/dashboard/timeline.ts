@@ -1,7 +1,9 @@
 import { policyFromJSON } from '../policies/from-json.js';
 import type { Policy } from '../policies/interfaces.js';
 import { scheduleOf } from '../policies/jitter.js';
+import type { PolicyData } from '../policies/plain-data.js';
 import { askMember } from '../policies/search-budget.js';
+import { checkTimeLimit, withTimeLimit } from '../policies/time-limit.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { breathe, systemClock } from '../time/clock.js';
@@ -12,49 +14,61 @@ const STEP = 10 * MINUTE;
 const COLUMNS = (2 * DAY) / STEP + 1;
 const MAX_JOBS = 10_000;
 const MAX_LANES = 60;
+const MAX_ENTRIES = 5000;
+const MAX_COUNTED = 100_000;
+const TIME_LIMIT = 40;
 const YIELD_AFTER = 10;
 // In a column with several marks, the one that most needs attention shows.
 const URGENCY = ' pomx';
 
-/** One time for each column that has a slot. It steps by columns, so a job that runs every second costs no more. */
-function comingTimes(job: JobInfo, now: number, end: number): number[] {
-  const { nextTriggerTime, policy: data, state, options, triggerCount } = job;
-  const times = nextTriggerTime ? [Math.max(nextTriggerTime.getTime(), now)] : [];
-  if (data === null || (state !== 'scheduled' && state !== 'running')) return times;
+/** Marks the slots from `first` to `last`. With no limit on their count it steps by columns, so a job that runs every second costs no more. */
+function markSlots(data: PolicyData, first: number, last: number, count: number, mark: (time: number) => void): void {
   try {
-    const policy = policyFromJSON(data);
-    const schedule = scheduleOf(policy);
-    const runsLeft = (options.maxCount ?? Infinity) - triggerCount;
-    for (let last = times[0] ?? now; times.length < runsLeft && (schedule !== null || (policy as Policy).relative);) {
-      const columnEnd = last - (last % STEP) + STEP;
-      const slot = schedule
-        ? askMember(schedule, times.length > 0 ? columnEnd - 1 : last, end)
-        : policy.calcNextTime(1, new Date(last))?.getTime();
-      if (typeof slot !== 'number' || slot >= end) break;
-      times.push((last = schedule ? slot : Math.max(slot, columnEnd)));
-    }
+    withTimeLimit(TIME_LIMIT, () => {
+      const policy: Policy = policyFromJSON(data);
+      const schedule = scheduleOf(policy);
+      if (schedule === null && !policy.relative) return;
+      for (let time = first, left = count - 1; left > 0; left--) {
+        checkTimeLimit();
+        const after = count > MAX_COUNTED ? time - (time % STEP) + STEP - 1 : time;
+        const slot = schedule ? askMember(schedule, after, last) : policy.calcNextTime(1, new Date(time))?.getTime();
+        if (typeof slot !== 'number' || (time = Math.max(slot, after + 1)) > last) return;
+        mark(time);
+      }
+    });
   } catch {
-    // A policy that cannot be worked out here shows its next slot alone.
+    // A policy that cannot be worked out here, or not in time, shows the slots found so far.
   }
-  return times;
 }
 
 async function marksOf(scheduler: Scheduler, job: JobInfo, from: number, now: number): Promise<Mark[]> {
+  const { policy, state, options, nextTriggerTime } = job;
   const marks = Array<Mark>(COLUMNS).fill(' ');
   const mark = (time: number, kind: Mark): void => {
     const column = Math.floor((time - from) / STEP);
     if (column >= 0 && column < COLUMNS && URGENCY.indexOf(kind) > URGENCY.indexOf(marks[column] ?? ' '))
       marks[column] = kind;
   };
-  for (const time of comingTimes(job, now, from + COLUMNS * STEP)) mark(time, 'p');
-  if (job.running) mark(job.lastTriggerTime?.getTime() ?? now, 'p');
-  const hasPast = Number(job.lastEndTime) >= from || job.options.missed === 'skip';
+  // The run in flight stands where the next slot otherwise would.
+  const first = job.running ? job.lastTriggerTime : nextTriggerTime;
+  if (first !== null) mark(job.running ? first.getTime() : Math.max(first.getTime(), now), 'p');
+  if (first !== null && policy !== null && (state === 'scheduled' || state === 'running')) {
+    const count = (options.maxCount ?? Infinity) - job.triggerCount + Number(job.running);
+    markSlots(policy, Math.max(first.getTime(), now), from + COLUMNS * STEP - 1, count, (time) => mark(time, 'p'));
+  }
+
+  const hasPast = Number(job.lastEndTime) >= from || options.missed === 'skip';
   // It may have been removed since it was listed.
-  for (const { outcome, scheduledTime, startTime, until } of hasPast
-    ? await scheduler.history(job.name, { limit: 500 }).catch(() => [])
-    : []) {
-    if (until) for (const time of [scheduledTime, until]) mark(time.getTime(), 'm');
-    else mark((startTime ?? scheduledTime).getTime(), outcome === 'succeeded' ? 'o' : 'x');
+  const history = hasPast ? await scheduler.history(job.name, { limit: MAX_ENTRIES }).catch(() => []) : [];
+  for (const { outcome, scheduledTime, startTime, until } of history) {
+    mark((startTime ?? scheduledTime).getTime(), until ? 'm' : outcome === 'succeeded' ? 'o' : 'x');
+    if (until === undefined || until.getTime() < from) continue;
+    mark(until.getTime(), 'm');
+    const isLong = until.getTime() - scheduledTime.getTime() > STEP;
+    if (policy && isLong)
+      markSlots(policy, Math.max(scheduledTime.getTime(), from - 1), until.getTime(), Infinity, (time) =>
+        mark(time, 'm'),
+      );
   }
   return marks;
 }
@@ -80,7 +94,7 @@ export async function buildTimeline(scheduler: Scheduler, search: string): Promi
   }
   const coming = names
     .map((names, column) => ({ column, names }))
-    .filter(({ column, names }) => column > DAY / STEP && names.length > 1);
+    .filter(({ column, names }) => column >= DAY / STEP && names.length > 1);
   const busiest = coming.sort((a, b) => (totals[b.column] ?? 0) - (totals[a.column] ?? 0)).slice(0, 3);
   return { from, now, step: STEP, totals, lanes, busiest, jobCount: timed.length, isPartial: cursor !== null };
 }

@@ -98,6 +98,7 @@ describe('writes', () => {
     ['create', { name: 'report', handler: 'send', policy: { every: '1h' } }, 409, /already/],
     ['reschedule', { name: 'report', policy: { every: 60 } }, 400, /no unit/],
     ['reschedule', { name: 'report', policy: { at: '2000-01-01T00:00Z' } }, 400, /no time/],
+    ['reschedule', { name: 'report', policy: { every: '1h' }, was: { every: '2h' } }, 409, /has been changed/],
     ['pause', { name: 'nobody' }, 404, /no job/],
     ['pause', [], 400, /JSON object/],
   ])('%s with %j is refused', async (path, body, status, message) => {
@@ -147,6 +148,14 @@ test('the timeline counts jobs that start together, in the past and to come', as
   expect(busiest.map(({ column, names }) => [hourOf(column), totals[column], names])).toEqual([
     ['02T09:00', 2, ['broken', 'report']],
   ]);
+});
+
+test('the timeline counts runs toward maxCount, and marks every missed slot', async () => {
+  const { scheduler, clock, record, json } = await served();
+  scheduler.add('slow', (run) => run.missedCount === 0 && clock.sleep('55m'), every('10m'), { maxCount: 2 });
+  await clock.advance('2h');
+  scheduler.add('burst', record, every('1s'), { maxCount: 60 });
+  expect((await json('timeline')).lanes.map(({ marks }) => marks.trim())).toEqual(['p', 'p', 'ommmmmo']);
 });
 
 describe('mounted', () => {
@@ -210,6 +219,6 @@ describe('mounted', () => {
     const { headers } = await createDashboard(virtualScheduler().scheduler, { authorize }).fetch(
       new Request('http://localhost/'),
     );
-    expect(headers.get('location')).toBe('http://localhost/login');
+    expect([...headers]).toEqual([['location', 'http://localhost/login']]);
   });
 });

@@ -15,20 +15,32 @@ export class Refusal extends Error {
   }
 }
 
+const reads = new Set<AbortController>();
+
+export function abandonReads(): void {
+  for (const controller of reads) controller.abort();
+}
+
 async function send<Reply>(path: string, init: RequestInit): Promise<Reply> {
   const controller = new AbortController();
+  if (init.method === undefined) reads.add(controller);
   const timer = systemClock.setTimeout(() => controller.abort(), TIMEOUT);
   try {
     const response = await fetch(base + path, {
       ...init,
       headers: { ...authorization, 'content-type': 'application/json' },
       signal: controller.signal,
+      redirect: 'manual',
     });
+    if (response.type === 'opaqueredirect' || !response.headers.get('content-type')?.includes('json')) {
+      throw new Refusal('The server did not answer as the dashboard. You may need to reload, and sign in again.', 0);
+    }
     const reply = (await response.json()) as Reply & { error?: string };
     if (response.ok) return reply;
     throw new Refusal(reply.error ?? response.statusText, response.status);
   } finally {
     systemClock.clearTimeout(timer);
+    reads.delete(controller);
   }
 }
 

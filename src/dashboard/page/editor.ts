@@ -5,7 +5,13 @@ import { scheduleFields } from './schedule-fields.js';
 import type { Shell } from './view.js';
 
 /** A modal form. It stays open, with what was typed, if `submit` fails. */
-function openDialog(title: string, content: Child, action: HTMLElement, submit: () => Promise<void>): void {
+function openDialog(
+  shell: Shell,
+  title: string,
+  content: Child,
+  action: HTMLElement,
+  submit: () => Promise<void>,
+): void {
   const problem = h('p', { class: 'error', role: 'alert' });
   const buttons = h(
     'div',
@@ -26,12 +32,17 @@ function openDialog(title: string, content: Child, action: HTMLElement, submit: 
     { 'aria-labelledby': 'dialog-title', onclose: () => dialog.remove() },
     form,
   );
+  let isPending = false;
   form.onsubmit = (event) => {
     event.preventDefault();
-    submit().then(
-      () => dialog.close(),
-      (error: unknown) => patch(problem, `Not done: ${explainFailure(error)}`),
-    );
+    if (isPending) return;
+    isPending = true;
+    const refused = (error: unknown): void => {
+      isPending = false;
+      if (dialog.open) patch(problem, `Not done: ${explainFailure(error)}`);
+      else shell.notify(`Not done: ${explainFailure(error)}`, true);
+    };
+    submit().then(() => dialog.close(), refused);
   };
   document.body.append(dialog);
   dialog.showModal();
@@ -44,8 +55,8 @@ export function openEditor({ name, policy }: Job, shell: Shell): void {
     { class: 'muted' },
     'It applies from now, and lasts until the schedule in the code or settings changes.',
   );
-  openDialog(`Schedule of ${name}`, [element, note], h('button', { class: 'primary' }, 'Save'), async () => {
-    await post('reschedule', { name, policy: read() });
+  openDialog(shell, `Schedule of ${name}`, [element, note], h('button', { class: 'primary' }, 'Save'), async () => {
+    await post('reschedule', { name, policy: read(), was: policy });
     shell.notify('The schedule is saved.');
     shell.refresh();
   });
@@ -61,7 +72,7 @@ export function openCreator(shell: Shell): void {
   const data = h('textarea', { class: 'code', rows: 2, spellcheck: 'false', placeholder: '{ "customer": 42 }' });
   const { element, read } = scheduleFields(null);
   const content = [field('Name', name), field('Handler', handler), element, field('Data, as JSON (optional)', data)];
-  openDialog('New job', content, h('button', { class: 'primary' }, 'Create'), async () => {
+  openDialog(shell, 'New job', content, h('button', { class: 'primary' }, 'Create'), async () => {
     const job = { name: name.value.trim(), handler: handler.value, policy: read() };
     await post('create', { ...job, data: data.value.trim() === '' ? undefined : (JSON.parse(data.value) as unknown) });
     shell.notify('The job is created.');
@@ -74,9 +85,15 @@ export function confirmRemoval({ name, kind, handler }: Job, shell: Shell): void
   const comeback =
     handler === null &&
     ' If the code or settings still add it, it comes back at the next start. To stop it for good, pause it.';
-  openDialog(`Remove ${name}?`, h('p', {}, loss, comeback), h('button', { class: 'danger' }, 'Remove'), async () => {
-    await post('remove', { name });
-    shell.notify('The job is removed.');
-    location.hash = '';
-  });
+  openDialog(
+    shell,
+    `Remove ${name}?`,
+    h('p', {}, loss, comeback),
+    h('button', { class: 'danger' }, 'Remove'),
+    async () => {
+      await post('remove', { name });
+      shell.notify('The job is removed.');
+      location.hash = '';
+    },
+  );
 }

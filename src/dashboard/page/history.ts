@@ -23,7 +23,7 @@ export function durationChart(history: readonly Entry[]): Child {
   if (runs.length === 0) return h('p', { class: 'empty' }, 'It has not run yet.');
   const durations = runs.map(durationOf);
   const longest = Math.max(...durations, 1);
-  const summary = `Last ${runs.length} run${runs.length === 1 ? '' : 's'}: median ${span(durations.toSorted((a, b) => a - b)[runs.length >> 1] ?? 0)}, longest ${span(Math.max(...durations))}`;
+  const summary = `Last ${runs.length} run${runs.length === 1 ? '' : 's'}: median ${span(durations.toSorted((a, b) => a - b)[(runs.length - 1) >> 1] ?? 0)}, longest ${span(Math.max(...durations))}`;
   const bars = runs.map((run, index) => {
     const height = Math.max((durationOf(run) / longest) * 100, 2);
     const label = h(

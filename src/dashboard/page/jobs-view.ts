@@ -5,7 +5,14 @@ import { openCreator } from './editor.js';
 import { badges, jobLink, moment, nextRun, OUTCOME_NAMES } from './format.js';
 import type { Shell, View } from './view.js';
 
-const FILTERS = { All: {}, Failing: { failing: 'true' }, Paused: { state: 'paused' }, Running: { state: 'running' } };
+const FILTERS = {
+  All: {},
+  Failing: { failing: 'true' },
+  Paused: { state: 'paused' },
+  Running: { state: 'running' },
+  Disabled: { state: 'disabled' },
+  Finished: { state: 'finished' },
+};
 
 // These outlast the view, so that coming back from a job finds the list as it was left.
 let search = '';
@@ -41,6 +48,7 @@ export function jobsView({ about, refresh, notify }: Shell): View {
   const pager = h('nav', { class: 'pager', 'aria-label': 'Pages' });
   const turnTo = (pages: string[]): void => {
     cursors = pages;
+    scrollTo(0, 0);
     refresh();
   };
   const searchBox = h('input', { type: 'search', value: search, placeholder: 'Name' });

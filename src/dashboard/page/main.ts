@@ -1,6 +1,6 @@
 import { systemClock } from '../../time/clock.js';
 import type { About } from '../protocol.js';
-import { get, Refusal } from './client.js';
+import { abandonReads, get, Refusal } from './client.js';
 import { h, patch } from './dom.js';
 import { display, LOCAL_ZONE } from './format.js';
 import { jobView } from './job-view.js';
@@ -44,7 +44,7 @@ function showConnection(error: unknown): void {
   patch(
     banner,
     error !== null &&
-      `${error instanceof Refusal ? error.message : 'The connection is lost.'} What is shown may be out of date. Trying again…`,
+      `${error instanceof Refusal ? error.message.replace(/\.?$/, '.') : 'The connection is lost.'} What is shown may be out of date. Trying again…`,
   );
 }
 
@@ -74,7 +74,7 @@ async function load(): Promise<void> {
     wait = current.interval;
     showConnection(null);
   } catch (error) {
-    showConnection(error);
+    if (!isStale) showConnection(error);
   }
   isLoading = false;
   if (isStale) refresh();
@@ -90,6 +90,8 @@ function refresh(): void {
 }
 
 function navigate(): void {
+  document.querySelector('dialog')?.close();
+  abandonReads();
   view = about && openView({ about, refresh, notify });
   refresh();
 }

@@ -20,7 +20,7 @@ function startingPoint(policy: Job['policy']): { kind: Kind; text: string } {
   const [[key, value] = [], other] = Object.entries(rest);
   const { firstDelay, interval } = Object(value) as Record<string, string | undefined>;
   if (!other && typeof value === 'string' && (key === 'cron' || key === 'calendar' || key === 'every'))
-    return { kind: key === 'every' ? key : 'cron', text: value };
+    return { kind: key === 'every' ? key : 'cron', text: value.replace(/\s+/g, ' ') };
   if (key === 'timer' && interval !== undefined && firstDelay === interval) return { kind: key, text: interval };
   return { kind: 'json', text: JSON.stringify({ ...rest, timeZone }, null, 2) };
 }
@@ -50,10 +50,13 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
   const preview = h('div', { class: 'preview', role: 'status' });
   let timer: unknown;
   let asked = 0;
+  let shownKind: string = start.kind;
+  const typed = new Map<string, string>();
 
-  function read(): unknown {
-    if (kind.value === 'json') return JSON.parse(json.value);
-    if (kind.value !== 'cron') return { [kind.value]: line.value };
+  function read(as = kind.value): unknown {
+    if (as === 'json') return JSON.parse(json.value);
+    if (line.value.trim() === '') throw new SyntaxError('The schedule is empty.');
+    if (as !== 'cron') return { [as]: line.value };
     return {
       [line.value.includes(';') ? 'calendar' : 'cron']: line.value,
       timeZone: line.value.includes('=') ? undefined : zone.value.trim(),
@@ -67,8 +70,7 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
       return;
     }
     try {
-      const data = read() as { timeZone?: string } | null;
-      const { description, times } = await post<Preview>('preview', { policy: data });
+      const { description, times, timeZone } = await post<Preview>('preview', { policy: read() });
       if (turn === asked)
         patch(
           preview,
@@ -76,18 +78,28 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
           h(
             'ol',
             {},
-            times.map((time) => h('li', {}, fullTime(time, data?.timeZone))),
+            times.map((time) => h('li', {}, fullTime(time, timeZone))),
           ),
         );
     } catch (error) {
-      if (turn === asked) patch(preview, h('p', { class: 'error' }, explainFailure(error)));
+      if (turn === asked)
+        patch(preview, h('p', { class: 'error' }, explainFailure(error).replace(/^(cron|calendar|every|timer): /, '')));
     }
   }
 
+  /** What has been typed goes along to JSON, and waits under its own kind otherwise. */
+  function switchKind(): void {
+    if (kind.value === 'json' && line.value.trim() !== '') json.value = JSON.stringify(read(shownKind), null, 2);
+    typed.set(shownKind, line.value);
+    shownKind = kind.value;
+    line.value = typed.get(shownKind) ?? '';
+  }
+
   function changed(): void {
+    if (kind.value !== shownKind) switchKind();
     lineField.hidden = kind.value === 'json';
     jsonField.hidden = kind.value !== 'json';
-    zoneField.hidden = kind.value !== 'cron';
+    zoneField.hidden = kind.value !== 'cron' || line.value.includes('=');
     line.placeholder = json.placeholder = KINDS[kind.value as Kind].example;
     systemClock.clearTimeout(timer);
     timer = systemClock.setTimeout(showPreview, TYPING_PAUSE);
