@@ -8,6 +8,10 @@ export default async function () {
     Object.entries(results).map(([name, { milliseconds }]) => [name, milliseconds]),
   );
   return [
-    atMost('import, × cron-parser alone', results.tickwright.milliseconds / results['cron-parser'].milliseconds, 1.6),
+    atMost(
+      'time to import, over that of cron-parser alone',
+      results.tickwright.milliseconds / results['cron-parser'].milliseconds,
+      1.6,
+    ),
   ];
 }

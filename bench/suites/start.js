@@ -31,8 +31,8 @@ export default async function (charts) {
   return [
     atLeast('starting, × as fast as cron-schedule', results['cron-schedule'].microseconds / ours.microseconds, 2),
     atMost('heap bytes for a task', ours.bytes, 750),
-    atMost('time for each of a million, × that of 100,000', million.microseconds / ours.microseconds, 2),
-    atMost('heap for each of a million, × that of 100,000', million.bytes / ours.bytes, 2),
+    atMost('time for a task among a million, over that among 100,000', million.microseconds / ours.microseconds, 2),
+    atMost('heap for a task among a million, over that among 100,000', million.bytes / ours.bytes, 2),
     atMost('kB left after disposing a million', million.leftOver, 1000),
   ];
 }
