@@ -41,13 +41,24 @@ const result = { perSecond: ((runs - before) * 1000) / (until - from) };
 if (input.audit) {
   await sleep(5000);
   await running.stop();
-  Object.assign(result, { ran: 0, missed: 0, lost: 0, doubled: 0 });
+  Object.assign(result, { ran: 0, missed: 0, owed: 0, lost: 0, doubled: 0 });
   for (const name of names) {
     const stretches = (await running.history(name)).filter(({ outcome }) => outcome === 'missed');
+    const { nextTriggerTime } = await running.get(name);
     for (let slot = Math.ceil(from / 1000) * 1000; slot < until; slot += 1000) {
       const times = runsById.get(`${name}@${new Date(slot).toISOString()}`) ?? 0;
       const isMissed = stretches.some((stretch) => stretch.scheduledTime <= slot && slot <= stretch.until);
-      result[times > 1 ? 'doubled' : times === 1 ? 'ran' : isMissed ? 'missed' : 'lost']++;
+      result[
+        times > 1
+          ? 'doubled'
+          : times === 1
+            ? 'ran'
+            : isMissed
+              ? 'missed'
+              : slot >= (nextTriggerTime ?? Infinity)
+                ? 'owed'
+                : 'lost'
+      ]++;
     }
   }
 }

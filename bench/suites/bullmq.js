@@ -21,8 +21,8 @@ export default async function () {
   const [rows, targets] = [[], []];
   for (const kind of Object.keys(SERVERS)) {
     const [ours, bare] = [await highestRate(kind, false), await highestRate(kind, true)];
-    const { ran, missed, lost, doubled } = await onFreshServer(kind, { count: 1000, seconds: 20, audit: true });
-    rows.push([kind, ours, bare, ran, missed, lost, doubled]);
+    const { ran, missed, owed, lost, doubled } = await onFreshServer(kind, { count: 1000, seconds: 20, audit: true });
+    rows.push([kind, ours, bare, ran, missed, owed, lost, doubled]);
     targets.push(
       atLeast(`rate on ${kind}, over that of bare job schedulers`, ours / bare, 0.4),
       atMost(`slots lost or doubled on ${kind}`, lost + doubled, 0),
@@ -30,7 +30,16 @@ export default async function () {
   }
   printTable(
     'BullMQ',
-    ['', 'our runs a second', 'bare BullMQ', 'of 1,000 jobs: slots run', 'recorded as missed', 'lost', 'doubled'],
+    [
+      '',
+      'our runs a second',
+      'bare BullMQ',
+      'of 1,000 jobs: slots run',
+      'recorded as missed',
+      'still due at the end',
+      'lost',
+      'doubled',
+    ],
     rows,
   );
   return targets;

@@ -130,6 +130,7 @@ export class BullMqBackend implements Backend {
 
   private async checkStore(parts: Parts): Promise<void> {
     if ((await parts.records.identity()) !== this.identity) await this.setUpStore(parts);
+    await parts.turns?.rotateIfBehind();
   }
 
   private reportLoss(): void {

@@ -3,12 +3,14 @@ import type { Host, Seat, Update } from '../scheduler/backend.js';
 import type { Stored } from '../scheduler/records/progress.js';
 import type { Spec } from '../scheduler/records/spec.js';
 import { systemClock } from '../time/clock.js';
+import { DAY } from '../time/units.js';
 import { Fence } from './fence.js';
 import type { Link } from './link.js';
 import { idOf, progressIn, type Records, stampOf, type TurnData } from './records.js';
 
 // A quick run need not read its spec twice: an edit that it misses brings another turn.
 const SPEC_FRESH_FOR = 100;
+const LONGEST_DELAY = DAY;
 
 /** A turn, held by BullMQ's lock on the job. */
 export class JobSeat implements Seat {
@@ -17,12 +19,13 @@ export class JobSeat implements Seat {
   readonly setBack = 0;
   readonly fence: Fence;
   queuedSince: number | null = null;
+  isReleased = false;
   spec: Spec | null = null;
   private readAt = -Infinity;
   private data: TurnData;
 
   constructor(
-    job: Job<TurnData>,
+    private readonly job: Job<TurnData>,
     private readonly link: Link,
     private readonly records: Records,
     private readonly host: Host,
@@ -56,7 +59,7 @@ export class JobSeat implements Seat {
     return spec === null || stampOf(spec) !== this.data.seen;
   }
 
-  save({ spec, progress, entries, wakeAt }: Update): Promise<void> {
+  save({ spec, progress, entries, wakeAt, isLast }: Update): Promise<void> {
     const { records, fence } = this;
     const data = { progress: JSON.stringify(progress), wakeAt, seen: stampOf(spec) };
     return this.call(async () => {
@@ -65,10 +68,23 @@ export class JobSeat implements Seat {
         await records.append(owner, number, entry, this.host.historyLimit);
       }
       if (data.progress === this.data.progress && data.seen === this.data.seen) return;
+      // On Redis one call can do both, and it checks the lock itself.
+      if (isLast && this.link.address.server === 'Redis' && !this.isLost) return this.delay(wakeAt ?? Infinity, data);
       await fence.pass();
       await records.turns.getBackend().updateData({ id: idOf(this.name) } as never, data);
       this.data = data;
     });
+  }
+
+  /** Gives up the lock until this time. */
+  async delay(until: number, data?: TurnData): Promise<void> {
+    const { id = '', token } = this.job;
+    const now = systemClock.now();
+    const options = { skipAttempt: true, fieldsToUpdate: data && { data: JSON.stringify(data) } };
+    await this.records.turns
+      .getBackend()
+      .moveToDelayed(id, now, Math.min(Math.max(until - now, 0), LONGEST_DELAY), token, options);
+    this.isReleased = true;
   }
 
   call<Result>(act: () => Promise<Result>): Promise<Result> {

@@ -4,16 +4,16 @@ import { RunInterruptedError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { Host, Wake } from '../scheduler/backend.js';
 import { sleep, systemClock } from '../time/clock.js';
-import { DAY, SECOND } from '../time/units.js';
+import { SECOND } from '../time/units.js';
 import { JobSeat } from './job-seat.js';
 import type { Link, LockTimings } from './link.js';
 import { idOf, type Records, stampOf, type TurnData } from './records.js';
 
 const FETCH_AHEAD = 32;
-const LONGEST_DELAY = DAY;
 const RETRY_AFTER = 500;
 const OFFERS_IN_A_ROW = 4;
 const STEP_ASIDE = 20;
+const ROTATED_AT_ONCE = 200;
 const BETWEEN_JOBS = 250;
 
 export class TurnWorker {
@@ -22,7 +22,10 @@ export class TurnWorker {
   readonly handedBack = new Set<string>();
   private readonly seats = new Map<string, JobSeat>();
   private watchdog: unknown = null;
+  private moved: Error | null = null;
   private isHalted = false;
+  private drainedAt = systemClock.now();
+  private isDrained = false;
   /** Turns that are waiting for an async policy, and so take no place under the limit. */
   private asking = 0;
   /** The latest stretch in which this worker was at its limit. */
@@ -37,6 +40,8 @@ export class TurnWorker {
     this.worker = link.worker<TurnData>('jobs', Math.min(host.concurrency, FETCH_AHEAD), timings, (job) =>
       this.process(job),
     );
+    this.worker.on('drained', () => ([this.isDrained, this.drainedAt] = [true, systemClock.now()]));
+    this.worker.on('active', () => (this.isDrained = false));
     this.worker.on('locksRenewed', ({ jobIds }) => jobIds.forEach((id) => this.seats.get(id)?.fence.renewed()));
     // The failure may be about an earlier turn of the same job, so the lock that is held now is asked after.
     this.worker.on('lockRenewalFailed', (ids) =>
@@ -54,6 +59,19 @@ export class TurnWorker {
   halt(): void {
     this.isHalted = true;
     this.worker.close().catch(() => undefined);
+  }
+
+  /**
+   * On PostgreSQL, due jobs are taken in the order they were first added, so a worker that cannot keep up would never
+   * reach the last. Called now and then, this brings those to the front.
+   */
+  async rotateIfBehind(): Promise<void> {
+    if (this.link.address.server !== 'PostgreSQL' || this.isDrained || systemClock.now() - this.drainedAt < SECOND)
+      return;
+    const { turns } = this.records;
+    const last = await turns.getRanges(['waiting'], 0, ROTATED_AT_ONCE - 1);
+    // They go in reverse, so the one that was last ends up first. Any of them may have been removed since.
+    await Promise.allSettled(last.reverse().map((id) => turns.getBackend().changePriority(id, 0, true)));
   }
 
   /** BullMQ fetches until it is full before it starts any job, so it is only ever given room for a few more. */
@@ -96,7 +114,8 @@ export class TurnWorker {
     // A wait for room is not lateness.
     if (typeof wakeAt === 'number' && wakeAt >= this.full.from && systemClock.now() - this.full.until < BETWEEN_JOBS)
       seat.queuedSince = wakeAt;
-    this.seats.get(id)?.fence.lose();
+    const earlier = this.seats.get(id);
+    if (earlier && !earlier.isReleased) earlier.fence.lose();
     this.seats.set(id, seat);
     this.fitConcurrency();
     if (this.watchdog === null) this.watch();
@@ -110,7 +129,7 @@ export class TurnWorker {
       this.fitConcurrency();
     }
     // This tells BullMQ that the job has been moved. If that failed, it is recovered as stalled.
-    throw new this.link.bull.DelayedError();
+    throw (this.moved ??= new this.link.bull.DelayedError());
   }
 
   private async takeTurn(seat: JobSeat): Promise<Wake> {
@@ -125,10 +144,10 @@ export class TurnWorker {
   }
 
   private async release(job: Job<TurnData>, seat: JobSeat, wake: Exclude<Wake, 'gone'>): Promise<void> {
-    while (!seat.isLost) {
+    while (!seat.isLost && !seat.isReleased) {
       try {
         await seat.call(() =>
-          wake === 'unhandled' ? this.handBack(job, seat) : this.delay(job, wake === 'again' ? 0 : (wake ?? Infinity)),
+          wake === 'unhandled' ? this.handBack(job, seat) : seat.delay(wake === 'again' ? 0 : (wake ?? Infinity)),
         );
         return;
       } catch (error) {
@@ -140,21 +159,16 @@ export class TurnWorker {
     }
   }
 
-  private async delay({ id = '', token }: Job<TurnData>, until: number): Promise<void> {
-    const now = systemClock.now();
-    const delay = Math.min(Math.max(until - now, 0), LONGEST_DELAY);
-    await this.records.turns.getBackend().moveToDelayed(id, now, delay, token, { skipAttempt: true });
-  }
-
   /** Nothing of the job is touched, so its slot is still there for a worker that has the code. */
-  private async handBack(job: Job<TurnData>, { spec }: JobSeat): Promise<void> {
+  private async handBack(job: Job<TurnData>, seat: JobSeat): Promise<void> {
+    const { spec } = seat;
     const now = systemClock.now();
     const { wakeAt = 0, seen } = job.data;
     const dueAt = spec && seen !== stampOf(spec) ? Math.min(spec.changedAt, now) : (wakeAt ?? Infinity);
     this.handedBack.add(job.name);
-    if (dueAt > now) return this.delay(job, dueAt);
+    if (dueAt > now) return seat.delay(dueAt);
     if (job.attemptsStarted % OFFERS_IN_A_ROW === 0)
-      return this.delay(job, now + Math.min(100 + (now - dueAt) / 4, 30 * SECOND));
+      return seat.delay(now + Math.min(100 + (now - dueAt) / 4, 30 * SECOND));
     // A delay alone would always end first for the worker whose clock is ahead, which may be this one.
     await this.records.turns.getBackend().moveJobFromActiveToWait(job.id ?? '', job.token);
     await sleep(STEP_ASIDE);

@@ -14,6 +14,8 @@ export interface Update {
   readonly entries: readonly (readonly [owner: Spec, entry: StoredEntry, number: number])[];
   /** When the job next needs a turn, or null if only an edit can give it work. */
   readonly wakeAt: number | null;
+  /** Whether the turn writes nothing after this, so that the seat may be given up with it. */
+  readonly isLast: boolean;
 }
 
 /** The sole right to advance one job or group, for one turn. */

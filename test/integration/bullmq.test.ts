@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { createPostgresBackend, Queue } from 'bullmq';
-import { Scheduler } from 'tickwright';
+import { every, Scheduler } from 'tickwright';
 import { bullmq } from 'tickwright/bullmq';
 import { VirtualClock } from 'tickwright/testing';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -118,6 +118,13 @@ describe.each(Object.keys(SERVERS))('on %s', (kind) => {
     const [first, second] = await fleet.awaitNoted('start', 2);
     await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(['interrupted', 'succeeded']));
     expect(second.id).toBe(first.id);
+  });
+
+  test('a worker that cannot keep up starves no job', async () => {
+    const { scheduler, runs } = watchedScheduler({ backend: bullmq(setUp({}).store), concurrency: 1 });
+    for (const name of 'abcdefgh') scheduler.add(name, () => (runs.push(name), sleep(100)), every('150ms'));
+    await scheduler.start();
+    await eventually(() => expect(new Set(runs.slice(16)).size).toBe(8));
   });
 
   test('a run that outlasts its lock duration keeps its lock', async () => {

@@ -29,8 +29,8 @@ export class Ledger {
     (this.announcements ??= []).push(announce);
   }
 
-  save(wakeAt: number | null): Promise<void> | undefined {
-    const update = { spec: this.spec, progress: this.progress, entries: this.entries ?? NOTHING, wakeAt };
+  save(wakeAt: number | null, isLast = false): Promise<void> | undefined {
+    const update = { spec: this.spec, progress: this.progress, entries: this.entries ?? NOTHING, wakeAt, isLast };
     const saving = this.seat.save(update);
     if (saving) return this.insist(() => this.seat.save(update), saving).then(() => this.saved());
     this.saved();
