@@ -16,7 +16,7 @@ const MAX_JOBS = 10_000;
 const MAX_LANES = 60;
 const MAX_ENTRIES = 5000;
 const MAX_COUNTED = 100_000;
-const TIME_LIMIT = 40;
+const TIME_LIMIT = 100;
 const YIELD_AFTER = 10;
 // In a column with several marks, the one that most needs attention shows.
 const URGENCY = ' pomx';

@@ -156,6 +156,7 @@ export function backendConformance(newStore) {
     await scheduler.add('job', handler, often, { missed: 'all' }).start();
     await reaches(entered, 1);
     await scheduler.pause('job');
+    const firstSlotPaused = often.nextAfter(Date.now());
     expect(await scheduler.get('job')).toMatchObject({ state: 'paused', running: true, nextTriggerTime: null });
     await sleep(5 * TICK);
     open();
@@ -166,7 +167,7 @@ export function backendConformance(newStore) {
     await scheduler.resume('job');
     await reaches(entered, 2);
     expect([entered[1].scheduledTime > resumedAt, entered[1].scheduledTime % TICK]).toEqual([true, 7]);
-    expect((await scheduler.explain('job', +entered[0].scheduledTime + 4 * TICK)).reason).toBe('paused');
+    expect((await scheduler.explain('job', firstSlotPaused)).reason).toBe('paused');
   });
 
   test('update and reschedule reach a job that is waiting', async () => {
@@ -234,7 +235,8 @@ export function backendConformance(newStore) {
     const { scheduler, record, runs } = setUp({ retention: 500 });
     await scheduler.define('remind', record).start();
     await scheduler.create('42', { handler: 'remind', policy: atOnce, maxCount: 1, data: { id: 42 } });
-    await expect(scheduler.create('42', { handler: 'remind', policy: never })).rejects.toEqual(
+    await scheduler.create('43', { handler: 'remind', policy: never });
+    await expect(scheduler.create('43', { handler: 'remind', policy: never })).rejects.toEqual(
       withCode('ERR_DUPLICATE_JOB'),
     );
     await eventually(async () => expect(await scheduler.get('42')).toBeNull());

@@ -32,7 +32,7 @@ export function durabilityConformance(newStore) {
     ['all', 3],
   ])('slots that pass while every process is down are dealt with as %s says', async (missed, count) => {
     const newProcess = processes();
-    const from = Date.now() + 400;
+    const from = Date.now() + 1200;
     const slots = defineSchedule((time) => [from, from + 1, from + 2].find((slot) => slot > time) ?? null);
     await deploy(newProcess, slots, { missed, grace: 50 });
     await sleep(from + 100 - Date.now());

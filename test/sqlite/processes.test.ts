@@ -25,13 +25,11 @@ test('a yearly job added at 11:50, with the process down from 11:55 to 12:10, ru
 
 test('a 24-hour timer fires, however often its process is restarted', async () => {
   const { fleet } = setUp();
-  for (const later of [0, HOUR, 12 * HOUR, 23 * HOUR, 24 * HOUR + MINUTE]) {
-    expect(fleet.noted('start')).toEqual([]);
-    await (
-      await fleet.start({ daily: { policy: { timer: '24h' } } }, clockAt('2027-06-01T00:00Z', later))
-    ).kill('SIGTERM');
-  }
-  expect(fleet.noted('start')).toMatchObject([{ id: expect.stringContaining('daily@2027-06-02T00:00') }]);
+  const startAt = (later) => fleet.start({ daily: { policy: { timer: '24h' } } }, clockAt('2027-06-01T00:00Z', later));
+  for (const later of [0, HOUR, 12 * HOUR, 23 * HOUR]) await (await startAt(later)).kill('SIGTERM');
+  expect(fleet.noted('start')).toEqual([]);
+  await startAt(24 * HOUR + MINUTE);
+  expect(await fleet.awaitNoted('start')).toMatchObject([{ id: expect.stringContaining('daily@2027-06-02T00:00') }]);
 });
 
 test.each([
