@@ -19,6 +19,7 @@ const NUDGE_AGAIN_AFTER = 200;
 // Edits are quick, and all of them wait if the process that holds this lock dies.
 const LONGEST_LOCK = 10 * SECOND;
 const RETRY_AFTER = 500;
+const DUE_ON_ANY_CLOCK = 60 * SECOND;
 // The caller removes a result when it has read it. This is for callers that have died.
 const RESULTS_KEPT_SECONDS = 600;
 
@@ -70,16 +71,24 @@ export class Control {
     const state = await turns.getJobState(jobId);
     if (state === 'unknown') await turns.add(name, {}, { jobId, removeOnComplete: true, removeOnFail: true });
     if (state === 'delayed')
-      return turns
-        .getBackend()
-        .promote(jobId)
-        .then(
-          () => true,
-          () => false,
-        );
+      return this.hasten(jobId).then(
+        () => true,
+        () => false,
+      );
     if (state !== 'active') return true;
     const [record, turn] = await Promise.all([this.records.record(name), this.records.turnData(name)]);
     return record !== null && turn?.seen === stampOf(record.spec);
+  }
+
+  /**
+   * On PostgreSQL `promote` checks the state and then writes with no lock, so it can put a job that has just been
+   * taken back in the queue, to run twice at once. Moving the due time is harmless in any state.
+   */
+  private hasten(jobId: string): Promise<void> {
+    const backend = this.records.turns.getBackend();
+    return this.link.address.server === 'Redis'
+      ? backend.promote(jobId)
+      : backend.changeDelay(jobId, -DUE_ON_ANY_CLOCK);
   }
 
   private async resultsOf(jobId: string): Promise<EditResult[]> {

@@ -183,6 +183,22 @@ export function durabilityConformance(newStore) {
     expect(await scheduler.get('job')).toBeNull();
   });
 
+  test('a stream of edits to busy jobs doubles no run', async () => {
+    const newProcess = processes();
+    const names = [...'abcdefgh'];
+    const ids = [];
+    const schedulers = [newProcess().scheduler, newProcess().scheduler];
+    for (const scheduler of schedulers) {
+      for (const name of names) scheduler.add(name, (run) => ids.push(run.id), new TimerTriggerPolicy(5));
+      await scheduler.start();
+    }
+    for (let data = 0; data < 20; data++) await Promise.all(names.map((name) => schedulers[1].update(name, { data })));
+    await reaches(ids, 50);
+    await Promise.all(schedulers.map((scheduler) => scheduler.stop()));
+    const outcomes = await Promise.all(names.map((name) => outcomesOf(schedulers[0], name)));
+    expect([new Set(ids).size, new Set(outcomes.flat())]).toEqual([ids.length, new Set(['succeeded'])]);
+  });
+
   test('what a store cannot hold is refused when it is given', async () => {
     const { scheduler } = processes()();
     const circular = {};
