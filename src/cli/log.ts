@@ -1,9 +1,8 @@
 import { messageOf } from '../errors/show.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { systemClock } from '../time/clock.js';
-import { formatDuration } from '../time/duration.js';
 import { toIso } from '../time/instant.js';
-import { printError, printLine } from './output.js';
+import { printError, printLine, timeTaken } from './output.js';
 
 /** The log of `tickwright run`: one line for each thing that happens, as text or JSON. */
 export class Log {
@@ -21,8 +20,8 @@ export class Log {
 
   follow(scheduler: Scheduler): void {
     scheduler.on('afterRun', ({ name }, entry) => {
-      const { outcome, startTime, endTime, attempts, scheduledTime, trigger, error } = entry;
-      const took = formatDuration(Math.max(Number(endTime) - Number(startTime), 0));
+      const { outcome, attempts, scheduledTime, trigger, error } = entry;
+      const took = timeTaken(entry);
       const notes = [
         trigger !== 'schedule' && trigger,
         attempts > 1 && `${attempts} attempts`,

@@ -3,10 +3,9 @@ import { readStore, type StoreOfFile } from '../config/open-store.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { HistoryEntry } from '../scheduler/records/history.js';
 import { Scheduler } from '../scheduler/scheduler.js';
-import { formatDuration } from '../time/duration.js';
 import { readTypedTime } from '../time/typed-time.js';
 import type { Zone } from '../time/zone.js';
-import { type JsonOption, localTime, printJson, printLine, printTable } from './output.js';
+import { type JsonOption, localTime, printJson, printLine, printTable, timeTaken } from './output.js';
 
 async function withStore(
   file: string,
@@ -57,8 +56,7 @@ export function history(file: string, name: string, { limit, json }: JsonOption 
   return withStore(file, async (scheduler, { zone }) => {
     const entries = await scheduler.history(name, { limit });
     const rows = entries.map((entry) => {
-      const took =
-        entry.endTime === null ? '-' : formatDuration(Math.max(Number(entry.endTime) - Number(entry.startTime), 0));
+      const took = timeTaken(entry);
       return [localTime(entry.scheduledTime, zone), entry.outcome, took, String(entry.attempts), detailOf(entry, zone)];
     });
     if (json) printJson({ history: entries });

@@ -1,3 +1,5 @@
+import type { HistoryEntry } from '../scheduler/records/history.js';
+import { formatDuration } from '../time/duration.js';
 import { formatInstant } from '../time/instant.js';
 import { MINUTE } from '../time/units.js';
 import { wallAt } from '../time/wall.js';
@@ -8,7 +10,7 @@ export interface JsonOption {
 }
 
 /** Text from a job or an error must not start a line of its own, or steer the terminal. */
-export function printable(text: string): string {
+function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029]/gu, (character) =>
     character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
@@ -44,4 +46,9 @@ export function localTime(date: Date | null, zone: Zone): string {
   const offset = Math.round((wallAt(zone, date.getTime()) - date.getTime()) / MINUTE) * MINUTE;
   const wall = new Date(date.getTime() + offset).toISOString().replace(/(\.000)?Z$/, '');
   return offset === 0 ? `${wall}Z` : `${wall}${offset < 0 ? '-' : '+'}${formatInstant(Math.abs(offset)).slice(11, 16)}`;
+}
+
+/** How long a run took. Missed slots have no end. */
+export function timeTaken({ startTime, endTime }: HistoryEntry): string {
+  return endTime === null ? '-' : formatDuration(Math.max(Number(endTime) - Number(startTime), 0));
 }

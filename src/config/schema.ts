@@ -5,6 +5,7 @@ import { SHIFTS } from '../policies/business-days.js';
 import { DAY_RULES } from '../policies/calendar-trigger-policy.js';
 import { DIALECTS } from '../policies/cron.js';
 import { checkHasUnit } from '../policies/data-node.js';
+import { MAX_HISTORY } from '../scheduler/records/history.js';
 import { MISSED_MODES } from '../task/rules.js';
 import { toDelay, toInterval } from '../time/duration.js';
 import { toZone } from '../time/zone-names.js';
@@ -144,7 +145,7 @@ export const settingsSchema = object({
   timeZone: timeZone.optional(),
   enabled,
   concurrency: count.optional(),
-  historyLimit: count.max(1_000_000).optional(),
+  historyLimit: count.max(MAX_HISTORY).optional(),
   retention: delay.optional(),
   store: storeSchema.optional(),
   modules: z.array(object({ name: z.string().min(1), use: code, options: z.unknown().optional(), enabled })).nullish(),

@@ -2,10 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { checkName, checkOptions } from '../errors/checks.js';
-import { JobNotFoundError, NoHandlerError } from '../errors/errors.js';
+import { NoHandlerError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import type { JobInfo, JobState } from '../scheduler/queries/job-info.js';
+import { notFound } from '../scheduler/registry.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { readTypedTime } from '../time/typed-time.js';
 import { toZone } from '../time/zone-names.js';
@@ -68,7 +69,7 @@ export function createApi(scheduler: Scheduler, readOnly: boolean): Hono {
   api.get('/job', async (context) => {
     const name = nameIn(context);
     const job = await scheduler.get(name);
-    if (job === null) throw new JobNotFoundError(`There is no job or group named ${show(name)}.`);
+    if (job === null) throw notFound(name);
     return context.json({
       job: { ...job, data: presentable(job.data) },
       history: await scheduler.history(name, { limit: HISTORY_SHOWN }),

@@ -2,7 +2,7 @@
 import { checkChoice, checkFactor, checkName, checkOptions, invalid, isRecord } from '../errors/checks.js';
 import { toDayNumber } from '../time/dates.js';
 import { toTime } from '../time/instant.js';
-import { toZone } from '../time/zone-names.js';
+import { checkZoneName } from '../time/zone-names.js';
 import { Instants } from './at.js';
 import { backoff } from './backoff.js';
 import { between } from './between.js';
@@ -42,7 +42,7 @@ export interface Form {
 }
 
 export function zoneOn(node: DataNode): string | undefined {
-  return node.get('timeZone').optional((_, name) => toZone(name).name);
+  return node.get('timeZone').read((_, name) => checkZoneName(name));
 }
 
 function choice<Choice extends string>(node: DataNode, choices: readonly Choice[]): Choice | undefined {

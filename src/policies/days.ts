@@ -3,7 +3,7 @@ import { checkOptions } from '../errors/checks.js';
 import { formatDay, toDayNumbers } from '../time/dates.js';
 import { DAY } from '../time/units.js';
 import { dayAt, instantOf } from '../time/wall.js';
-import { toZone } from '../time/zone-names.js';
+import { checkZoneName } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
 import type { DaysData } from './plain-data.js';
 import type { ZoneOptions } from './wall-times.js';
@@ -51,8 +51,5 @@ export class Days {
 /** Dates such as `'2027-12-24'`, to leave out with `except`. The zone defaults to that of the schedule they are left out of. */
 export function days(dates: readonly string[], options: ZoneOptions = {}): Days {
   checkOptions('days', options, ['timeZone']);
-  return new Days(
-    toDayNumbers('days', dates),
-    options.timeZone === undefined ? undefined : toZone(options.timeZone).name,
-  );
+  return new Days(toDayNumbers('days', dates), checkZoneName(options.timeZone));
 }

@@ -1,6 +1,6 @@
 import { checkFunction, checkName, checkOptions } from '../errors/checks.js';
 import { toDate } from '../time/instant.js';
-import { toZone } from '../time/zone-names.js';
+import { checkZoneName } from '../time/zone-names.js';
 import type { ISchedule } from './interfaces.js';
 import { toPolicyData } from './plain-data.js';
 
@@ -20,7 +20,7 @@ export function defineSchedule(
   checkOptions('defineSchedule', options, ['description', 'timeZone']);
   const description = checkName('description', options.description ?? 'by a custom schedule');
   return Object.freeze({
-    timeZone: options.timeZone === undefined ? undefined : toZone(options.timeZone).name,
+    timeZone: checkZoneName(options.timeZone),
     nextAfter,
     calcNextTime: (_: number, lastTime: Date) => toDate(nextAfter(lastTime.getTime())),
     describe: () => description,

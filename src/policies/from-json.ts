@@ -1,7 +1,7 @@
 import { checkOptions, isRecord } from '../errors/checks.js';
 import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
-import { toZone } from '../time/zone-names.js';
+import { checkZoneName } from '../time/zone-names.js';
 import type { BuiltInPolicy } from './built-in.js';
 import { FORMS, zoneOn } from './data-forms.js';
 import { DataNode } from './data-node.js';
@@ -12,7 +12,7 @@ const MAX_DEPTH = 32;
 // Data that shares its parts can be small and shallow, and still unfold into billions of policies.
 const MAX_POLICIES = 10_000;
 
-export const POLICY_KINDS = Object.keys(FORMS);
+const POLICY_KINDS = Object.keys(FORMS);
 
 function readNode(node: DataNode, outerZone: string | undefined, depth: number): BuiltInPolicy {
   checkTimeLimit();
@@ -59,5 +59,5 @@ export function readPolicyData(data: unknown, timeZone: string | undefined, need
  */
 export function policyFromJSON(data: unknown, options: ZoneOptions = {}): BuiltInPolicy {
   checkOptions('policyFromJSON', options, ['timeZone']);
-  return readPolicyData(data, options.timeZone === undefined ? undefined : toZone(options.timeZone).name, false);
+  return readPolicyData(data, checkZoneName(options.timeZone), false);
 }

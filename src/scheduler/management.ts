@@ -1,5 +1,5 @@
 import { checkBoolean, checkInteger, checkOptions, hasMethod, isRecord } from '../errors/checks.js';
-import { InvalidArgumentError, JobNotFoundError, NoHandlerError } from '../errors/errors.js';
+import { InvalidArgumentError, NoHandlerError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
@@ -25,11 +25,11 @@ import { explain, type Explanation } from './queries/explain.js';
 import { type JobInfo, type Subject, subjectOf, toJobInfo } from './queries/job-info.js';
 import { type JobPage, type ListOptions, listSubjects } from './queries/list.js';
 import type { Change } from './records/edits.js';
-import { type HistoryEntry, toHistoryEntry } from './records/history.js';
+import { type HistoryEntry, MAX_HISTORY, toHistoryEntry } from './records/history.js';
 import { PolicyRef } from './records/policy-ref.js';
 import { slotsLeft } from './records/progress.js';
 import { NOTHING, type Request } from './records/spec.js';
-import { duplicate } from './registry.js';
+import { duplicate, notFound } from './registry.js';
 import type { Coordinator } from './coordinator.js';
 
 export interface CreateOptions<Data = unknown> extends DeclareOptions<Data> {
@@ -46,12 +46,7 @@ export interface RequestOptions {
   wait?: boolean;
 }
 
-const ALL_HISTORY = 1_000_000;
 const LOOK_AGAIN_AFTER = 50;
-
-function notFound(name: string): JobNotFoundError {
-  return new JobNotFoundError(`There is no job or group named ${show(name)}.`);
-}
 
 /** The calls that look at and change stored jobs. They are the same on every backend, started or not. */
 export abstract class JobManager {
@@ -87,7 +82,7 @@ export abstract class JobManager {
   /** Newest first. */
   async history(name: string, options: { limit?: number } = {}): Promise<HistoryEntry[]> {
     checkOptions('history', options, ['limit']);
-    const limit = checkInteger('limit', options.limit ?? ALL_HISTORY);
+    const limit = checkInteger('limit', options.limit ?? MAX_HISTORY);
     await this.#require(name);
     return (await this.#coordinator.backend.history(name, limit)).map(toHistoryEntry);
   }
@@ -97,9 +92,9 @@ export abstract class JobManager {
     const { backend, workshop } = this.#coordinator;
     const instant = toTime('The time', time);
     const subject = await this.#require(name);
-    const history = await backend.history(name, ALL_HISTORY);
+    const history = await backend.history(name, MAX_HISTORY);
     const timerHistory =
-      subject.timedBy === subject.spec ? history : await backend.history(subject.timedBy.name, ALL_HISTORY);
+      subject.timedBy === subject.spec ? history : await backend.history(subject.timedBy.name, MAX_HISTORY);
     return explain(
       { ...subject, history, timerHistory, policy: workshop.registry.policyFor(subject.timedBy), now: workshop.now() },
       instant,
@@ -203,7 +198,7 @@ export abstract class JobManager {
     // In this order, a slot that the schedule takes meanwhile shows in one or the other.
     const now = workshop.now();
     const subject = await this.#require(name);
-    const history = await backend.history(name, ALL_HISTORY);
+    const history = await backend.history(name, MAX_HISTORY);
     const slots = slotsToBackfill(subject, workshop.registry.policyFor(subject.timedBy), history, { from, until }, now);
     if (slots.length > 0) await this.#request(subject, 'backfill', slots, options);
     return slots.length;

@@ -1,4 +1,4 @@
-import { DuplicateJobError } from '../errors/errors.js';
+import { DuplicateJobError, JobNotFoundError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { Policy } from '../policies/interfaces.js';
 import type { JobHandler } from './handler.js';
@@ -60,4 +60,8 @@ export function duplicate(name: string): DuplicateJobError {
   return new DuplicateJobError(
     `There is already a job or group named ${show(name)}. Choose another name, or pass replace: true.`,
   );
+}
+
+export function notFound(name: string): JobNotFoundError {
+  return new JobNotFoundError(`There is no job or group named ${show(name)}.`);
 }

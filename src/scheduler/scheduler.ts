@@ -25,6 +25,7 @@ import {
 import { MemoryBackend } from './local/memory.js';
 import { JobManager } from './management.js';
 import { enabledModules, type SchedulerModule } from './modules.js';
+import { MAX_HISTORY } from './records/history.js';
 import { PolicyRef } from './records/policy-ref.js';
 import { type JobKind, NOTHING } from './records/spec.js';
 import { duplicate, type Registration } from './registry.js';
@@ -79,7 +80,7 @@ export class Scheduler extends JobManager {
     const coordinator = new Coordinator(backend, {
       clock: checkClock(options.clock),
       concurrency: checkLimit('concurrency', options.concurrency),
-      historyLimit: checkInteger('historyLimit', historyLimit, 1, 1_000_000),
+      historyLimit: checkInteger('historyLimit', historyLimit, 1, MAX_HISTORY),
       retention: toDelay('retention', retention),
     });
     super(coordinator);

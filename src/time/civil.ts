@@ -3,7 +3,7 @@
 
 const LEAP_DAYS_BEFORE_1970 = 477;
 
-export function isLeapYear(year: number): boolean {
+function isLeapYear(year: number): boolean {
   return (year & 3) === 0 && (year % 100 !== 0 || year % 400 === 0);
 }
 

@@ -45,3 +45,8 @@ export function toZone(name: unknown): Zone {
   if (typeof name === 'string') return zones.get(name);
   throw new InvalidTimeZoneError(`timeZone must be a string; got ${show(name)}. ${ADVICE}`);
 }
+
+/** The name, once checked. Unlike `toZone`, it does not put the host's zone in place of none. */
+export function checkZoneName(name: unknown): string | undefined {
+  return name === undefined ? undefined : toZone(name).name;
+}

@@ -46,7 +46,7 @@ export interface JobInfo {
 }
 
 /** The progress as it will be after the job's next turn, as far as that can be told without asking code of the user's. */
-export function foreseenProgress(stored: Stored, now: number): Progress {
+function foreseenProgress(stored: Stored, now: number): Progress {
   const { spec } = stored;
   const saved = progressOf(stored);
   if (saved.run !== null && saved.era === spec.era) return saved;

@@ -36,6 +36,8 @@ export interface HistoryEntry<Time = Date> {
 
 export type StoredEntry = HistoryEntry<number>;
 
+/** The highest `historyLimit`, so asking for this many entries gives them all. */
+export const MAX_HISTORY = 1_000_000;
 const MAX_ERROR_TEXT = 4000;
 
 export function toErrorData(thrown: unknown): ErrorData {
