@@ -4,7 +4,7 @@ import { boundTwice } from '../scheduler/local/local-backend.js';
 import type { Batch, EditResult } from '../scheduler/records/edits.js';
 import type { StoredEntry } from '../scheduler/records/history.js';
 import type { Stored } from '../scheduler/records/progress.js';
-import { systemClock, within } from '../time/clock.js';
+import { systemClock } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import type { Address } from './address.js';
 import { Control } from './control.js';
@@ -52,6 +52,7 @@ export class BullMqBackend implements Backend {
       // Nothing is served from a store in a newer format.
       await link.call(() => records.identity());
       control = new Control(link, records, this.timings);
+      await link.run(control.worker);
       const parts: Parts = { link, records, control, turns: null, timer: null };
       await link.call(() => this.setUpStore(parts));
       this.parts = parts;
@@ -88,7 +89,7 @@ export class BullMqBackend implements Backend {
   start(): Promise<void> {
     return this.call(async (parts) => {
       parts.turns = new TurnWorker(parts.link, parts.records, this.host, this.timings);
-      await within(CHECK_STORE_EVERY, parts.turns.worker.waitUntilReady());
+      await parts.link.run(parts.turns.worker);
     });
   }
 

@@ -20,6 +20,10 @@ export interface LockTimings {
   readonly stalledInterval: number;
 }
 
+async function answered(connecting: Promise<unknown>): Promise<void> {
+  if (!(await within(2 * CONNECT_TIMEOUT, connecting))) throw new Error('it did not answer');
+}
+
 export class Link {
   /** When a connection last broke. A lock confirmed before then must be confirmed again. */
   lastFaultAt = 0;
@@ -53,7 +57,7 @@ export class Link {
       : importPeer('pg', () => import('pg')));
     const link = new Link(bull, address, name, report);
     try {
-      if (!(await within(2 * CONNECT_TIMEOUT, link.first.waitUntilReady()))) throw new Error('it did not answer');
+      await answered(link.first.waitUntilReady());
       // ioredis only mentions a database number that the server refuses, and carries on in database 0.
       if (link.firstFault) throw link.firstFault;
     } catch (error) {
@@ -87,6 +91,7 @@ export class Link {
       concurrency,
       // A job here is permanent, so it may stall any number of times in its life.
       maxStalledCount: 2 ** 30,
+      autorun: false,
       drainDelay: 1,
       runRetryDelay: RECONNECT_AFTER,
     };
@@ -104,6 +109,15 @@ export class Link {
     }
     const worker = new PacedWorker(`${this.name}.${suffix}`, process, options, this.factory as never);
     return this.watched(worker);
+  }
+
+  /** BullMQ never gets over a failed first connection, and a worker running on one retries without ever yielding. */
+  async run<Data>(worker: Bull.Worker<Data>): Promise<void> {
+    const closing = new Promise((resolve) => worker.once('closing', resolve));
+    await answered(Promise.race([worker.waitUntilReady(), closing])).catch((error: unknown) => {
+      throw this.address.fault(error, 'cannot be reached');
+    });
+    worker.run().catch((error: unknown) => worker.emit('error', error as Error));
   }
 
   /** Runs something against the server, and words its failure. */

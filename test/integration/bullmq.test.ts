@@ -28,7 +28,9 @@ function setUpOn(server, timings = QUICK_LOCKS) {
 async function relayTo(server) {
   const sockets = [];
   let isCut = false;
+  let admits = Infinity;
   const relay = createServer((near) => {
+    if (admits-- <= 0) return void near.destroy();
     const far = connect(server.port, '127.0.0.1');
     sockets.push(near, far);
     for (const [from, to] of [
@@ -47,6 +49,8 @@ async function relayTo(server) {
   return {
     url: server.url.replace(`:${server.port}`, `:${relay.address().port}`),
     cut: () => (isCut = true),
+    /** Drops new connections after this many more. */
+    admit: (count) => (admits = count),
     mend: () => (dropAll(), (isCut = false)),
   };
 }
@@ -211,6 +215,16 @@ describe.each(Object.keys(SERVERS))('on %s', (kind) => {
       const worker = fleetOn({ connection }).spawn({});
       expect([await worker.exited, worker.stderr.includes(PASSWORD)]).toEqual([1, false]);
     }
+  });
+
+  test.each([1, 2, 3])('start rejects, and does not freeze, if the server takes only %i connections', async (count) => {
+    const { store, fleet } = setUp();
+    const relay = await relayTo(server);
+    relay.admit(count);
+    const worker = fleet.spawn({}, { store: { ...store, connection: relay.url } });
+    await eventually(() => expect(worker.child.exitCode).toBe(1), 30_000);
+    await worker.exited;
+    expect(worker.stderr).toMatch(/ERR_STORAGE/);
   });
 
   test('storage stays bounded, and a store in a newer format is refused', async () => {
