@@ -82,7 +82,7 @@ export class BullMqBackend implements Backend {
   handlersChanged(): void {
     const names = this.parts?.turns?.handedBack;
     // This only hastens them: they come round again in any case.
-    for (const name of names ?? []) this.call(({ control }) => control.nudge(name)).catch(() => undefined);
+    for (const name of names?.keys() ?? []) this.call(({ control }) => control.nudge(name)).catch(() => undefined);
     names?.clear();
   }
 

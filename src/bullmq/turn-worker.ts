@@ -16,10 +16,17 @@ const STEP_ASIDE = 20;
 const ROTATED_AT_ONCE = 200;
 const BETWEEN_JOBS = 250;
 
+/** How often, and since when, this worker has declined one turn of a job. */
+interface Refusals {
+  readonly wakeAt: number | null;
+  readonly since: number;
+  count: number;
+}
+
 export class TurnWorker {
   readonly worker: Worker<TurnData>;
   /** Jobs that this process has declined for want of code. */
-  readonly handedBack = new Set<string>();
+  readonly handedBack = new Map<string, Refusals>();
   private readonly seats = new Map<string, JobSeat>();
   private watchdog: unknown = null;
   private moved: Error | null = null;
@@ -119,9 +126,9 @@ export class TurnWorker {
     this.seats.set(id, seat);
     this.fitConcurrency();
     if (this.watchdog === null) this.watch();
-    this.handedBack.delete(job.name);
     try {
       const wake = await this.takeTurn(seat);
+      if (wake !== 'unhandled') this.handedBack.delete(job.name);
       if (wake === 'gone') return;
       await this.release(job, seat, wake);
     } finally {
@@ -165,10 +172,13 @@ export class TurnWorker {
     const now = systemClock.now();
     const { wakeAt = 0, seen } = job.data;
     const dueAt = spec && seen !== stampOf(spec) ? Math.min(spec.changedAt, now) : (wakeAt ?? Infinity);
-    this.handedBack.add(job.name);
+    // Only a turn that nobody takes backs off. One that is merely late, or looks so on this clock, starts afresh.
+    const earlier = this.handedBack.get(job.name);
+    const refusals = earlier?.wakeAt === wakeAt && earlier.count > 0 ? earlier : { wakeAt, since: now, count: 0 };
+    this.handedBack.set(job.name, refusals);
     if (dueAt > now) return seat.delay(dueAt);
-    if (job.attemptsStarted % OFFERS_IN_A_ROW === 0)
-      return seat.delay(now + Math.min(100 + (now - dueAt) / 4, 30 * SECOND));
+    if (++refusals.count % OFFERS_IN_A_ROW === 0)
+      return seat.delay(now + Math.min(100 + (now - refusals.since) / 4, 30 * SECOND));
     // A delay alone would always end first for the worker whose clock is ahead, which may be this one.
     await this.records.turns.getBackend().moveJobFromActiveToWait(job.id ?? '', job.token);
     await sleep(STEP_ASIDE);
