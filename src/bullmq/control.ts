@@ -162,11 +162,10 @@ export class Control {
         : applyEdit(record && { spec: record.spec, progress: turn && progressIn(turn) }, edit, batch);
     if (typeof spec === 'string') return spec;
     if (spec !== record?.spec) {
-      await fence.pass();
       const edits = record?.edits.slice(1 - BATCHES_REMEMBERED) ?? [];
       await (spec === null
-        ? records.delete(name)
-        : records.write(spec, [...edits, [batch.id, spec.version]], record === null));
+        ? records.delete(fence, name)
+        : records.write(fence, spec, [...edits, [batch.id, spec.version]], record === null));
     }
     // A removed job needs a turn too, in which it finds that out and ends.
     if ((spec ?? record?.spec)?.declared.kind !== 'member' && !(await this.nudge(name))) {

@@ -1,17 +1,17 @@
 import type { Job } from 'bullmq';
 import { StorageError } from '../errors/errors.js';
 import { systemClock } from '../time/clock.js';
-import { SECOND } from '../time/units.js';
+import type { Lock, QueueName } from './fenced-writes.js';
 import type { Link, Queue } from './link.js';
 
-/** BullMQ takes data from a worker that has lost its lock, so every write first makes sure that it has not. */
+/** What this process knows of a lock that it was given. Once lost, it stays lost. */
 export class Fence {
   isLost = false;
   private confirmedAt: number;
 
   constructor(
     private readonly link: Link,
-    private readonly queue: Pick<Queue<never>, 'getBackend'>,
+    private readonly queue: QueueName & Pick<Queue<never>, 'getBackend'>,
     private readonly job: Pick<Job, 'id' | 'token' | 'processedOn'>,
     private readonly lockDuration: number,
     private readonly onLost: () => void,
@@ -37,12 +37,10 @@ export class Fence {
     else this.lose();
   }
 
-  /** Throws unless the lock is held, and will be for most of its duration. */
-  async pass(): Promise<void> {
-    const isFresh =
-      systemClock.now() - this.confirmedAt < Math.min(this.lockDuration / 4, SECOND) &&
-      this.link.lastFaultAt < this.confirmedAt;
-    if (!isFresh && !this.isLost) await this.confirm();
+  /** Throws if the lock is lost. A write refused while the lock is held is a repeat of one that has landed. */
+  async write(write: (lock: Lock) => Promise<boolean>): Promise<void> {
+    const { id = '', token = '' } = this.job;
+    if (!this.isLost && !(await write({ queue: this.queue, id, token }))) await this.confirm();
     if (this.isLost)
       throw new StorageError(
         `A lock on ${this.link.address.label} was lost, so what was done under it is not recorded.`,

@@ -6,7 +6,7 @@ import { systemClock } from '../time/clock.js';
 import { DAY } from '../time/units.js';
 import { Fence } from './fence.js';
 import type { Link } from './link.js';
-import { idOf, progressIn, type Records, stampOf, type TurnData } from './records.js';
+import { progressIn, type Records, stampOf, type TurnData } from './records.js';
 
 // A quick run need not read its spec twice: an edit that it misses brings another turn.
 const SPEC_FRESH_FOR = 100;
@@ -37,6 +37,7 @@ export class JobSeat implements Seat {
   }
 
   get isLost(): boolean {
+    this.fence.checkAge();
     return this.fence.isLost;
   }
 
@@ -59,31 +60,20 @@ export class JobSeat implements Seat {
     return spec === null || stampOf(spec) !== this.data.seen;
   }
 
-  save({ spec, progress, entries, wakeAt, isLast }: Update): Promise<void> {
-    const { records, fence } = this;
-    const data = { progress: JSON.stringify(progress), wakeAt, seen: stampOf(spec) };
-    return this.call(async () => {
-      for (const [owner, entry, number] of entries) {
-        await fence.pass();
-        await records.append(owner, number, entry, this.host.historyLimit);
-      }
-      if (data.progress === this.data.progress && data.seen === this.data.seen) return;
-      // On Redis one call can do both, and it checks the lock itself.
-      if (isLast && this.link.address.server === 'Redis' && !this.isLost) return this.delay(wakeAt ?? Infinity, data);
-      await fence.pass();
-      await records.turns.getBackend().updateData({ id: idOf(this.name) } as never, data);
-      this.data = data;
-    });
+  async save({ spec, progress, entries, wakeAt }: Update): Promise<void> {
+    const saves = (this.data.saves ?? 0) + 1;
+    const data = { saves, progress: JSON.stringify(progress), wakeAt, seen: stampOf(spec) };
+    if (entries.length === 0 && data.progress === this.data.progress && data.seen === this.data.seen) return;
+    await this.call(() => this.records.saveTurn(this.fence, data, entries, this.host.historyLimit));
+    this.data = data;
   }
 
   /** Gives up the lock until this time. */
-  async delay(until: number, data?: TurnData): Promise<void> {
+  async delay(until: number): Promise<void> {
     const { id = '', token } = this.job;
     const now = systemClock.now();
-    const options = { skipAttempt: true, fieldsToUpdate: data && { data: JSON.stringify(data) } };
-    await this.records.turns
-      .getBackend()
-      .moveToDelayed(id, now, Math.min(Math.max(until - now, 0), LONGEST_DELAY), token, options);
+    const delay = Math.min(Math.max(until - now, 0), LONGEST_DELAY);
+    await this.records.turns.getBackend().moveToDelayed(id, now, delay, token, { skipAttempt: true });
     this.isReleased = true;
   }
 

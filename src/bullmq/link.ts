@@ -2,7 +2,7 @@
 import { Socket } from 'node:net';
 import type * as Bull from 'bullmq';
 import { importPeer } from '../errors/peer.js';
-import { systemClock, within } from '../time/clock.js';
+import { within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import type { Address } from './address.js';
 import { Backlog } from './backlog.js';
@@ -25,8 +25,6 @@ async function answered(connecting: Promise<unknown>): Promise<void> {
 }
 
 export class Link {
-  /** When a connection last broke. A lock confirmed before then must be confirmed again. */
-  lastFaultAt = 0;
   private phase: 'connecting' | 'open' | 'closing' = 'connecting';
   /** The reads and writes of turns. */
   readonly backlog: Backlog;
@@ -41,7 +39,7 @@ export class Link {
     readonly report: (error: Error) => void,
   ) {
     this.backlog = new Backlog(address.server === 'Redis' ? 64 : 12);
-    // Our own reads and writes fail at once while the server is away. One that waited could land after its lock had gone.
+    // Our own reads and writes fail at once while the server is away, so that a caller is told and does not hang.
     const failFast = {
       enableOfflineQueue: false,
       autoResendUnfulfilledCommands: false,
@@ -125,7 +123,6 @@ export class Link {
     try {
       return await act();
     } catch (error) {
-      this.lastFaultAt = systemClock.now();
       throw this.address.fault(error);
     }
   }
@@ -182,7 +179,6 @@ export class Link {
     source: Source,
   ): Source {
     source.on('error', (error) => {
-      this.lastFaultAt = systemClock.now();
       this.firstFault ??= error;
       // A lock that is lost is reported with its run.
       if (this.phase === 'open' && !error.message.startsWith('could not renew lock'))

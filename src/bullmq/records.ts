@@ -1,6 +1,8 @@
 // What is kept on the server. All of it is BullMQ jobs, so it is the same on Redis and PostgreSQL. Values are JSON
 // text, since PostgreSQL's own JSON type refuses some strings and reorders keys.
+import type { PostgresQueueBackend, RedisQueueBackend } from 'bullmq';
 import { StoreFormatError } from '../errors/errors.js';
+import type { Update } from '../scheduler/backend.js';
 import { uniqueId } from '../scheduler/engine/workshop.js';
 import { pageOfNames } from '../scheduler/local/name-index.js';
 import { decodeSpec, encodeSpec } from '../scheduler/records/codec.js';
@@ -8,15 +10,17 @@ import type { StoredEntry } from '../scheduler/records/history.js';
 import type { Progress, Stored } from '../scheduler/records/progress.js';
 import type { Spec } from '../scheduler/records/spec.js';
 import { systemClock } from '../time/clock.js';
+import type { Fence } from './fence.js';
+import type { FencedWrites, LogRow } from './fenced-writes.js';
 import type { Link, Queue } from './link.js';
+import { PostgresWrites } from './postgres-writes.js';
+import { RedisWrites } from './redis-writes.js';
 
 const FORMAT = 1;
 const MARKER_ID = 'store';
-const TRIM_EVERY = 10;
 const NAMES_FRESH_FOR = 1000;
-const JOB_MISSING = -1;
 
-/** A job in the queue `records`, which no worker takes. Its log is the history. */
+/** A job in the queue `records`, which no worker takes. Its name is the spec's `id`, and its log the history. */
 interface SpecData {
   readonly spec: string;
   /** The last batches of edits applied, with the versions they made, so that one done again changes nothing. */
@@ -25,13 +29,13 @@ interface SpecData {
 
 /** The permanent job in the queue `jobs`. Only the worker that holds its lock writes it. */
 export interface TurnData {
+  /** Counts the saves, so that one that is sent again lands once. */
+  readonly saves?: number;
   readonly progress?: string;
   readonly wakeAt?: number | null;
   /** The `stampOf` the spec that the last turn saw. */
   readonly seen?: string;
 }
-
-type LogRow = [specId: string, number: number, limit: number, entry: StoredEntry];
 
 export const stampOf = ({ id, version }: Spec): string => `${id}.${version}`;
 
@@ -50,12 +54,18 @@ async function dataOf<Data>(queue: Pick<Queue<never>, 'getBackend'>, id: string)
 export class Records {
   readonly turns: Queue<TurnData>;
   private readonly specs: Queue<object>;
+  private readonly writes: FencedWrites;
   private names: string[] = [];
   private namesReadAt = 0;
 
   constructor(private readonly link: Link) {
     this.turns = link.queue('jobs');
     this.specs = link.queue('records');
+    const backend: unknown = this.specs.getBackend();
+    this.writes =
+      link.address.server === 'Redis'
+        ? new RedisWrites(backend as RedisQueueBackend, this.specs)
+        : new PostgresWrites(backend as PostgresQueueBackend, this.specs);
   }
 
   /** What tells this store from one that has been emptied since. Null if it has no marker. */
@@ -73,8 +83,8 @@ export class Records {
   }
 
   async record(name: string): Promise<{ spec: Spec; edits: SpecData['edits'] } | null> {
-    const data = await dataOf<SpecData>(this.specs, idOf(name));
-    return data && { spec: decodeSpec(data.spec), edits: data.edits };
+    const data = await dataOf<Partial<SpecData>>(this.specs, idOf(name));
+    return data?.spec === undefined ? null : { spec: decodeSpec(data.spec), edits: data.edits ?? [] };
   }
 
   turnData(name: string): Promise<TurnData | null> {
@@ -86,15 +96,20 @@ export class Records {
     return record && { spec: record.spec, progress: turn && progressIn(turn) };
   }
 
-  async write(spec: Spec, edits: SpecData['edits'], isNew: boolean): Promise<void> {
-    const [id, data] = [idOf(spec.name), { spec: encodeSpec(spec), edits }];
-    await (isNew
-      ? this.specs.add(spec.name, data, { jobId: id })
-      : this.specs.getBackend().updateData({ id } as never, data));
+  /** An add cannot be fenced, so a new record is added empty, which reads as none, and then filled. */
+  async write(fence: Fence, spec: Spec, edits: SpecData['edits'], isNew: boolean): Promise<void> {
+    const id = idOf(spec.name);
+    if (isNew) await this.specs.add('empty', {}, { jobId: id });
+    await fence.write((lock) => this.writes.setRecord(lock, id, spec.id, { spec: encodeSpec(spec), edits }));
   }
 
-  async delete(name: string): Promise<void> {
-    await this.specs.remove(idOf(name));
+  delete(fence: Fence, name: string): Promise<void> {
+    return fence.write((lock) => this.writes.removeRecord(lock, idOf(name)));
+  }
+
+  saveTurn(fence: Fence, data: Required<TurnData>, entries: Update['entries'], historyLimit: number): Promise<void> {
+    const rows = entries.map(([{ name, id }, entry]): LogRow => [idOf(name), id, JSON.stringify(entry)]);
+    return fence.write((lock) => this.writes.saveTurn(lock, data, rows, historyLimit));
   }
 
   /** BullMQ has no index of names, so a first page fetches them all, and pages that follow at once use that list. */
@@ -109,28 +124,8 @@ export class Records {
     return page.length > 0 || names.length === 0 ? page : this.scan(prefix, names.at(-1) ?? '', limit);
   }
 
-  /** The log and the progress cannot be written together, so an entry has a number, and a later one of that number replaces it. */
-  async append(owner: Spec, number: number, entry: StoredEntry, limit: number): Promise<void> {
-    const row: LogRow = [owner.id, number, limit, entry];
-    try {
-      await this.specs.addJobLog(
-        idOf(owner.name),
-        JSON.stringify(row),
-        number % TRIM_EVERY === 0 ? limit + TRIM_EVERY : undefined,
-      );
-    } catch (error) {
-      if ((error as { code?: unknown }).code !== JOB_MISSING) throw error;
-    }
-  }
-
   async history(name: string, limit: number): Promise<StoredEntry[]> {
-    const [record, { logs }] = await Promise.all([
-      this.record(name),
-      this.specs.getJobLogs(idOf(name), 0, limit + TRIM_EVERY, false),
-    ]);
-    const rows = logs.map((text) => JSON.parse(text) as LogRow).filter(([specId]) => specId === record?.spec.id);
-    let below = Infinity;
-    const current = rows.filter(([, number]) => number < below && (below = number));
-    return current.slice(0, Math.min(limit, current[0]?.[2] ?? 0)).map(([, , , entry]) => entry);
+    const { logs } = await this.specs.getJobLogs(idOf(name), 0, limit - 1, false);
+    return logs.map((text) => JSON.parse(text) as StoredEntry);
   }
 }

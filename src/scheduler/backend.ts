@@ -11,11 +11,9 @@ export type Eventually<Value> = Value | Promise<Value>;
 export interface Update {
   readonly spec: Spec;
   readonly progress: Progress;
-  readonly entries: readonly (readonly [owner: Spec, entry: StoredEntry, number: number])[];
+  readonly entries: readonly (readonly [owner: Spec, entry: StoredEntry])[];
   /** When the job next needs a turn, or null if only an edit can give it work. */
   readonly wakeAt: number | null;
-  /** Whether the turn writes nothing after this, so that the seat may be given up with it. */
-  readonly isLast: boolean;
 }
 
 /** The sole right to advance one job or group, for one turn. */

@@ -1,6 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
@@ -13,7 +11,8 @@ import { becomes, never, often, reaches } from '../scheduler/conformance.js';
 import { fail, withCode } from '../support/errors.js';
 import { crashTest, expectEverySlotAccountedFor, fleetOn, ONCE, overlapsIn } from '../support/fleet.js';
 import { eventually, execute, launch, ROOT, scratchFolder } from '../support/processes.js';
-import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
+import { relayTo } from '../support/relay.js';
+import { outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
 import { freePort, PASSWORD, SERVERS, startRedis } from '../support/servers.mjs';
 import { HOUR } from '../support/time.js';
 
@@ -22,37 +21,6 @@ const QUICK_LOCKS = { lockDuration: 2000, stalledInterval: 300 };
 function setUpOn(server, timings = QUICK_LOCKS) {
   const store = { connection: server.url, name: randomUUID(), ...timings };
   return { store, fleet: fleetOn(store), reader: watchedScheduler({ backend: bullmq(store) }).scheduler };
-}
-
-/** A relay to the server, which can be made to go silent as a broken network does. */
-async function relayTo(server) {
-  const sockets = [];
-  let isCut = false;
-  let admits = Infinity;
-  const relay = createServer((near) => {
-    if (admits-- <= 0) return void near.destroy();
-    const far = connect(server.port, '127.0.0.1');
-    sockets.push(near, far);
-    for (const [from, to] of [
-      [near, far],
-      [far, near],
-    ]) {
-      from
-        .on('data', (data) => isCut || to.write(data))
-        .on('error', () => {})
-        .on('close', () => to.destroy());
-    }
-  }).listen(0, '127.0.0.1');
-  await once(relay, 'listening');
-  const dropAll = () => sockets.splice(0).forEach((socket) => socket.destroy());
-  onTestFinished(() => (dropAll(), void relay.close()));
-  return {
-    url: server.url.replace(`:${server.port}`, `:${relay.address().port}`),
-    cut: () => (isCut = true),
-    /** Drops new connections after this many more. */
-    admit: (count) => (admits = count),
-    mend: () => (dropAll(), (isCut = false)),
-  };
 }
 
 describe.each(Object.keys(SERVERS))('on %s', (kind) => {
@@ -162,6 +130,94 @@ describe.each(Object.keys(SERVERS))('on %s', (kind) => {
     },
   );
 
+  test.each(['blocked by one of its handlers', 'held up by the network'])(
+    'the writes under way in a worker that is %s change nothing once its locks have gone',
+    async (mishap) => {
+      const { store, fleet, reader } = setUp();
+      const relay = await relayTo(server);
+      const names = Array.from({ length: 24 }, (_, index) => `job${index}`);
+      const job = { policy: { every: '500ms' }, missed: 'all' };
+      const jobs = Object.fromEntries(names.map((name) => [name, job]));
+      const isBlocked = mishap.startsWith('blocked');
+      const unlucky = await fleet.start(
+        { ...jobs, job12: { ...job, blocks: isBlocked ? 6000 : 0, blocksAtRun: 3 } },
+        { store: { ...store, connection: relay.url } },
+      );
+      if (isBlocked) await fleet.awaitNoted('start', 3, ({ name }) => name === 'job12');
+      else await relay.cutAt(/succeeded/);
+      const relief = await fleet.start(jobs);
+      const isRelief = ({ pid }) => pid === relief.child.pid;
+      for (const name of names) await fleet.awaitNoted('end', 6, (end) => isRelief(end) && end.name === name);
+      relay.catchUp();
+      await fleet.awaitNoted('error', 1, ({ code }) => code === 'ERR_RUN_INTERRUPTED');
+      expect(await unlucky.kill('SIGTERM')).toBe(0);
+      const goneAt = Date.now();
+      for (const name of names) await fleet.awaitNoted('end', 1, (end) => end.time > goneAt && end.name === name);
+      expect(await relief.kill('SIGTERM')).toBe(0);
+      for (const name of names)
+        expectEverySlotAccountedFor(
+          await reader.history(name),
+          fleet.noted('start').filter((start) => start.name === name),
+          500,
+        );
+    },
+  );
+
+  test('a run that fails after its lock has gone does not pause the job', async () => {
+    const { fleet, reader } = setUp();
+    const job = { policy: ONCE, stopOnError: true };
+    const unlucky = await fleet.start({ job: { ...job, blocks: 6000, fails: true } });
+    await fleet.awaitNoted('start');
+    await fleet.start({ job });
+    await fleet.awaitNoted('error', 1, ({ pid }) => pid === unlucky.child.pid);
+    expect(await unlucky.kill('SIGTERM')).toBe(0);
+    expect([await outcomesOf(reader, 'job'), await stateOf(reader, 'job')]).toEqual([
+      ['interrupted', 'succeeded'],
+      'scheduled',
+    ]);
+  });
+
+  test.each([
+    ['pause', /paused\\":true,.*"edits"/, (other) => other.resume('job'), 'scheduled'],
+    [
+      'remove',
+      /LREM', KEYS\[2\] \.\. 'wait|DELETE FROM job WHERE queue = \$4/,
+      (other) => other.add('job', fail, never).flush(),
+      'scheduled',
+    ],
+    ['create', /"edits"/, (other) => other.remove('job'), undefined],
+  ])('a late %s does not undo the edit that followed it', async (call, itsWrite, undo, state) => {
+    const { store } = setUp();
+    const relay = await relayTo(server);
+    const { scheduler: unlucky } = watchedScheduler({ backend: bullmq({ ...store, connection: relay.url }) });
+    await (call === 'create' ? unlucky.define('remind', fail).list() : unlucky.add('job', fail, never).flush());
+    const isCut = relay.cutAt(itsWrite);
+    const calling =
+      call === 'create' ? unlucky.create('job', { handler: 'remind', policy: never }) : unlucky[call]('job');
+    await isCut;
+    const { scheduler: other } = watchedScheduler({ backend: bullmq(store) });
+    await eventually(async () => expect((await other.get('job'))?.state).not.toBe(state));
+    await undo(other);
+    relay.catchUp();
+    await calling;
+    await unlucky.stop();
+    expect((await other.get('job'))?.state).toBe(state);
+  });
+
+  test('a save whose answer is lost is sent again, and recorded once', async () => {
+    const relay = await relayTo(server);
+    const { scheduler, record, errors } = watchedScheduler({
+      backend: bullmq({ ...setUp({}).store, connection: relay.url }),
+    });
+    relay.loseAnswerTo(/succeeded/);
+    await scheduler.add('job', record, often, { maxCount: 2 }).start();
+    await eventually(async () => expect(await stateOf(scheduler, 'job')).toBe('finished'), 30_000);
+    expect([
+      await outcomesOf(scheduler, 'job').then((all) => all.filter((outcome) => outcome !== 'missed')),
+      errors[0],
+    ]).toEqual([['succeeded', 'succeeded'], withCode('ERR_STORAGE')]);
+  });
+
   test('a stop leaves no handle open, though the server has gone silent', async () => {
     const { store, fleet } = setUp();
     const relay = await relayTo(server);
@@ -243,7 +299,7 @@ describe.each(Object.keys(SERVERS))('on %s', (kind) => {
     const sizeOf = (queue) => queue.getJobCountByTypes('waiting', 'delayed', 'active', 'completed', 'failed');
     await eventually(async () => expect(await Promise.all(queues.map(sizeOf))).toEqual([2, 1, 0]));
     const jobs = await queues[0].getJobs('waiting');
-    expect((await queues[0].getJobLogs(jobs.find(({ name }) => name === 'often').id)).count).toBeLessThan(25);
+    expect((await queues[0].getJobLogs(jobs.find(({ id }) => id !== 'store').id)).count).toBe(5);
 
     await scheduler.stop();
     await jobs.find(({ id }) => id === 'store').updateData({ format: 99, id: 'x' });

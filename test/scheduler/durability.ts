@@ -166,6 +166,21 @@ export function durabilityConformance(newStore) {
     ]);
   });
 
+  test('a job keeps its history as it moves into a group, to another, and out', async () => {
+    const newProcess = processes();
+    const ids = [];
+    for (const group of [null, 'first', 'second', null]) {
+      const { scheduler, record, runs } = newProcess();
+      if (group) scheduler.group(group, never).add('job', record);
+      else scheduler.add('job', record, never);
+      await scheduler.start();
+      await scheduler.runNow('job', { wait: true });
+      ids.unshift(runs[0].id);
+      expect((await scheduler.history('job')).map(({ id }) => id)).toEqual(ids);
+      await scheduler.stop();
+    }
+  });
+
   test('edits made at once from schedulers that are not started all apply', async () => {
     const newProcess = processes();
     const { scheduler, record, runs } = newProcess();

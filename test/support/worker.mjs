@@ -15,11 +15,15 @@ const backend = store.sqlite
 const scheduler = new Scheduler({ backend, historyLimit: 100_000, ...options });
 scheduler.on('error', (error, _, name) => note('error', { name, code: error.code, message: error.message }));
 
-for (const [name, { policy, takes = 0, blocks = 0, ...jobOptions }] of Object.entries(jobs)) {
+for (const [name, { policy, takes = 0, blocks = 0, blocksAtRun = 1, fails = false, ...jobOptions }] of Object.entries(
+  jobs,
+)) {
+  let runs = 0;
   const handler = async ({ id, scheduledTime, signal }) => {
     note('start', { name, id, slot: +scheduledTime, early: Date.now() < scheduledTime });
     signal.onabort = () => note('abort', { name, id });
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blocks);
+    if (++runs === blocksAtRun) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blocks);
+    if (fails) throw new Error('It failed.');
     if (takes > 0) await sleep(takes);
     note('end', { name, id });
   };

@@ -109,6 +109,8 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
   if (run.attempts++ === 0) standing.position.lastTriggerTime = run.startTime = workshop.now();
   run.resumeAt = run.failure = null;
   await ledger.save(workshop.now());
+  // Another handler may have blocked the process since the save was made.
+  if (seat.isLost) throw new RunInterruptedError(`The lock on ${show(spec.name)} was lost before its run began.`);
   ledger.mustLand = true;
 
   const flight = new Flight(spec, run, handler);
@@ -131,6 +133,6 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
 
 /** Pauses the job, if it has `stopOnError` and this outcome is an error. */
 export async function stopIfFailed(ledger: Ledger, spec: Spec, outcome: Outcome): Promise<void> {
-  if (!rulesOf(spec).stopOnError || (outcome !== 'failed' && outcome !== 'timedOut')) return;
+  if (!rulesOf(spec).stopOnError || (outcome !== 'failed' && outcome !== 'timedOut') || ledger.seat.isLost) return;
   await ledger.insist(() => ledger.workshop.edit(spec, { type: 'pause', paused: true }));
 }

@@ -9,7 +9,7 @@ const RETRY_AFTER = 250;
 
 /** What a turn has done and not yet saved. Events wait for the save, so that none tells of what is not on record. */
 export class Ledger {
-  private entries: [Spec, StoredEntry, number][] | null = null;
+  private entries: [Spec, StoredEntry][] | null = null;
   private announcements: (() => unknown)[] | null = null;
   /** Whether a handler has run, so that giving up and taking the turn again would run it twice. */
   mustLand = false;
@@ -22,15 +22,16 @@ export class Ledger {
   ) {}
 
   record(owner: Spec, standing: Standing, entry: StoredEntry): void {
-    (this.entries ??= []).push([owner, entry, ++standing.recorded]);
+    standing.recorded++;
+    (this.entries ??= []).push([owner, entry]);
   }
 
   afterSave(announce: () => unknown): void {
     (this.announcements ??= []).push(announce);
   }
 
-  save(wakeAt: number | null, isLast = false): Promise<void> | undefined {
-    const update = { spec: this.spec, progress: this.progress, entries: this.entries ?? NOTHING, wakeAt, isLast };
+  save(wakeAt: number | null): Promise<void> | undefined {
+    const update = { spec: this.spec, progress: this.progress, entries: this.entries ?? NOTHING, wakeAt };
     const saving = this.seat.save(update);
     if (saving) return this.insist(() => this.seat.save(update), saving).then(() => this.saved());
     this.saved();

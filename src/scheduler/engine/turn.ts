@@ -52,7 +52,7 @@ function finish(ledger: Ledger): Eventually<Wake> {
   if (run !== null) wakeAt = run.resumeAt;
   else if (isAskedFor || question !== null) wakeAt = (isAskedFor ? null : question?.notBefore) ?? workshop.now();
 
-  const saving = ledger.save(wakeAt, true);
+  const saving = ledger.save(wakeAt);
   if (run === null && !isAskedFor && progress.end !== null && (expiryOf(ledger) ?? Infinity) <= workshop.now())
     return expire(ledger, saving);
   const wake = isAskedFor ? 'again' : wakeAt;
