@@ -185,7 +185,7 @@ describe.each(Object.keys(SERVERS))('on %s', (kind) => {
       (other) => other.add('job', fail, never).flush(),
       'scheduled',
     ],
-    ['create', /"edits"/, (other) => other.remove('job'), undefined],
+    ['create', /\.records.*empty/s, (other) => other.remove('job'), undefined],
   ])('a late %s does not undo the edit that followed it', async (call, itsWrite, undo, state) => {
     const { store } = setUp();
     const relay = await relayTo(server);

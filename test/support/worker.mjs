@@ -22,6 +22,8 @@ for (const [name, { policy, takes = 0, blocks = 0, blocksAtRun = 1, fails = fals
   const handler = async ({ id, scheduledTime, signal }) => {
     note('start', { name, id, slot: +scheduledTime, early: Date.now() < scheduledTime });
     signal.onabort = () => note('abort', { name, id });
+    // So that it blocks with the run under way, and not while it is being started.
+    await Promise.resolve();
     if (++runs === blocksAtRun) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blocks);
     if (fails) throw new Error('It failed.');
     if (takes > 0) await sleep(takes);
