@@ -31,6 +31,7 @@ export class Link {
   private readonly sockets = new Set<Socket>();
   private firstFault: Error | null = null;
   private readonly first: Queue<never>;
+  private redis: { readonly stream: Socket } | null = null;
 
   private constructor(
     readonly bull: typeof Bull,
@@ -58,6 +59,7 @@ export class Link {
       await answered(link.first.waitUntilReady());
       // ioredis only mentions a database number that the server refuses, and carries on in database 0.
       if (link.firstFault) throw link.firstFault;
+      if (address.server === 'Redis') link.redis = (await link.first.getBackend().client) as never;
     } catch (error) {
       await link.close([]);
       throw address.fault(error, 'cannot be reached');
@@ -95,14 +97,16 @@ export class Link {
     };
     const whenCalm = <Result>(fetch: () => Promise<Result>): Promise<Result> =>
       concurrency > 1 ? this.backlog.whenCalm(fetch) : fetch();
+    let fetches = 0;
     class PacedWorker extends this.bull.Worker<Data> {
       // One worker is told when the next job is due. If that one goes, the others find out only when they next look.
       override get maximumBlockTimeout(): number {
         return 1;
       }
 
-      protected override moveToActive(token: string, name?: string): Promise<Bull.Job<Data>> {
-        return whenCalm(() => super.moveToActive(token, name));
+      // BullMQ would use a token again, and so let a late write of one turn pass for the next's.
+      protected override moveToActive(_token: string, name?: string): Promise<Bull.Job<Data>> {
+        return whenCalm(() => super.moveToActive(`${this.id}:${++fetches}`, name));
       }
     }
     const worker = new PacedWorker(`${this.name}.${suffix}`, process, options, this.factory as never);
@@ -120,6 +124,7 @@ export class Link {
 
   /** Runs something against the server, and words its failure. */
   async call<Result>(act: () => Promise<Result>): Promise<Result> {
+    this.sendTogether();
     try {
       return await act();
     } catch (error) {
@@ -134,6 +139,14 @@ export class Link {
     this.phase = 'closing';
     const isClosed = await within(CLOSE_TIMEOUT, Promise.all([closing, this.first.close()])).catch(() => false);
     if (!isClosed) this.cut(workers);
+  }
+
+  /** The commands of one tick leave in one system call. ioredis's pipelining would hold them behind one that gets no answer. */
+  private sendTogether(): void {
+    const stream = this.redis?.stream;
+    if (stream?.writableCorked !== 0) return;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
   }
 
   private cut(workers: readonly Pick<Bull.Worker, 'getBackend'>[]): void {

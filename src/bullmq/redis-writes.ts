@@ -38,7 +38,7 @@ export class RedisWrites implements FencedWrites {
   }
 
   saveTurn(lock: Lock, data: { saves: number }, rows: readonly LogRow[], rowsKept: number): Promise<boolean> {
-    return this.run('tickwrightSaveTurn', lock, [data.saves, JSON.stringify(data), rowsKept, ...rows.flat()]);
+    return this.run('tickwrightSaveTurn', lock, [data.saves, JSON.stringify(data), rowsKept].concat(...rows));
   }
 
   setRecord(lock: Lock, id: string, name: string, data: object): Promise<boolean> {

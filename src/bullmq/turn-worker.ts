@@ -10,6 +10,7 @@ import type { Link, LockTimings } from './link.js';
 import { idOf, type Records, stampOf, type TurnData } from './records.js';
 
 const FETCH_AHEAD = 32;
+const MOST_AHEAD = 128;
 const RETRY_AFTER = 500;
 const OFFERS_IN_A_ROW = 4;
 const STEP_ASIDE = 20;
@@ -33,6 +34,8 @@ export class TurnWorker {
   private isHalted = false;
   private drainedAt = systemClock.now();
   private isDrained = false;
+  /** How many jobs BullMQ may hold or be fetching, if the limit allows. */
+  private room = FETCH_AHEAD;
   /** Turns that are waiting for an async policy, and so take no place under the limit. */
   private asking = 0;
   /** The latest stretch in which this worker was at its limit. */
@@ -47,7 +50,10 @@ export class TurnWorker {
     this.worker = link.worker<TurnData>('jobs', Math.min(host.concurrency, FETCH_AHEAD), timings, (job) =>
       this.process(job),
     );
-    this.worker.on('drained', () => ([this.isDrained, this.drainedAt] = [true, systemClock.now()]));
+    this.worker.on('drained', () => {
+      [this.isDrained, this.drainedAt, this.room] = [true, systemClock.now(), 0];
+      this.fitConcurrency();
+    });
     this.worker.on('active', () => (this.isDrained = false));
     this.worker.on('locksRenewed', ({ jobIds }) => jobIds.forEach((id) => this.seats.get(id)?.fence.renewed()));
     // The failure may be about an earlier turn of the same job, so the lock that is held now is asked after.
@@ -81,11 +87,16 @@ export class TurnWorker {
     await Promise.allSettled(last.reverse().map((id) => turns.getBackend().changePriority(id, 0, true)));
   }
 
-  /** BullMQ fetches until it is full before it starts any job, so it is only ever given room for a few more. */
+  /**
+   * BullMQ fills any new room one job at a time, and starts none until it has. So it is given room for only a few
+   * more, and keeps what it has while jobs are due.
+   */
   private fitConcurrency(): void {
-    this.worker.concurrency = Math.min(this.host.concurrency + this.asking, this.seats.size + FETCH_AHEAD);
+    const { size } = this.seats;
+    this.room = Math.min(Math.max(this.room, size + FETCH_AHEAD), size + MOST_AHEAD);
+    this.worker.concurrency = Math.min(this.host.concurrency + this.asking, this.room);
     const now = systemClock.now();
-    if (this.seats.size - this.asking < this.host.concurrency) this.full.until = Math.min(this.full.until, now);
+    if (size - this.asking < this.host.concurrency) this.full.until = Math.min(this.full.until, now);
     else this.full = { from: now - this.full.until > BETWEEN_JOBS ? now : this.full.from, until: Infinity };
   }
 
