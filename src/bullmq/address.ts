@@ -32,6 +32,10 @@ export class Address {
     const url = text === undefined ? null : parse(text);
     const isPostgres = url ? url.protocol.startsWith('postgres') : 'database' in rest;
     this.server = isPostgres ? 'PostgreSQL' : 'Redis';
+    if (rest.keyPrefix ?? url?.searchParams.get('keyPrefix'))
+      throw new InvalidArgumentError(
+        "BullMQ does not work with ioredis's keyPrefix. Keep schedulers apart with name instead.",
+      );
     this.#options = url ? { ...rest, [isPostgres ? 'connectionString' : 'url']: text } : rest;
     const passwords = [
       rest.password,

@@ -366,6 +366,8 @@ test.each([
   [() => bullmq({}), /redis:\/\//],
   [() => bullmq({ connection: `mysql://root:${PASSWORD}@127.0.0.1` }), /^[^0]*$/],
   [() => bullmq({ connection: { connect() {} } }), /not a client/],
+  [() => bullmq({ connection: { keyPrefix: 'app:' } }), /keyPrefix.*name/],
+  [() => bullmq({ connection: 'redis://127.0.0.1?keyPrefix=app' }), /keyPrefix.*name/],
   [() => bullmq({ connection: {}, name: 'a:b' }), /name must be/],
   [() => bullmq({ connection: {}, lockDuration: 30 }), /from 100 ms/],
 ])('an option that cannot be honoured is refused: %#', (make, message) => {
