@@ -2,8 +2,8 @@ import type { Job } from 'bullmq';
 import type { Host, Seat, Update } from '../scheduler/backend.js';
 import type { Stored } from '../scheduler/records/progress.js';
 import type { Spec } from '../scheduler/records/spec.js';
-import { systemClock } from '../time/clock.js';
-import { DAY } from '../time/units.js';
+import { sleep, systemClock } from '../time/clock.js';
+import { DAY, SECOND } from '../time/units.js';
 import { Fence } from './fence.js';
 import type { Link } from './link.js';
 import { progressIn, type Records, stampOf, type TurnData } from './records.js';
@@ -11,6 +11,8 @@ import { progressIn, type Records, stampOf, type TurnData } from './records.js';
 // A quick run need not read its spec twice: an edit that it misses brings another turn.
 const SPEC_FRESH_FOR = 100;
 const LONGEST_DELAY = DAY;
+const RESEND_AFTER = 250;
+const RESEND_FOR = 5 * SECOND;
 
 /** A turn, held by BullMQ's lock on the job. */
 export class JobSeat implements Seat {
@@ -20,6 +22,7 @@ export class JobSeat implements Seat {
   readonly fence: Fence;
   queuedSince: number | null = null;
   isReleased = false;
+  isHalted = false;
   spec: Spec | null = null;
   private readAt = -Infinity;
   private data: TurnData;
@@ -64,7 +67,7 @@ export class JobSeat implements Seat {
     const saves = (this.data.saves ?? 0) + 1;
     const data = { saves, progress: JSON.stringify(progress), wakeAt, seen: stampOf(spec) };
     if (entries.length === 0 && data.progress === this.data.progress && data.seen === this.data.seen) return;
-    await this.call(() => this.records.saveTurn(this.fence, data, entries, this.host.historyLimit));
+    await this.send(() => this.records.saveTurn(this.fence, data, entries, this.host.historyLimit));
     this.data = data;
   }
 
@@ -72,12 +75,25 @@ export class JobSeat implements Seat {
   async delay(until: number): Promise<void> {
     const { id = '', token } = this.job;
     const now = systemClock.now();
-    const delay = Math.min(Math.max(until - now, 0), LONGEST_DELAY);
+    const delay = Math.min(Math.max(Math.ceil(until - now), 0), LONGEST_DELAY);
     await this.records.turns.getBackend().moveToDelayed(id, now, delay, token, { skipAttempt: true });
     this.isReleased = true;
   }
 
   call<Result>(act: () => Promise<Result>): Promise<Result> {
     return this.link.backlog.count(() => this.link.call(act));
+  }
+
+  /** A save that got no answer may have landed. Left at that, a run that it opened would be taken for a crashed one. */
+  private async send(save: () => Promise<void>): Promise<void> {
+    for (let deadline: number | undefined; ; await sleep(RESEND_AFTER)) {
+      try {
+        return await this.call(save);
+      } catch (error) {
+        deadline ??= systemClock.now() + RESEND_FOR;
+        if (this.isLost || this.isHalted || systemClock.now() > deadline) throw error;
+        this.host.reportStorage(error);
+      }
+    }
   }
 }

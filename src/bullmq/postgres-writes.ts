@@ -42,7 +42,11 @@ export class PostgresWrites implements FencedWrites {
     this.pool = backend.connection.pool as unknown as Pool;
   }
 
-  saveTurn(lock: Lock, data: { saves: number }, rows: readonly LogRow[], rowsKept: number): Promise<boolean> {
+  saveTurn(lock: Lock, data: { saves: number }, allRows: readonly LogRow[], rowsKept: number): Promise<boolean> {
+    // The statement cannot trim rows that it adds itself.
+    const rows = allRows.filter(
+      ([id], place) => allRows.slice(place).filter(([other]) => other === id).length <= rowsKept,
+    );
     const values = [data.saves, JSON.stringify(data)];
     if (rows.length === 0) return this.run('save', SAVE, lock, values);
     return this.run(`save-${rows.length}`, saveWithRows(rows.length), lock, [

@@ -19,7 +19,7 @@ const BETWEEN_JOBS = 250;
 
 /** How often, and since when, this worker has declined one turn of a job. */
 interface Refusals {
-  readonly wakeAt: number | null;
+  readonly turn: string;
   readonly since: number;
   count: number;
 }
@@ -71,6 +71,7 @@ export class TurnWorker {
   /** BullMQ goes on renewing the locks of the turns under way. */
   halt(): void {
     this.isHalted = true;
+    for (const seat of this.seats.values()) seat.isHalted = true;
     this.worker.close().catch(() => undefined);
   }
 
@@ -181,11 +182,12 @@ export class TurnWorker {
   private async handBack(job: Job<TurnData>, seat: JobSeat): Promise<void> {
     const { spec } = seat;
     const now = systemClock.now();
-    const { wakeAt = 0, seen } = job.data;
+    const { wakeAt = 0, seen, saves = 0 } = job.data;
     const dueAt = spec && seen !== stampOf(spec) ? Math.min(spec.changedAt, now) : (wakeAt ?? Infinity);
     // Only a turn that nobody takes backs off. One that is merely late, or looks so on this clock, starts afresh.
     const earlier = this.handedBack.get(job.name);
-    const refusals = earlier?.wakeAt === wakeAt && earlier.count > 0 ? earlier : { wakeAt, since: now, count: 0 };
+    const turn = `${saves} ${spec && stampOf(spec)}`;
+    const refusals = earlier?.turn === turn && earlier.count > 0 ? earlier : { turn, since: now, count: 0 };
     this.handedBack.set(job.name, refusals);
     if (dueAt > now) return seat.delay(dueAt);
     if (++refusals.count % OFFERS_IN_A_ROW === 0)

@@ -129,12 +129,15 @@ onEachServer((server) => {
     expect((await other.get('job'))?.state).toBe(state);
   });
 
-  test('a save whose answer is lost is sent again, and recorded once', async () => {
+  test.each([
+    ['opens', /isRerun/],
+    ['ends', /succeeded/],
+  ])('a save that %s a run is sent again if its answer is lost, and lands once', async (_, itsWrite) => {
     const relay = await relayTo(server);
     const { scheduler, record, errors } = watchedScheduler({
       backend: bullmq({ ...setUpOn(server, {}).store, connection: relay.url }),
     });
-    relay.loseAnswerTo(/succeeded/);
+    relay.loseAnswerTo(itsWrite);
     await scheduler.add('job', record, often, { maxCount: 2 }).start();
     await eventually(async () => expect(await stateOf(scheduler, 'job')).toBe('finished'), 30_000);
     expect([

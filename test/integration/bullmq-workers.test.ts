@@ -5,13 +5,14 @@ import { every, Scheduler } from 'tickwright';
 import { bullmq } from 'tickwright/bullmq';
 import { VirtualClock } from 'tickwright/testing';
 import { expect, test } from 'vitest';
-import { becomes, never } from '../scheduler/conformance.js';
-import { onEachServer, setUpOn } from '../support/bullmq.js';
+import { becomes, never, reaches } from '../scheduler/conformance.js';
+import { onEachServer, queueOf, setUpOn } from '../support/bullmq.js';
 import { fail, withCode } from '../support/errors.js';
 import { expectEverySlotAccountedFor, overlapsIn } from '../support/fleet.js';
 import { eventually, execute, launch, ROOT, scratchFolder } from '../support/processes.js';
 import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
 import { PASSWORD } from '../support/servers.mjs';
+import { HOUR } from '../support/time.js';
 
 onEachServer((server) => {
   test('four workers whose clocks differ by 2 s share the work, and run each slot once with no overlap', async () => {
@@ -60,7 +61,28 @@ onEachServer((server) => {
     await fleet.start({ added: { policy: { every: '300ms' }, missed: 'all', maxCount: 8 } });
     await becomes(reader, 'added', 'finished');
     expectEverySlotAccountedFor(await reader.history('added'), fleet.noted('start'), 300);
-    expect(await outcomesOf(reader, 'added')).toEqual(Array(8).fill('succeeded'));
+    expect([await outcomesOf(reader, 'added'), fleet.noted('error')]).toEqual([Array(8).fill('succeeded'), []]);
+  });
+
+  test('a worker with no handler backs off from a turn that nobody takes, and not from the next', async () => {
+    const { store } = setUpOn(server);
+    const [idle, able] = [0, 1].map(() => watchedScheduler({ backend: bullmq(store) }));
+    await able.scheduler.add('job', able.record, never).flush();
+    await idle.scheduler.start();
+    const queue = queueOf(store, 'jobs');
+    const delayOver = (least) =>
+      eventually(async () => {
+        const [{ delay }] = await queue.getDelayed();
+        expect(delay).toSatisfy((delay) => delay > least && delay < HOUR);
+        return delay;
+      }, 30_000);
+    await able.scheduler.runNow('job');
+    const grown = await delayOver(1500);
+    await able.scheduler.start();
+    await reaches(able.runs, 1);
+    await able.scheduler.stop();
+    await able.scheduler.runNow('job');
+    expect([(await delayOver(0)) < grown, idle.errors]).toEqual([true, []]);
   });
 
   test('a worker that cannot keep up starves no job', async () => {

@@ -328,6 +328,14 @@ export function backendConformance(newStore) {
     expect((await scheduler.explain('job', runs[0].scheduledTime)).reason).toBe('forgotten');
   });
 
+  test('history keeps to its limit when one save brings more entries than that', async () => {
+    const { scheduler, record, missed } = setUp({ historyLimit: 1 });
+    await scheduler.add('job', (run) => (record(run), sleep(3 * TICK)), often).start();
+    await reaches(missed, 1);
+    await scheduler.stop();
+    expect(await scheduler.history('job')).toHaveLength(1);
+  });
+
   test('management works before start, and list filters and pages', async () => {
     const { scheduler, record, runs } = setUp();
     for (const name of ['b_2', 'a', 'b_1', 'b%', 'b_3', '__proto__']) scheduler.add(name, record, never);
