@@ -51,7 +51,7 @@ const NO_OPTIONS: StoredOptions = Object.freeze({});
 export function checkJobName(what: string, name: unknown): string {
   const text = checkName(what, name);
   if (text.length <= MAX_NAME_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(text)) return text;
-  throw invalid(what, `at most ${MAX_NAME_LENGTH} characters, with no control characters`, name);
+  throw invalid(what, `at most ${MAX_NAME_LENGTH} characters, with no control characters or unpaired surrogates`, name);
 }
 
 export function checkOptionNames(kind: JobKind, options: object, allowed: readonly string[]): void {
