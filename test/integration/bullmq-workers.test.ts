@@ -67,7 +67,9 @@ onEachServer((server) => {
   test('a worker with no handler backs off from a turn that nobody takes, and not from the next', async () => {
     const { store } = setUpOn(server);
     const [idle, able] = [0, 1].map(() => watchedScheduler({ backend: bullmq(store) }));
-    await able.scheduler.add('job', able.record, never).flush();
+    await able.scheduler.add('job', able.record, never).start();
+    await able.scheduler.runNow('job', { wait: true });
+    await able.scheduler.stop();
     await idle.scheduler.start();
     const queue = queueOf(store, 'jobs');
     const delayOver = (least) =>
@@ -79,7 +81,7 @@ onEachServer((server) => {
     await able.scheduler.runNow('job');
     const grown = await delayOver(1500);
     await able.scheduler.start();
-    await reaches(able.runs, 1);
+    await reaches(able.runs, 2);
     await able.scheduler.stop();
     await able.scheduler.runNow('job');
     expect([(await delayOver(0)) < grown, idle.errors]).toEqual([true, []]);
