@@ -86,13 +86,15 @@ export class JobSeat implements Seat {
 
   /** A save that got no answer may have landed. Left at that, a run that it opened would be taken for a crashed one. */
   private async send(save: () => Promise<void>): Promise<void> {
-    for (let deadline: number | undefined; ; await sleep(RESEND_AFTER)) {
+    for (let deadline: number | undefined; ;) {
       try {
-        return await this.call(save);
+        await this.call(save);
+        return;
       } catch (error) {
         deadline ??= systemClock.now() + RESEND_FOR;
         if (this.isLost || this.isHalted || systemClock.now() > deadline) throw error;
         this.host.reportStorage(error);
+        await sleep(RESEND_AFTER);
       }
     }
   }
