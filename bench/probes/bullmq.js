@@ -31,6 +31,13 @@ async function startBare() {
   return { stop: () => worker.close() };
 }
 
+function fateOf(name, slot, missedStretches, nextTriggerTime) {
+  const times = runsById.get(`${name}@${new Date(slot).toISOString()}`) ?? 0;
+  if (times > 0) return times > 1 ? 'doubled' : 'ran';
+  if (missedStretches.some(({ scheduledTime, until }) => scheduledTime <= slot && slot <= until)) return 'missed';
+  return slot >= (nextTriggerTime ?? Infinity) ? 'owed' : 'lost';
+}
+
 const running = await (input.bare ? startBare() : startOurs());
 await sleep(5000);
 const [before, from] = [runs, Date.now()];
@@ -46,19 +53,7 @@ if (input.audit) {
     const stretches = (await running.history(name)).filter(({ outcome }) => outcome === 'missed');
     const { nextTriggerTime } = await running.get(name);
     for (let slot = Math.ceil(from / 1000) * 1000; slot < until; slot += 1000) {
-      const times = runsById.get(`${name}@${new Date(slot).toISOString()}`) ?? 0;
-      const isMissed = stretches.some((stretch) => stretch.scheduledTime <= slot && slot <= stretch.until);
-      result[
-        times > 1
-          ? 'doubled'
-          : times === 1
-            ? 'ran'
-            : isMissed
-              ? 'missed'
-              : slot >= (nextTriggerTime ?? Infinity)
-                ? 'owed'
-                : 'lost'
-      ]++;
+      result[fateOf(name, slot, stretches, nextTriggerTime)]++;
     }
   }
 }

@@ -163,7 +163,7 @@ export class TurnWorker {
   }
 
   private async release(job: Job<TurnData>, seat: JobSeat, wake: Exclude<Wake, 'gone'>): Promise<void> {
-    while (!seat.isLost && !seat.isReleased) {
+    while (!seat.isLost) {
       try {
         await seat.call(() =>
           wake === 'unhandled' ? this.handBack(job, seat) : seat.delay(wake === 'again' ? 0 : (wake ?? Infinity)),
