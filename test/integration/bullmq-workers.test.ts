@@ -56,7 +56,8 @@ onEachServer((server) => {
   });
 
   test('workers with no handler hand a job back, though their clocks are ahead', async () => {
-    const { fleet, reader } = setUpOn(server);
+    // On PostgreSQL a lock as short as the skew has always run out by the clock that is ahead.
+    const { fleet, reader } = setUpOn(server, {});
     await Promise.all([fleet.start({}, { skew: 2000 }), fleet.start({})]);
     await fleet.start({ added: { policy: { every: '300ms' }, missed: 'all', maxCount: 8 } });
     await becomes(reader, 'added', 'finished');
