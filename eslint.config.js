@@ -9,6 +9,7 @@ const LAYERS = [
   ['time'],
   ['calendar'],
   ['policies'],
+  ['runs'],
   ['task'],
   ['scheduler'],
   ['testing'],

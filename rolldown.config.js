@@ -35,6 +35,6 @@ export default defineConfig({
     chunkFileNames: 'chunks/[name].js',
     comments: false,
     // However the layers share the core, importing it opens one chunk.
-    codeSplitting: { groups: [{ name: 'core', test: /src[\\/](errors|time|calendar|policies|task|scheduler)[\\/]/ }] },
+    codeSplitting: { groups: [{ name: 'core', test: /src[\\/](errors|time|calendar|policies|runs|task|scheduler)[\\/]/ }] },
   },
 });

@@ -13,39 +13,43 @@ export type { Duration, DurationParts } from './time/duration.js';
 export type { Instant } from './time/instant.js';
 export { TimeInterval } from './time/time-interval.js';
 
-export { type CalendarOptions, CalendarTriggerPolicy } from './policies/calendar-trigger-policy.js';
-export { cron, type CronOptions, type CronSchedule } from './policies/cron.js';
+export { type CalendarOptions, CalendarTriggerPolicy } from './policies/schedules/calendar-trigger-policy.js';
+export { cron, type CronOptions, type CronSchedule } from './policies/schedules/cron.js';
 export type { IAsyncTriggerPolicy, ISchedule, ITriggerPolicy, Policy, TriggerContext } from './policies/interfaces.js';
 export { isSchedule } from './policies/ask.js';
-export { at } from './policies/at.js';
-export { backoff, type BackoffOptions } from './policies/backoff.js';
-export { between, type Bounds } from './policies/between.js';
+export { at } from './policies/schedules/at.js';
+export { backoff, type BackoffOptions } from './policies/timers/backoff.js';
+export { between, type Bounds } from './policies/combinators/between.js';
 export type { BuiltInPolicy, Schedule } from './policies/built-in.js';
-export { businessDays, type BusinessDaysOptions } from './policies/business-days.js';
-export { calendarInterval, type CalendarIntervalOptions, type CalendarStep } from './policies/calendar-interval.js';
-export { type Days, days } from './policies/days.js';
-export { definePolicy } from './policies/define-policy.js';
-export { defineSchedule, type DefineScheduleOptions } from './policies/define-schedule.js';
+export { businessDays, type BusinessDaysOptions } from './policies/combinators/business-days.js';
+export {
+  calendarInterval,
+  type CalendarIntervalOptions,
+  type CalendarStep,
+} from './policies/schedules/calendar-interval.js';
+export { type Days, days } from './policies/combinators/days.js';
+export { definePolicy } from './policies/json/define-policy.js';
+export { defineSchedule, type DefineScheduleOptions } from './policies/schedules/define-schedule.js';
 export { describe } from './policies/describe.js';
-export { every, type EveryOptions } from './policies/every.js';
-export { except } from './policies/except.js';
-export { policyFromJSON } from './policies/from-json.js';
-export { intersection } from './policies/intersection.js';
-export { jitter } from './policies/jitter.js';
+export { every, type EveryOptions } from './policies/schedules/every.js';
+export { except } from './policies/combinators/except.js';
+export { policyFromJSON } from './policies/json/from-json.js';
+export { intersection } from './policies/combinators/intersection.js';
+export { jitter } from './policies/combinators/jitter.js';
 export { LazyTicker } from './policies/lazy-ticker.js';
-export type { DaysData, DurationData, PolicyData } from './policies/plain-data.js';
-export { spread } from './policies/spread.js';
-export { union } from './policies/union.js';
-export { daily, hourly, monthly, type Weekday, weekly, type ZoneOptions } from './policies/wall-times.js';
+export type { DaysData, DurationData, PolicyData } from './policies/json/plain-data.js';
+export { spread } from './policies/combinators/spread.js';
+export { union } from './policies/combinators/union.js';
+export { daily, hourly, monthly, type Weekday, weekly, type ZoneOptions } from './policies/schedules/wall-times.js';
 export { nextTimes } from './policies/next-times.js';
-export { TimerTriggerPolicy } from './policies/timer-trigger-policy.js';
+export { TimerTriggerPolicy } from './policies/timers/timer-trigger-policy.js';
 
 export type { MissedSlots, TaskEvents } from './task/events.js';
 export type { TaskOptions } from './task/options.js';
-export type { MissedReason } from './task/planner.js';
-export type { RetryOptions } from './task/retry.js';
-export type { MissedMode, RunOptions } from './task/rules.js';
-export type { Run } from './task/run.js';
+export type { MissedReason } from './runs/planner.js';
+export type { RetryOptions } from './runs/retry.js';
+export type { MissedMode, RunOptions } from './runs/rules.js';
+export type { Run } from './runs/run.js';
 export type { TaskSnapshot } from './task/snapshot.js';
 export { TaskState } from './task/state.js';
 export { Task, type TaskCallback } from './task/task.js';

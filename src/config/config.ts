@@ -6,7 +6,7 @@ import { toJsonValue } from '../errors/json.js';
 import { formatPath, type Path } from '../errors/path.js';
 import { messageOf, show } from '../errors/show.js';
 import type { BuiltInPolicy } from '../policies/built-in.js';
-import { readPolicyData } from '../policies/from-json.js';
+import { readPolicyData } from '../policies/json/from-json.js';
 import type { JobHandler } from '../scheduler/handler.js';
 import { checkJobName, type DeclareOptions, DECLARE_NAMES } from '../scheduler/job-options.js';
 import type { SchedulerModule } from '../scheduler/modules.js';

@@ -1,12 +1,12 @@
 // The shape of the settings. It checks them, and the JSON Schema for editors is generated from it.
 import { z } from 'zod';
 import { show } from '../errors/show.js';
-import { SHIFTS } from '../policies/business-days.js';
-import { DAY_RULES } from '../policies/calendar-trigger-policy.js';
-import { DIALECTS } from '../policies/cron.js';
-import { checkHasUnit } from '../policies/data-node.js';
+import { SHIFTS } from '../policies/combinators/business-days.js';
+import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
+import { DIALECTS } from '../policies/schedules/cron.js';
+import { checkHasUnit } from '../policies/json/data-node.js';
 import { MAX_HISTORY } from '../scheduler/records/history.js';
-import { MISSED_MODES } from '../task/rules.js';
+import { MISSED_MODES } from '../runs/rules.js';
 import { toDelay, toInterval } from '../time/duration.js';
 import { toZone } from '../time/zone-names.js';
 

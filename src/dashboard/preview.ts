@@ -2,10 +2,10 @@ import { HTTPException } from 'hono/http-exception';
 import { InvalidArgumentError } from '../errors/errors.js';
 import type { BuiltInPolicy } from '../policies/built-in.js';
 import { describe } from '../policies/describe.js';
-import { readPolicyData } from '../policies/from-json.js';
+import { readPolicyData } from '../policies/json/from-json.js';
 import { nextTimes } from '../policies/next-times.js';
 import { withTimeLimit } from '../policies/time-limit.js';
-import { noTimeAtAll } from '../task/planner.js';
+import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
 import type { Preview } from './protocol.js';
 

@@ -1,8 +1,8 @@
-import { policyFromJSON } from '../policies/from-json.js';
+import { policyFromJSON } from '../policies/json/from-json.js';
 import type { Policy } from '../policies/interfaces.js';
-import { scheduleOf } from '../policies/jitter.js';
-import type { PolicyData } from '../policies/plain-data.js';
-import { askMember } from '../policies/search-budget.js';
+import { scheduleOf } from '../policies/combinators/jitter.js';
+import type { PolicyData } from '../policies/json/plain-data.js';
+import { askMember } from '../policies/combinators/search-budget.js';
 import { checkTimeLimit, withTimeLimit } from '../policies/time-limit.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';

@@ -2,7 +2,7 @@ import { invalid, isDate } from '../errors/checks.js';
 import { toDate } from '../time/instant.js';
 import { MAX_TIME } from '../time/units.js';
 import type { ISchedule, ITriggerPolicy, TriggerContext } from './interfaces.js';
-import type { PolicyData } from './plain-data.js';
+import type { PolicyData } from './json/plain-data.js';
 
 /** What every built-in policy has. They are immutable, so one may serve many tasks. */
 export abstract class BuiltInPolicy implements ITriggerPolicy {

@@ -2,11 +2,11 @@ import { systemClock } from '../time/clock.js';
 import { type Instant, toTime } from '../time/instant.js';
 import { DAY, SECOND } from '../time/units.js';
 import { askSchedule } from './ask.js';
-import { Grid } from './every.js';
+import { Grid } from './schedules/every.js';
 import type { ISchedule } from './interfaces.js';
 import { latestSlot } from './latest-slot.js';
-import { checkSchedule } from './members.js';
-import { askMember } from './search-budget.js';
+import { checkSchedule } from './combinators/members.js';
+import { askMember } from './combinators/search-budget.js';
 
 const LONGEST_LOOK_BACK = 100 * 366 * DAY;
 

@@ -1,6 +1,6 @@
 import { hasMethod, invalid } from '../errors/checks.js';
-import type { Attempt } from '../task/attempt.js';
-import { type Run, RunView } from '../task/run.js';
+import type { Attempt } from '../runs/attempt.js';
+import { type Run, RunView } from '../runs/run.js';
 import type { OpenRun } from './records/progress.js';
 import type { Spec } from './records/spec.js';
 

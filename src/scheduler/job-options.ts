@@ -2,7 +2,7 @@ import { checkBoolean, checkInteger, checkName, checkOptions, invalid, isRecord 
 import { InvalidArgumentError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
-import { readRules, RUN_OPTION_NAMES } from '../task/rules.js';
+import { readRules, RUN_OPTION_NAMES } from '../runs/rules.js';
 import type { Clock } from '../time/clock.js';
 import type { JobKind, StoredOptions } from './records/spec.js';
 

@@ -4,10 +4,10 @@ import { toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
 import { askSchedule, checkPolicy, isSchedule } from '../policies/ask.js';
-import { policyFromJSON } from '../policies/from-json.js';
+import { policyFromJSON } from '../policies/json/from-json.js';
 import type { Policy } from '../policies/interfaces.js';
-import { type PolicyData, toPolicyData } from '../policies/plain-data.js';
-import { noTimeAtAll } from '../task/planner.js';
+import { type PolicyData, toPolicyData } from '../policies/json/plain-data.js';
+import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
 import { type Instant, toPeriod, toTime } from '../time/instant.js';
 import {

@@ -2,7 +2,7 @@ import { checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { checkPolicy } from '../policies/ask.js';
-import { cron } from '../policies/cron.js';
+import { cron } from '../policies/schedules/cron.js';
 import type { Policy } from '../policies/interfaces.js';
 import type { JobRun } from './handler.js';
 import { checkJobName, JOB_OPTION_NAMES, type JobOptions, toStoredOptions } from './job-options.js';

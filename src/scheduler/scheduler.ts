@@ -2,9 +2,9 @@ import { checkBoolean, checkInteger, checkLimit, checkOptions, hasMethod, invali
 import { DuplicateJobError, InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { checkPolicy } from '../policies/ask.js';
-import { policyFromJSON } from '../policies/from-json.js';
+import { policyFromJSON } from '../policies/json/from-json.js';
 import type { Policy } from '../policies/interfaces.js';
-import { disposeOnAbort, unlinkFromAbort } from '../task/abort-link.js';
+import { disposeOnAbort, unlinkFromAbort } from '../runs/abort-link.js';
 import { checkSignal } from '../task/options.js';
 import { checkClock, type Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';

@@ -1,9 +1,9 @@
 import type { Policy } from '../policies/interfaces.js';
-import { Attempt, type AttemptOwner, type Failure } from './attempt.js';
+import { Attempt, type AttemptOwner, type Failure } from '../runs/attempt.js';
 import type { Lifecycle } from './lifecycle.js';
-import type { Position } from './position.js';
-import { retryDelay } from './retry.js';
-import { type Run, RunView } from './run.js';
+import type { Position } from '../runs/position.js';
+import { retryDelay } from '../runs/retry.js';
+import { type Run, RunView } from '../runs/run.js';
 
 /** What a run needs of its task. It has the task's alarm to itself until it ends. */
 export interface RunHost extends Lifecycle {

@@ -1,5 +1,5 @@
-import type { Dropped, MissedReason } from './planner.js';
-import type { Run } from './run.js';
+import type { Dropped, MissedReason } from '../runs/planner.js';
+import type { Run } from '../runs/run.js';
 import type { TaskState } from './state.js';
 
 /** A stretch of slots that did not run. */

@@ -1,10 +1,10 @@
 import { TaskDisposedError } from '../errors/errors.js';
-import { Alarm } from './alarm.js';
-import { Emitter } from './emitter.js';
+import { Alarm } from '../time/alarm.js';
+import { Emitter } from '../runs/emitter.js';
 import { TASK_EVENT_NAMES, type TaskEvents } from './events.js';
 import type { Settings } from './options.js';
 import { ReadWriteLock } from './read-write-lock.js';
-import type { Run } from './run.js';
+import type { Run } from '../runs/run.js';
 import { type TaskState, type Transitions, transitionsFrom } from './state.js';
 
 /** A method and its argument are passed apart, since closures made for each run would double its garbage. */

@@ -1,18 +1,18 @@
 import { TaskDisposedError } from '../errors/errors.js';
 import type { Answer } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
-import { unlinkFromAbort } from './abort-link.js';
+import { unlinkFromAbort } from '../runs/abort-link.js';
 import { ActiveRun, type RunHost } from './active-run.js';
-import { TIMER_TOLERANCE } from './alarm.js';
-import type { Failure } from './attempt.js';
+import { TIMER_TOLERANCE } from '../time/alarm.js';
+import type { Failure } from '../runs/attempt.js';
 import { Enquiry, type EnquiryHost } from './enquiry.js';
 import { toMissedSlots } from './events.js';
 import { Lifecycle } from './lifecycle.js';
 import type { Settings } from './options.js';
-import * as planner from './planner.js';
-import { newPosition, recordEnd, recordStart } from './position.js';
+import * as planner from '../runs/planner.js';
+import { newPosition, recordEnd, recordStart } from '../runs/position.js';
 import { outsideReads } from './read-write-lock.js';
-import type { Run } from './run.js';
+import type { Run } from '../runs/run.js';
 
 /** The steps that move a task along. Each checks that it still applies, since it may have waited for readers. */
 export class TaskMachine<Owner> extends Lifecycle implements RunHost, EnquiryHost {

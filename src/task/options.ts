@@ -1,6 +1,6 @@
 import { checkBoolean, checkOptions, invalid, isRecord } from '../errors/checks.js';
 import { checkClock, type Clock, systemClock } from '../time/clock.js';
-import { DEFAULT_RULES, readRules, RUN_OPTION_NAMES, type RunOptions, type RunRules } from './rules.js';
+import { DEFAULT_RULES, readRules, RUN_OPTION_NAMES, type RunOptions, type RunRules } from '../runs/rules.js';
 
 export interface TaskOptions<Properties = Record<string, unknown>, Data = unknown> extends RunOptions {
   /** Reaches the callback as `run.data`. */

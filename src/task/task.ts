@@ -2,11 +2,11 @@ import { checkFunction, checkName } from '../errors/checks.js';
 import { checkPolicy } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
 import { toDate } from '../time/instant.js';
-import { disposeOnAbort } from './abort-link.js';
+import { disposeOnAbort } from '../runs/abort-link.js';
 import type { TaskEvents } from './events.js';
 import { TaskMachine } from './machine.js';
 import { readSettings, type TaskOptions } from './options.js';
-import type { Run } from './run.js';
+import type { Run } from '../runs/run.js';
 import { snapshotOf, type TaskSnapshot } from './snapshot.js';
 import type { TaskState } from './state.js';
 

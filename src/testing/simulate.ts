@@ -1,12 +1,12 @@
 import { checkOptions, invalid } from '../errors/checks.js';
 import { InvalidArgumentError, PolicyExhaustedError, RunTimeoutError } from '../errors/errors.js';
 import { checkPolicy } from '../policies/ask.js';
-import { between } from '../policies/between.js';
+import { between } from '../policies/combinators/between.js';
 import type { ITriggerPolicy, Policy } from '../policies/interfaces.js';
-import { Jitter } from '../policies/jitter.js';
+import { Jitter } from '../policies/combinators/jitter.js';
 import type { MissedSlots } from '../task/events.js';
-import { RUN_OPTION_NAMES, type RunOptions } from '../task/rules.js';
-import type { Run } from '../task/run.js';
+import { RUN_OPTION_NAMES, type RunOptions } from '../runs/rules.js';
+import type { Run } from '../runs/run.js';
 import { Task } from '../task/task.js';
 import type { Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';

@@ -1,7 +1,7 @@
 // Opens a run: for the slot that is due, or else for one that was asked for.
 import type { Policy } from '../../policies/interfaces.js';
-import { type Plan, planDue } from '../../task/planner.js';
-import { recordStart } from '../../task/position.js';
+import { type Plan, planDue } from '../../runs/planner.js';
+import { recordStart } from '../../runs/position.js';
 import { toIso } from '../../time/instant.js';
 import type { RunTrigger } from '../records/history.js';
 import { type GroupRun, newRun, type OpenRun, slotsLeft } from '../records/progress.js';

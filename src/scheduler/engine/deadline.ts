@@ -1,4 +1,4 @@
-import { Alarm } from '../../task/alarm.js';
+import { Alarm } from '../../time/alarm.js';
 import type { Clock } from '../../time/clock.js';
 
 /** Calls back once after a wait of any length, which keeps its pace if the clock is set back. */

@@ -1,4 +1,4 @@
-import { Attempt, type AttemptOwner, type Failure } from '../../task/attempt.js';
+import { Attempt, type AttemptOwner, type Failure } from '../../runs/attempt.js';
 import type { Clock } from '../../time/clock.js';
 import { type JobHandler, type JobRun, JobRunView } from '../handler.js';
 import type { OpenRun } from '../records/progress.js';

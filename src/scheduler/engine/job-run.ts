@@ -1,9 +1,9 @@
 // Takes an open run of a job or member one attempt further.
 import { RunInterruptedError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
-import type { Failure } from '../../task/attempt.js';
-import { recordEnd } from '../../task/position.js';
-import { retryDelay } from '../../task/retry.js';
+import type { Failure } from '../../runs/attempt.js';
+import { recordEnd } from '../../runs/position.js';
+import { retryDelay } from '../../runs/retry.js';
 import { type JobHandler, type JobRun, runIdOf } from '../handler.js';
 import { type ErrorData, type Outcome, type StoredEntry, toErrorData, toHistoryEntry } from '../records/history.js';
 import type { OpenRun, Standing } from '../records/progress.js';

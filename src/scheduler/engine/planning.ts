@@ -5,7 +5,7 @@ import { type Answer, isSchedule } from '../../policies/ask.js';
 import type { Policy } from '../../policies/interfaces.js';
 import { ASK_AGAIN_AFTER } from '../../task/enquiry.js';
 import { toMissedSlots } from '../../task/events.js';
-import * as planner from '../../task/planner.js';
+import * as planner from '../../runs/planner.js';
 import { SECOND } from '../../time/units.js';
 import { missedEntry, toErrorData } from '../records/history.js';
 import { nextRequest, type Progress, type Question } from '../records/progress.js';

@@ -1,7 +1,7 @@
 // A turn is all that happens when a backend wakes a job: plan, make at most one attempt (or one pass through a group),
 // save, and say when to wake it next. Every backend runs this same code.
 import type { Policy } from '../../policies/interfaces.js';
-import { scheduleOf } from '../../policies/jitter.js';
+import { scheduleOf } from '../../policies/combinators/jitter.js';
 import { SECOND } from '../../time/units.js';
 import type { Eventually, Seat, Wake } from '../backend.js';
 import {

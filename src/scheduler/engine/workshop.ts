@@ -1,6 +1,6 @@
 import { RunInterruptedError } from '../../errors/errors.js';
 import { messageOf, show } from '../../errors/show.js';
-import { Emitter } from '../../task/emitter.js';
+import { Emitter } from '../../runs/emitter.js';
 import { type Clock, systemClock } from '../../time/clock.js';
 import { SECOND } from '../../time/units.js';
 import type { Backend, Seat } from '../backend.js';

@@ -1,4 +1,4 @@
-import { Alarm, type AlarmSettings } from '../../task/alarm.js';
+import { Alarm, type AlarmSettings } from '../../time/alarm.js';
 import type { Host, Seat, Update, Wake } from '../backend.js';
 import type { Stored } from '../records/progress.js';
 import type { Spec } from '../records/spec.js';

@@ -1,7 +1,7 @@
 import { isSchedule } from '../../policies/ask.js';
 import { capitalised } from '../../policies/describe.js';
-import type { PolicyData } from '../../policies/plain-data.js';
-import { planFrom } from '../../task/planner.js';
+import type { PolicyData } from '../../policies/json/plain-data.js';
+import { planFrom } from '../../runs/planner.js';
 import { toDate } from '../../time/instant.js';
 import { catchUpWithSpec } from '../engine/planning.js';
 import type { ErrorData } from '../records/history.js';

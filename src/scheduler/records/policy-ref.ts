@@ -1,8 +1,8 @@
 import { askSchedule, isSchedule } from '../../policies/ask.js';
 import { phraseFor } from '../../policies/describe.js';
-import { policyFromJSON } from '../../policies/from-json.js';
+import { policyFromJSON } from '../../policies/json/from-json.js';
 import type { Policy } from '../../policies/interfaces.js';
-import { type PolicyData, toPolicyData } from '../../policies/plain-data.js';
+import { type PolicyData, toPolicyData } from '../../policies/json/plain-data.js';
 import { BoundedCache } from '../../time/bounded-cache.js';
 
 /** A policy with no plain-data form stays in code. All that is stored is enough to notice that it has changed. */

@@ -1,5 +1,5 @@
 // How far a job has got. It is plain data, written only by the process whose turn it is.
-import { newPosition, type Position } from '../../task/position.js';
+import { newPosition, type Position } from '../../runs/position.js';
 import type { RunTrigger } from './history.js';
 import type { Request, Spec } from './spec.js';
 

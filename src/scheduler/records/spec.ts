@@ -1,6 +1,6 @@
 // What a job is meant to be. Only edits write it, and only the process running the job writes its `Progress`,
 // so neither can overwrite the other.
-import { readRules, type RunOptions, type RunRules } from '../../task/rules.js';
+import { readRules, type RunOptions, type RunRules } from '../../runs/rules.js';
 import type { PolicyRef } from './policy-ref.js';
 
 /** A job has a timer, a group has one for its members, and a member has none. */

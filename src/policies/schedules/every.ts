@@ -1,0 +1,56 @@
+import { checkOptions } from '../../errors/checks.js';
+import { type Duration, formatDuration, toInterval } from '../../time/duration.js';
+import { formatInstant, type Instant, toIso, toTime } from '../../time/instant.js';
+import { DAY, HOUR } from '../../time/units.js';
+import { Schedule } from '../built-in.js';
+import type { PolicyData } from '../json/plain-data.js';
+
+export interface EveryOptions {
+  /** One instant on the grid, which runs both ways from it. Default: the Unix epoch. */
+  from?: Instant;
+}
+
+export class Grid extends Schedule {
+  readonly #interval: number;
+  readonly #origin: number;
+
+  constructor(interval: number, origin: number) {
+    super();
+    this.#interval = interval;
+    this.#origin = origin;
+  }
+
+  get interval(): number {
+    return this.#interval;
+  }
+
+  /** The number of the last slot at or before `time`, where the origin's is 0. */
+  indexAt(time: number): number {
+    return Math.floor((time - this.#origin) / this.#interval);
+  }
+
+  slotAt(index: number): number {
+    return this.#origin + index * this.#interval;
+  }
+
+  find(time: number): number {
+    return this.slotAt(this.indexAt(time) + 1);
+  }
+
+  describe(): string {
+    const interval = formatDuration(this.#interval, 'long').replace(/^1 (\w+)$/, '$1');
+    if (this.#origin !== 0 || DAY % this.#interval !== 0)
+      return `every ${interval}, in step with ${formatInstant(this.#origin)}`;
+    return HOUR % this.#interval === 0 ? `every ${interval}` : `every ${interval} from midnight UTC`;
+  }
+
+  toJSON(): PolicyData {
+    return { every: formatDuration(this.#interval), ...(this.#origin !== 0 && { from: toIso(this.#origin) }) };
+  }
+}
+
+/** A grid of instants a fixed time apart. However late a run is, the next stays on the grid. */
+export function every(interval: Duration, options: EveryOptions = {}): Schedule {
+  checkOptions('every', options, ['from']);
+  return new Grid(toInterval('interval', interval), options.from === undefined ? 0 : toTime('from', options.from));
+}
