@@ -72,7 +72,5 @@ export default defineConfig(
     },
   },
   { files: ['src/**/*.ts'], ignores: ['src/time/clock.ts'], rules: realTimeRules },
-  // The task passes its steps as methods, with their target beside them.
-  { files: ['src/task/*.ts'], rules: { '@typescript-eslint/unbound-method': 'off' } },
   layerRules,
 );

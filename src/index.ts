@@ -44,10 +44,10 @@ export { daily, hourly, monthly, type Weekday, weekly, type ZoneOptions } from '
 export { nextTimes } from './policies/next-times.js';
 export { TimerTriggerPolicy } from './policies/timers/timer-trigger-policy.js';
 
-export type { MissedSlots, TaskEvents } from './task/events.js';
+export type { TaskEvents } from './task/events.js';
 export type { TaskOptions } from './task/options.js';
-export type { MissedReason } from './runs/planner.js';
-export type { RetryOptions } from './runs/retry.js';
+export type { MissedReason, MissedSlots } from './runs/missed.js';
+export { RetryAfterError, type RetryOptions } from './runs/retry.js';
 export type { MissedMode, RunOptions } from './runs/rules.js';
 export type { Run } from './runs/run.js';
 export type { TaskSnapshot } from './task/snapshot.js';

@@ -1,4 +1,4 @@
-import { atLeast, atMost, forLibraries, medians, printTable } from '../harness.js';
+import { atLeast, atMost, forLibraries, medians, printTable, probe } from '../harness.js';
 
 const FAST = ['tickwright', 'cron-schedule', 'tickwright (interval)', 'toad-scheduler', 'setTimeout'];
 const SLOW = ['croner', 'node-cron', 'cron'];
@@ -27,10 +27,11 @@ export default async function (charts) {
     { title: 'Starting a job, µs', note: 'less is better', bars: bars('microseconds') },
     { title: 'Heap for a job, bytes', note: 'less is better', bars: bars('bytes') },
   );
+  const afterRun = await probe('heap', { count: 100_000 });
   const { tickwright: ours, [MILLION]: million } = results;
   return [
     atLeast('starting, × as fast as cron-schedule', results['cron-schedule'].microseconds / ours.microseconds, 2),
-    atMost('heap bytes for a task', ours.bytes, 750),
+    atMost('heap bytes for a task after its first run, with its context', afterRun.bytes, 850),
     atMost('time for a task among a million, over that among 100,000', million.microseconds / ours.microseconds, 2),
     atMost('heap for a task among a million, over that among 100,000', million.bytes / ours.bytes, 2),
     atMost('kB left after disposing a million', million.leftOver, 1000),

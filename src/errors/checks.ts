@@ -55,8 +55,22 @@ export function checkName(what: string, value: unknown): string {
   throw invalid(what, 'a non-empty string', value);
 }
 
+function tagOf(value: unknown): unknown {
+  return (value as { [Symbol.toStringTag]?: unknown } | null | undefined)?.[Symbol.toStringTag];
+}
+
 export function checkFunction(what: string, value: unknown): void {
   if (typeof value !== 'function') throw invalid(what, 'a function', value);
+  const tag = tagOf(value);
+  if (tag !== 'GeneratorFunction' && tag !== 'AsyncGeneratorFunction') return;
+  throw new InvalidArgumentError(
+    `${what} is a generator function, and calling one does not run its body. Remove the *, and use async and await.`,
+  );
+}
+
+export function isGenerator(value: unknown): boolean {
+  const tag = tagOf(value);
+  return tag === 'Generator' || tag === 'AsyncGenerator';
 }
 
 export function hasMethod(value: unknown, name: string): boolean {

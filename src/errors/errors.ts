@@ -68,6 +68,20 @@ export class RunTimeoutError extends TickwrightError {
   readonly code = 'ERR_RUN_TIMEOUT';
 }
 
+/** The reason on `run.signal` when a run is cancelled. */
+export class RunCancelledError extends TickwrightError {
+  readonly code = 'ERR_RUN_CANCELLED';
+}
+
+/** Throw it from a callback to fail the run with no further attempts. */
+export class PermanentError extends TickwrightError {
+  readonly code = 'ERR_PERMANENT';
+
+  constructor(message = 'The run failed, and is not to be retried.', options?: { cause?: unknown }) {
+    super(message, options);
+  }
+}
+
 /** A run was cut off: by a crash, a lost lock, or the timeout of `stop`. */
 export class RunInterruptedError extends TickwrightError {
   readonly code = 'ERR_RUN_INTERRUPTED';

@@ -1,21 +1,33 @@
-import { isThenable } from '../errors/checks.js';
-import { RunTimeoutError } from '../errors/errors.js';
+import { isGenerator, isThenable } from '../errors/checks.js';
+import { InvalidArgumentError, RunTimeoutError } from '../errors/errors.js';
+import { type Alarm, type AlarmSettings, countDown } from '../time/alarm.js';
 import { formatDuration } from '../time/duration.js';
 
-/** A wrapper, because `undefined` can be thrown too. */
-export interface Failure {
+/** How an attempt or a run ended. Only a job's can be `interrupted`. */
+export type RunOutcome = 'succeeded' | 'failed' | 'timedOut' | 'cancelled' | 'interrupted';
+
+export interface AttemptResult {
+  readonly outcome: RunOutcome;
+  /** What was thrown, or why the attempt was aborted. Null after a success. */
   readonly error: unknown;
-  readonly timedOut: boolean;
+}
+
+export const SUCCESS: AttemptResult = { outcome: 'succeeded', error: null };
+
+export function isFailure(outcome: RunOutcome): boolean {
+  return outcome === 'failed' || outcome === 'timedOut';
 }
 
 export interface AttemptOwner {
   call(): unknown;
-  attemptEnded(failure: Failure | null): void;
+  attemptEnded(result: AttemptResult): void;
 }
 
-/** One call of a callback. It ends once, whichever comes first of a result and a timeout. It has no timer. */
+/** One call of a callback. It ends once, with whichever comes first of a result and its timeout. */
 export class Attempt {
   private controller: AbortController | null = null;
+  private timer: Alarm | null = null;
+  private cancellation: AttemptResult | null = null;
 
   constructor(private owner: AttemptOwner | null) {}
 
@@ -24,43 +36,60 @@ export class Attempt {
     return (this.controller ??= new AbortController()).signal;
   }
 
-  start(): void {
-    let failure: Failure | null = null;
+  start(timeout: number | null, timing: AlarmSettings): void {
+    if (timeout !== null && this.owner !== null) this.limitTo(timeout, timing);
+    let result = SUCCESS;
     try {
-      const result = this.owner?.call();
-      if (isThenable(result)) {
-        this.endWith(result);
+      const returned = this.owner?.call();
+      if (isThenable(returned)) {
+        this.endWhenSettled(returned);
         return;
       }
+      if (isGenerator(returned))
+        throw new InvalidArgumentError(
+          'The callback returned a generator, whose body has not run. Use async and await.',
+        );
     } catch (error) {
-      failure = { error, timedOut: false };
+      result = { outcome: 'failed', error };
     }
-    this.end(failure);
+    this.end(result);
   }
 
+  /** Aborts the signal, and leaves the outcome to the callback. */
   abort(reason: Error): void {
     (this.controller ??= new AbortController()).abort(reason);
   }
 
-  timeOut(timeout: number): void {
-    this.fail(new RunTimeoutError(`The attempt took longer than its timeout of ${formatDuration(timeout)}.`), true);
+  /** Aborts the signal. The attempt still waits for the callback, and then ends as `cancelled` whatever that did. */
+  cancel(reason: Error): void {
+    this.cancellation ??= { outcome: 'cancelled', error: reason };
+    this.abort(reason);
   }
 
-  fail(error: Error, timedOut: boolean): void {
+  /** Aborts the signal and ends the attempt now, whatever the callback goes on to do. */
+  cutOff(outcome: 'timedOut' | 'interrupted', error: Error): void {
     this.abort(error);
-    this.end({ error, timedOut });
+    this.end({ outcome, error });
   }
 
-  private endWith(result: PromiseLike<unknown>): void {
-    Promise.resolve(result).then(
-      () => this.end(null),
-      (error: unknown) => this.end({ error, timedOut: false }),
+  private limitTo(timeout: number, timing: AlarmSettings): void {
+    this.timer = countDown(timing, timeout, () => {
+      const message = `The attempt took longer than its timeout of ${formatDuration(timeout)}.`;
+      this.cutOff('timedOut', new RunTimeoutError(message));
+    });
+  }
+
+  private endWhenSettled(returned: PromiseLike<unknown>): void {
+    Promise.resolve(returned).then(
+      () => this.end(SUCCESS),
+      (error: unknown) => this.end({ outcome: 'failed', error }),
     );
   }
 
-  private end(failure: Failure | null): void {
+  private end(result: AttemptResult): void {
     const { owner } = this;
     this.owner = null;
-    owner?.attemptEnded(failure);
+    this.timer?.disarm();
+    owner?.attemptEnded(this.cancellation ?? result);
   }
 }

@@ -1,21 +1,18 @@
 // What to run, drop or wait for, from a position and a time. It reads no clock, and only `applyPlan` changes anything.
-import { PolicyExhaustedError } from '../errors/errors.js';
+import { PolicyExhaustedError, PolicyFaultError, SearchLimitError } from '../errors/errors.js';
 import { type Answer, askPolicy, askSchedule } from '../policies/ask.js';
-import type { ISchedule, Policy } from '../policies/interfaces.js';
 import { scheduleOf, withJitter } from '../policies/combinators/jitter.js';
+import type { ISchedule, Policy } from '../policies/interfaces.js';
 import { latestSlot } from '../policies/latest-slot.js';
 import { CORRECTION } from '../time/clock.js';
 import { toDate, toIso } from '../time/instant.js';
-import type { Position } from './position.js';
-import type { RunRules } from './rules.js';
-import { measureStretch, type Stretch } from './stretch.js';
+import { MINUTE } from '../time/units.js';
+import { type Dropped, dropSlots, type MissedReason } from './missed.js';
+import { isFromWrongClock, type Position } from './position.js';
+import { hasReachedMaxCount, type RunRules } from './rules.js';
 
-/** Why slots were dropped. */
-export type MissedReason = 'late' | 'overlap' | 'catchUpLimit' | 'change' | 'shutdown';
-
-export interface Dropped extends Stretch {
-  readonly reason: MissedReason;
-}
+/** How long after an async policy's fault it is asked again. */
+export const ASK_AGAIN_AFTER = MINUTE;
 
 export interface Plan<Slot = Answer> {
   readonly slot: Slot;
@@ -27,18 +24,27 @@ export interface Plan<Slot = Answer> {
 /** An async policy's slot is a promise. */
 export type NextPlan = Plan<Answer | Promise<Answer>>;
 
-/** The slot to wait for, counting from `now`: after a start, a change of policy or a dropped slot. */
+export interface DuePlan extends Plan {
+  /** The schedule's slot after the one to run, if it was looked up. `planAfterRun` then need not search again. */
+  readonly following: Answer | undefined;
+}
+
+export function waitFor<Slot>(slot: Slot, cursor: number | null): Plan<Slot> {
+  return { slot, dropped: null, cursor, catchUps: 0 };
+}
+
+/** The first slot after a start. */
+export function planStart(policy: Policy, position: Position, now: number, rules: RunRules): NextPlan {
+  return rules.runOnStart ? waitFor(now, position.cursor) : planFrom(policy, position, now);
+}
+
+/** The slot to wait for, counting from `now`: after a change of policy, a pause or a dropped slot. */
 export function planFrom(policy: Policy, position: Position, now: number): NextPlan {
   const schedule = scheduleOf(policy);
   if (schedule) {
     // With the clock set back it repeats no slot, unless that was a correction.
-    const cursor = (position.cursor ?? now) - now > CORRECTION ? null : position.cursor;
-    return {
-      slot: withJitter(policy, askSchedule(schedule, Math.max(now, cursor ?? now))),
-      dropped: null,
-      cursor,
-      catchUps: 0,
-    };
+    const cursor = isFromWrongClock(position.cursor ?? now, now) ? null : position.cursor;
+    return waitFor(withJitter(policy, askSchedule(schedule, Math.max(now, cursor ?? now))), cursor);
   }
   const { cursor, consecutiveFailures } = position;
   const context = {
@@ -47,38 +53,60 @@ export function planFrom(policy: Policy, position: Position, now: number): NextP
     lastError: consecutiveFailures > 0 ? position.lastError : null,
     consecutiveFailures,
   };
-  const slot = askPolicy(policy, { triggerCount: position.policyTriggerCount, lastTime: now, context });
-  return { slot, dropped: null, cursor, catchUps: 0 };
-}
-
-/** The slot to wait for after a run that ended at `now`, and the slots that passed while it ran. */
-export function planAfterRun(policy: Policy, position: Position, now: number, rules: RunRules): NextPlan {
-  const { cursor, catchUps } = position;
-  const schedule = scheduleOf(policy);
-  if (!schedule || cursor === null || cursor > now) return planFrom(policy, position, now);
-  const slot = askSchedule(schedule, cursor);
-  if (slot === null || slot > now) return { slot: withJitter(policy, slot), dropped: null, cursor, catchUps: 0 };
-
-  const catchesUp = rules.missed === 'all';
-  if (catchesUp && catchUps < rules.catchUpLimit) return { slot, dropped: null, cursor, catchUps: catchUps + 1 };
-  const passed = measureStretch(schedule, slot, now, rules.catchUpLimit);
-  const dropped: Dropped = { ...passed, reason: catchesUp ? 'catchUpLimit' : 'overlap' };
-  return { slot: withJitter(policy, askSchedule(schedule, now)), dropped, cursor: passed.until, catchUps: 0 };
+  return waitFor(askPolicy(policy, { triggerCount: position.policyTriggerCount, lastTime: now, context }), cursor);
 }
 
 /** The slot to run now that `due` has come, or null if every due slot is dropped. */
-export function planDue(policy: Policy, position: Position, due: number, now: number, rules: RunRules): Plan {
+export function planDue(policy: Policy, position: Position, due: number, now: number, rules: RunRules): DuePlan {
   const { cursor, catchUps } = position;
   const schedule = scheduleOf(policy);
-  const isBehind = schedule !== null && hasLaterSlotDue(schedule, due, now);
+  const following = schedule ? peek(schedule, due) : undefined;
+  const isBehind = schedule !== null && (following ?? Infinity) <= now;
   if (rules.missed === 'all')
-    return { slot: due, dropped: null, cursor, catchUps: isBehind ? catchUps || 1 : catchUps };
+    return { slot: due, dropped: null, cursor, catchUps: isBehind ? catchUps || 1 : catchUps, following };
 
   const latest = isBehind ? latestSlot(schedule, due, now) : due;
   const isSkipped = rules.missed === 'skip' && now - latest > rules.grace;
-  if (!isBehind && !isSkipped) return { slot: due, dropped: null, cursor, catchUps };
-  const passed = stretchFrom(schedule, due, isSkipped ? latest : latest - 1, rules);
-  return { slot: isSkipped ? null : latest, dropped: { ...passed, reason: 'late' }, cursor: passed.until, catchUps };
+  if (!isBehind && !isSkipped) return { slot: due, dropped: null, cursor, catchUps, following };
+  const dropped = dropSlots(schedule, due, isSkipped ? latest : latest - 1, rules.catchUpLimit, 'late');
+  return { slot: isSkipped ? null : latest, dropped, cursor: dropped.until, catchUps, following: undefined };
+}
+
+/**
+ * The slot to wait for after a run that ended at `now`, and the slots that passed while it ran.
+ *
+ * @param following - The schedule's slot after the cursor, if that is known.
+ */
+export function planAfterRun(
+  policy: Policy,
+  position: Position,
+  now: number,
+  rules: RunRules,
+  following?: Answer,
+): NextPlan {
+  const { next, cursor, catchUps } = position;
+  // A slot from `runOnStart` has been waiting for the run to end.
+  if (next !== null) return waitFor(next, cursor);
+  const schedule = scheduleOf(policy);
+  if (!schedule || cursor === null || cursor > now) return planFrom(policy, position, now);
+  const slot = following === undefined ? askSchedule(schedule, cursor) : following;
+  if (slot === null || slot > now) return waitFor(withJitter(policy, slot), cursor);
+
+  const catchesUp = rules.missed === 'all';
+  if (catchesUp && catchUps < rules.catchUpLimit) return { slot, dropped: null, cursor, catchUps: catchUps + 1 };
+  // Under 'cancel' the run has made way for the latest slot, so that one is kept.
+  const kept = rules.overlap === 'cancel' ? latestSlot(schedule, slot, now) : null;
+  if (kept === slot) return waitFor(slot, cursor);
+  const reason = catchesUp ? 'catchUpLimit' : 'overlap';
+  const dropped = dropSlots(schedule, slot, kept === null ? now : kept - 1, rules.catchUpLimit, reason);
+  return { slot: kept ?? withJitter(policy, askSchedule(schedule, now)), dropped, cursor: dropped.until, catchUps: 0 };
+}
+
+/** When the run in flight must make way for the next slot, or null if it need not. */
+export function cancelTime(policy: Policy, position: Position, now: number, rules: RunRules): number | null {
+  const schedule = rules.overlap === 'cancel' && !hasReachedMaxCount(position, rules) ? scheduleOf(policy) : null;
+  const cursor = position.cursor ?? now;
+  return (schedule && peek(schedule, isFromWrongClock(cursor, now) ? now : Math.max(now, cursor))) ?? null;
 }
 
 /** Gives up waiting, and drops the slots that are due by `now` and have not run. */
@@ -92,8 +120,8 @@ export function planLeave(
   const { next, cursor } = position;
   const schedule = scheduleOf(policy);
   const due = next ?? (schedule && cursor !== null ? askSchedule(schedule, cursor) : null);
-  if (due === null || due > now) return { slot: null, dropped: null, cursor, catchUps: 0 };
-  const dropped = { ...stretchFrom(schedule, due, now, rules), reason };
+  if (due === null || due > now) return waitFor(null, cursor);
+  const dropped = dropSlots(schedule, due, now, rules.catchUpLimit, reason);
   return { slot: null, dropped, cursor: schedule ? dropped.until : cursor, catchUps: 0 };
 }
 
@@ -105,29 +133,10 @@ export function planSetBack(policy: Policy, position: Position, due: number, ste
   return scheduleOf(policy) ? planFrom(policy, position, now) : { slot: due, dropped: null, cursor, catchUps };
 }
 
-function hasLaterSlotDue(schedule: ISchedule, due: number, now: number): boolean {
-  try {
-    return (askSchedule(schedule, due) ?? Infinity) <= now;
-  } catch {
-    // The slot that is due is sound. The same question is put again after its run, and the fault reported then.
-    return false;
-  }
-}
-
-function stretchFrom(schedule: ISchedule | null, first: number, limit: number, rules: RunRules): Stretch {
-  return schedule
-    ? measureStretch(schedule, first, limit, rules.catchUpLimit)
-    : { from: first, until: first, count: 1 };
-}
-
-/** The position that a new policy starts from. */
-export function underNewPolicy(old: Policy, policy: Policy, position: Position): Position {
-  return {
-    ...position,
-    next: null,
-    cursor: scheduleOf(old) && scheduleOf(policy) ? position.cursor : null,
-    policyTriggerCount: 0,
-  };
+/** The position that a new policy starts from. One schedule takes over another's cursor, so that no instant runs twice. */
+export function underNewPolicy(old: Policy | null, policy: Policy | null, position: Position): Position {
+  const keepsCursor = old && policy && scheduleOf(old) && scheduleOf(policy);
+  return { ...position, next: null, cursor: keepsCursor ? position.cursor : null, policyTriggerCount: 0 };
 }
 
 export function applyPlan(position: Position, plan: NextPlan, rules: RunRules): void {
@@ -141,4 +150,20 @@ export function noTimeAtAll(now: number): PolicyExhaustedError {
   return new PolicyExhaustedError(
     `The policy has no time after ${toIso(now)}, so nothing would ever run. Check its dates, years and bounds.`,
   );
+}
+
+/** Whether the policy is to blame for what planning threw. */
+export function isPolicyFault(error: unknown): error is Error {
+  return (
+    error instanceof PolicyFaultError || error instanceof SearchLimitError || error instanceof PolicyExhaustedError
+  );
+}
+
+/** Undefined if the schedule is at fault. That must not cost the run at hand, so it is reported when that has ended. */
+function peek(schedule: ISchedule, time: number): Answer | undefined {
+  try {
+    return askSchedule(schedule, time);
+  } catch {
+    return undefined;
+  }
 }

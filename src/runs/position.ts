@@ -1,4 +1,7 @@
-import type { Failure } from './attempt.js';
+import { scheduleOf } from '../policies/combinators/jitter.js';
+import type { Policy } from '../policies/interfaces.js';
+import { CORRECTION } from '../time/clock.js';
+import type { AttemptResult } from './attempt.js';
 
 /** Where a task or job stands. Times are epoch milliseconds. */
 export interface Position {
@@ -14,6 +17,7 @@ export interface Position {
   policyTriggerCount: number;
   consecutiveFailures: number;
   lastSlot: number | null;
+  lastSuccessfulSlot: number | null;
   lastTriggerTime: number | null;
   lastSuccessTime: number | null;
   lastEndTime: number | null;
@@ -30,6 +34,7 @@ export function newPosition(): Position {
     policyTriggerCount: 0,
     consecutiveFailures: 0,
     lastSlot: null,
+    lastSuccessfulSlot: null,
     lastTriggerTime: null,
     lastSuccessTime: null,
     lastEndTime: null,
@@ -37,9 +42,17 @@ export function newPosition(): Position {
   };
 }
 
-export function recordStart(position: Position, slot: number, now: number): void {
+/** A time this far ahead was recorded while the clock was wrong, so it does not count as reached. */
+export function isFromWrongClock(time: number, now: number): boolean {
+  return time - now > CORRECTION;
+}
+
+export function recordStart(position: Position, policy: Policy, slot: number, now: number): void {
+  const { cursor } = position;
+  // With the clock set back, a slot from `runOnStart` can lie before slots that the schedule has already had.
+  const keepsCursor = cursor !== null && cursor > slot && scheduleOf(policy) !== null && !isFromWrongClock(cursor, now);
   position.next = null;
-  position.cursor = slot;
+  position.cursor = keepsCursor ? cursor : slot;
   position.missedCount = 0;
   position.triggerCount++;
   position.policyTriggerCount++;
@@ -47,13 +60,17 @@ export function recordStart(position: Position, slot: number, now: number): void
   position.lastTriggerTime = now;
 }
 
-export function recordEnd(position: Position, failure: Failure | null, now: number): void {
+/** @param slot - Null for a run that was for no slot. */
+export function recordEnd(position: Position, slot: number | null, result: AttemptResult, now: number): void {
   position.lastEndTime = now;
-  if (failure === null) {
+  if (result.outcome === 'succeeded') {
+    const latest = position.lastSuccessfulSlot;
+    if (slot !== null && (latest === null || slot > latest || isFromWrongClock(latest, now)))
+      position.lastSuccessfulSlot = slot;
     position.lastSuccessTime = now;
     position.consecutiveFailures = 0;
-  } else {
-    position.lastError = failure.error;
+  } else if (result.outcome !== 'cancelled') {
+    position.lastError = result.error;
     position.consecutiveFailures++;
   }
 }

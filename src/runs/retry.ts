@@ -1,6 +1,9 @@
-import { checkFactor, checkInteger, checkOptions, invalid } from '../errors/checks.js';
-import { type Duration, grownDelay, MAX_DURATION, toDelay } from '../time/duration.js';
+import { PermanentError, TickwrightError } from '../errors/errors.js';
+import { messageOf } from '../errors/show.js';
+import { type Duration, formatDuration, grownDelay, MAX_DURATION, toDelay } from '../time/duration.js';
 import { SECOND } from '../time/units.js';
+import { type AttemptResult, isFailure } from './attempt.js';
+import { count, delay, factor, nested } from './option-table.js';
 
 export interface RetryOptions {
   /** How many attempts a run gets, the first included. */
@@ -13,27 +16,35 @@ export interface RetryOptions {
   maxDelay?: Duration;
 }
 
-export interface RetryRules {
-  readonly attempts: number;
+export type RetryRules = Readonly<Record<keyof RetryOptions, number>>;
+
+export const RETRY_OPTION = nested(
+  { attempts: count(), delay: delay(SECOND), factor: factor(2), maxDelay: delay(MAX_DURATION) },
+  '{ attempts: 3 }',
+);
+
+/** Throw it from a callback to set the wait before the next attempt. It adds no attempts. */
+export class RetryAfterError extends TickwrightError {
+  readonly code = 'ERR_RETRY_AFTER';
+  /** The wait, in milliseconds. */
   readonly delay: number;
-  readonly factor: number;
-  readonly maxDelay: number;
+
+  constructor(delay: Duration, options?: { cause?: unknown }) {
+    const wait = toDelay('The delay of a RetryAfterError', delay);
+    const reason = options?.cause === undefined ? '.' : `: ${messageOf(options.cause)}`;
+    super(`The attempt failed, and asked to be retried after ${formatDuration(wait)}${reason}`, options);
+    this.delay = wait;
+  }
 }
 
-export function readRetry(options: RetryOptions): RetryRules {
-  if (typeof options !== 'object') throw invalid('retry', 'an object such as { attempts: 3 }', options);
-  checkOptions('retry', options, ['attempts', 'delay', 'factor', 'maxDelay']);
-  const { attempts, delay = SECOND, factor = 2, maxDelay = MAX_DURATION } = options;
-  return {
-    attempts: checkInteger('retry.attempts', attempts),
-    delay: toDelay('retry.delay', delay),
-    factor: checkFactor('retry.factor', factor),
-    maxDelay: toDelay('retry.maxDelay', maxDelay),
-  };
-}
-
-/** How long to wait after this attempt failed, or null if it was the last. */
-export function retryDelay(rules: RetryRules | null, attempt: number): number | null {
-  if (rules === null || attempt >= rules.attempts) return null;
+/** How long to wait before the attempt after this one, or null if the run ends here. */
+export function retryDelay(
+  rules: RetryRules | null,
+  attempt: number,
+  { outcome, error }: AttemptResult,
+): number | null {
+  if (rules === null || !isFailure(outcome) || attempt >= rules.attempts || error instanceof PermanentError)
+    return null;
+  if (error instanceof RetryAfterError) return error.delay;
   return grownDelay(rules.delay, rules.factor, attempt - 1, rules.maxDelay);
 }

@@ -1,12 +1,16 @@
-import { checkBoolean, checkChoice, checkInteger, checkLimit } from '../errors/checks.js';
-import { type Duration, toDelay, toInterval } from '../time/duration.js';
+import { checkLimit } from '../errors/checks.js';
+import type { Duration } from '../time/duration.js';
 import { MINUTE } from '../time/units.js';
-import { readRetry, type RetryOptions, type RetryRules } from './retry.js';
+import { isFailure, type RunOutcome } from './attempt.js';
+import { choice, count, delay, flag, interval, type Option, readOptions, type ValuesOf } from './option-table.js';
+import { OVERLAP_OPTION } from './overlap.js';
+import type { Position } from './position.js';
+import { RETRY_OPTION, type RetryOptions } from './retry.js';
 
 /** After a late wake: run the latest due slot `'once'`, `'skip'` it if it is past its grace, or run `'all'`. */
 export type MissedMode = 'once' | 'skip' | 'all';
 
-/** How runs are limited, caught up, retried and timed out. */
+/** How runs are started, limited, caught up, retried and timed out. */
 export interface RunOptions {
   /** Ends after this many runs. Default: no limit. */
   maxCount?: number;
@@ -22,50 +26,41 @@ export interface RunOptions {
   catchUpLimit?: number;
   /** Stops after a failed run. Default: false. */
   stopOnError?: boolean;
+  /** If true, starting gives one slot at that instant, and then the policy goes on. Default: false. */
+  runOnStart?: boolean;
+  /** When a slot comes during a run: `'skip'` the slot (the default), or `'cancel'` the run. */
+  overlap?: 'skip' | 'cancel';
 }
 
-/** `RunOptions`, checked, with defaults filled in and durations in milliseconds. */
-export interface RunRules {
-  readonly maxCount: number;
-  readonly timeout: number | null;
-  readonly retry: RetryRules | null;
-  readonly missed: MissedMode;
-  readonly grace: number;
-  readonly catchUpLimit: number;
-  readonly stopOnError: boolean;
-}
-
-export const RUN_OPTION_NAMES = [
-  'maxCount',
-  'timeout',
-  'retry',
-  'missed',
-  'grace',
-  'catchUpLimit',
-  'stopOnError',
-] as const;
 export const MISSED_MODES = ['once', 'skip', 'all'] as const;
 
-export const DEFAULT_RULES: RunRules = {
-  maxCount: Infinity,
-  timeout: null,
-  retry: null,
-  missed: 'once',
-  grace: MINUTE,
-  catchUpLimit: 1000,
-  stopOnError: false,
-};
+export const RUN_OPTIONS = {
+  maxCount: { ...count(Infinity), read: checkLimit },
+  timeout: interval(),
+  retry: RETRY_OPTION,
+  missed: choice(MISSED_MODES, 'once'),
+  grace: delay(MINUTE),
+  catchUpLimit: count(1000),
+  stopOnError: flag(false),
+  runOnStart: flag(false),
+  overlap: OVERLAP_OPTION,
+} satisfies Record<keyof RunOptions, Option<unknown>>;
 
-export function readRules(options: RunOptions): RunRules {
-  if (RUN_OPTION_NAMES.every((name) => options[name] === undefined)) return DEFAULT_RULES;
-  const { timeout, retry, grace, missed = DEFAULT_RULES.missed, catchUpLimit = DEFAULT_RULES.catchUpLimit } = options;
-  return {
-    maxCount: checkLimit('maxCount', options.maxCount),
-    timeout: timeout === undefined ? null : toInterval('timeout', timeout),
-    retry: retry === undefined ? null : readRetry(retry),
-    missed: checkChoice('missed', missed, MISSED_MODES),
-    grace: grace === undefined ? DEFAULT_RULES.grace : toDelay('grace', grace),
-    catchUpLimit: checkInteger('catchUpLimit', catchUpLimit),
-    stopOnError: options.stopOnError !== undefined && checkBoolean('stopOnError', options.stopOnError),
-  };
+export type RunRules = ValuesOf<typeof RUN_OPTIONS>;
+
+export const RUN_OPTION_NAMES = Object.keys(RUN_OPTIONS) as (keyof RunOptions)[];
+export const DEFAULT_RULES = readOptions(RUN_OPTIONS, {});
+
+export function readRules(options: Partial<Record<keyof RunOptions, unknown>>): RunRules {
+  const isAllDefault = RUN_OPTION_NAMES.every((name) => options[name] === undefined);
+  return isAllDefault ? DEFAULT_RULES : readOptions(RUN_OPTIONS, options);
+}
+
+export function hasReachedMaxCount(position: Position, rules: RunRules): boolean {
+  return position.triggerCount >= rules.maxCount;
+}
+
+/** Whether a run with this outcome shuts its task down, or pauses its job. */
+export function stopsAfter(outcome: RunOutcome, rules: RunRules): boolean {
+  return rules.stopOnError && isFailure(outcome);
 }

@@ -1,3 +1,4 @@
+import { toDate } from '../time/instant.js';
 import type { Attempt } from './attempt.js';
 
 /** What a callback is told about the attempt that it is making. */
@@ -8,23 +9,35 @@ export interface Run<Data = unknown> {
   readonly attempt: number;
   /** How many slots were dropped since the previous run, up to `catchUpLimit`. */
   readonly missedCount: number;
-  /** Aborted when the attempt times out or the task is disposed. */
+  /** The latest slot whose run succeeded, or null if none has. */
+  readonly lastSuccessfulSlot: Date | null;
+  /** Aborted when the attempt times out, the run is cancelled or the task is disposed. */
   readonly signal: AbortSignal;
   readonly data: Data;
 }
 
+/** What a task or job keeps of a run that has not ended. */
+export interface RunFacts {
+  readonly slot: number;
+  /** The attempts begun so far. */
+  readonly attempts: number;
+  readonly missedCount: number;
+}
+
 export class RunView implements Run {
   readonly scheduledTime: Date;
+  readonly attempt: number;
+  readonly missedCount: number;
+  readonly lastSuccessfulSlot: Date | null;
+  readonly data: unknown;
   readonly #source: Attempt;
 
-  constructor(
-    slot: number,
-    readonly attempt: number,
-    readonly missedCount: number,
-    readonly data: unknown,
-    source: Attempt,
-  ) {
-    this.scheduledTime = new Date(slot);
+  constructor(run: RunFacts, lastSuccessfulSlot: number | null, data: unknown, source: Attempt) {
+    this.scheduledTime = new Date(run.slot);
+    this.attempt = run.attempts;
+    this.missedCount = run.missedCount;
+    this.lastSuccessfulSlot = toDate(lastSuccessfulSlot);
+    this.data = data;
     this.#source = source;
   }
 

@@ -1,6 +1,6 @@
 import { systemClock } from '../time/clock.js';
 import type { Backend, Eventually, Host, Seat, Wake } from './backend.js';
-import { Deadline } from './engine/deadline.js';
+import { countDown } from '../time/alarm.js';
 import { takeTurn } from './engine/turn.js';
 import { type Limits, uniqueId, Workshop } from './engine/workshop.js';
 import type { Edit } from './records/edits.js';
@@ -91,7 +91,9 @@ export class Coordinator {
     this.stops++;
     this.halt();
     const deadline =
-      timeout === null || timeout === 0 ? null : new Deadline(workshop.limits.clock, timeout, () => this.abandon());
+      timeout === null || timeout === 0
+        ? null
+        : countDown({ clock: workshop.limits.clock, unref: false }, timeout, () => this.abandon());
     if (timeout === 0) this.abandon();
     try {
       return await this.inOrder(async () => {

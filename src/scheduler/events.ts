@@ -1,4 +1,4 @@
-import type { MissedSlots } from '../task/events.js';
+import type { MissedSlots } from '../runs/missed.js';
 import type { JobRun } from './handler.js';
 import type { HistoryEntry } from './records/history.js';
 

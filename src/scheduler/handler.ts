@@ -1,4 +1,4 @@
-import { hasMethod, invalid } from '../errors/checks.js';
+import { checkFunction, hasMethod, invalid } from '../errors/checks.js';
 import type { Attempt } from '../runs/attempt.js';
 import { type Run, RunView } from '../runs/run.js';
 import type { OpenRun } from './records/progress.js';
@@ -26,7 +26,12 @@ export function checkHandler(handler: unknown): JobHandler {
   }
   const isObject =
     hasMethod(handler, 'execute') && ((handler as JobObject).error === undefined || hasMethod(handler, 'error'));
-  if (typeof handler === 'function' || isObject) return handler as JobHandler;
+  if (typeof handler === 'function' || isObject) {
+    const { execute = handler, error } = (isObject ? handler : {}) as Record<string, unknown>;
+    checkFunction('The handler', execute);
+    if (error !== undefined) checkFunction("The handler's error method", error);
+    return handler as JobHandler;
+  }
   throw invalid('The handler', 'a function, or an object with an execute method and perhaps an error method', handler);
 }
 
@@ -38,8 +43,8 @@ export class JobRunView extends RunView implements JobRun {
   readonly name: string;
   readonly id: string;
 
-  constructor(spec: Spec, run: OpenRun, source: Attempt) {
-    super(run.slot, run.attempts, run.missedCount, spec.data, source);
+  constructor(spec: Spec, run: OpenRun, lastSuccessfulSlot: number | null, source: Attempt) {
+    super(run, lastSuccessfulSlot, spec.data, source);
     this.name = spec.name;
     this.id = runIdOf(spec.name, run);
   }

@@ -2,7 +2,8 @@ import { checkBoolean, checkInteger, checkName, checkOptions, invalid, isRecord 
 import { InvalidArgumentError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
-import { readRules, RUN_OPTION_NAMES } from '../runs/rules.js';
+import { flag, type Option, readOptions } from '../runs/option-table.js';
+import { RUN_OPTIONS } from '../runs/rules.js';
 import type { Clock } from '../time/clock.js';
 import type { JobKind, StoredOptions } from './records/spec.js';
 
@@ -34,15 +35,28 @@ export type GroupOptions = Omit<JobOptions, 'data' | 'timeout' | 'retry' | 'stop
 /** A member has the options about its own runs. */
 export type MemberOptions<Data = unknown> = Omit<JobOptions<Data>, 'missed' | 'grace' | 'catchUpLimit' | 'unref'>;
 
-const STORED_NAMES = [...RUN_OPTION_NAMES, 'enabled', 'rerunInterrupted', 'properties'] as const;
+const LABELS: Option<object> = {
+  shape: { type: 'map' },
+  fallback: {},
+  read(what, given) {
+    if (isRecord(toJsonValue(what, given))) return given as object;
+    throw invalid(what, 'a plain object', given);
+  },
+};
+
+/** The options that are stored with a job. */
+export const JOB_OPTIONS = { ...RUN_OPTIONS, enabled: flag(true), rerunInterrupted: flag(true), properties: LABELS };
+
+const STORED_NAMES = Object.keys(JOB_OPTIONS) as (keyof StoredOptions)[];
 export const SETTING_NAMES = [...STORED_NAMES, 'data'];
 export const DECLARE_NAMES = [...SETTING_NAMES, 'replace', 'revision'];
 export const JOB_OPTION_NAMES = [...DECLARE_NAMES, 'signal', 'unref', 'clock'];
 
-const NOT_FOR: Record<JobKind, readonly string[]> = {
+/** The options that each kind does not take. */
+export const NOT_FOR: Record<JobKind, readonly string[]> = {
   job: [],
   group: ['data', 'timeout', 'retry', 'stopOnError', 'rerunInterrupted'],
-  member: ['missed', 'grace', 'catchUpLimit', 'unref'],
+  member: ['missed', 'grace', 'catchUpLimit', 'runOnStart', 'overlap', 'unref'],
 };
 const MAX_NAME_LENGTH = 200;
 const NO_OPTIONS: StoredOptions = Object.freeze({});
@@ -71,11 +85,7 @@ export function toStoredOptions(options: StoredOptions): StoredOptions {
     if (STORED_NAMES.includes(name) && options[name] !== undefined) (stored ??= {})[name] = options[name];
   }
   if (stored === undefined) return NO_OPTIONS;
-  readRules(options);
-  const { enabled = true, rerunInterrupted = true, properties = {} } = options;
-  checkBoolean('enabled', enabled);
-  checkBoolean('rerunInterrupted', rerunInterrupted);
-  if (!isRecord(toJsonValue('properties', properties))) throw invalid('properties', 'a plain object', properties);
+  readOptions(JOB_OPTIONS, options);
   if (stored.maxCount === Infinity) delete stored.maxCount;
   return JSON.parse(JSON.stringify(stored)) as StoredOptions;
 }

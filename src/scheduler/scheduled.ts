@@ -1,4 +1,4 @@
-import { checkOptions } from '../errors/checks.js';
+import { checkFunction, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { checkPolicy } from '../policies/ask.js';
@@ -70,6 +70,7 @@ export function scheduled(when: Policy | string, options: ScheduledOptions = {})
         ? (context as DecoratorContext).kind === 'method'
         : typeof descriptor?.value === 'function';
     if (!isMethod || context === undefined) throw new InvalidArgumentError('@scheduled goes on a method.');
+    checkFunction('A @scheduled method', typeof context === 'object' ? target : descriptor?.value);
     const common = { declaredOn: target, policy, options: rest };
     if (typeof context !== 'object') {
       mark(target, { ...common, key: context, read: (instance) => Reflect.get(instance, context) as unknown });

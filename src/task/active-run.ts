@@ -1,57 +1,58 @@
+import type { Answer } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
-import { Attempt, type AttemptOwner, type Failure } from '../runs/attempt.js';
-import type { Lifecycle } from './lifecycle.js';
+import { Attempt, type AttemptOwner, type AttemptResult } from '../runs/attempt.js';
 import type { Position } from '../runs/position.js';
 import { retryDelay } from '../runs/retry.js';
-import { type Run, RunView } from '../runs/run.js';
+import { type Run, type RunFacts, RunView } from '../runs/run.js';
+import { type Alarm, countDown } from '../time/alarm.js';
+import type { Settings } from './options.js';
 
-/** What a run needs of its task. It has the task's alarm to itself until it ends. */
-export interface RunHost extends Lifecycle {
+/** What a run needs of its task. */
+export interface RunOwner {
+  readonly settings: Settings;
   readonly position: Position;
+  readonly isStopping: boolean;
   call(run: Run): unknown;
-  runEnded(run: Run, failure: Failure | null, endTime: number): void;
+  write(step: () => void): void;
+  writeInContext(step: () => void): void;
+  retrying(run: Run, error: unknown, delay: number): void;
+  runEnded(run: ActiveRun, result: AttemptResult, endTime: number): void;
 }
 
-/** The attempts for one slot, with their timeouts and the waits between them. */
-export class ActiveRun implements AttemptOwner {
+/** The attempts for one slot, and the waits between them. */
+export class ActiveRun implements AttemptOwner, RunFacts {
+  attempts = 1;
+  readonly missedCount: number;
   /** What the callback sees of the current attempt. */
   view: Run;
   /** Takes over when the run ends. */
   nextPolicy: Policy | null = null;
   private attempt: Attempt = new Attempt(this);
-  private endTime = NaN;
-  /** The failure being retried, during the wait. */
-  private awaitingRetry: Failure | null = null;
+  private retryWait: { readonly failure: AttemptResult; readonly timer: Alarm } | null = null;
   private mayRetry = true;
 
   constructor(
-    private readonly host: RunHost,
-    private readonly slot: number,
-    missedCount: number,
+    private readonly task: RunOwner,
+    readonly slot: number,
+    /** The schedule's slot after this one, if that is known. */
+    readonly following: Answer | undefined,
   ) {
-    this.view = new RunView(slot, 1, missedCount, host.settings.data, this.attempt);
+    this.missedCount = task.position.missedCount;
+    this.view = this.newView();
   }
 
   start(): void {
-    const { rules, clock } = this.host.settings;
-    if (rules.timeout !== null) this.host.arm(clock.now() + rules.timeout);
-    this.attempt.start();
+    const { settings } = this.task;
+    this.attempt.start(settings.rules.timeout, settings);
   }
 
-  ring(): void {
-    // A timeout does not wait for readers: they freeze the task, not a callback that is running.
-    if (this.awaitingRetry === null) this.attempt.timeOut(this.host.settings.rules.timeout ?? 0);
-    else this.host.write(this, this.retry, null);
-  }
-
-  /** The attempt in flight becomes the last. If none is, the run ends now. */
-  stopRetrying(): void {
-    const failure = this.awaitingRetry;
+  /** The attempt in flight becomes the last. If the run is waiting to retry, it ends now. */
+  stopRetrying(result = this.retryWait?.failure): void {
     this.mayRetry = false;
-    if (failure === null) return;
-    this.awaitingRetry = null;
-    this.host.disarm();
-    this.host.runEnded(this.view, failure, this.host.settings.clock.now());
+    if (this.retryWait === null || result === undefined) return;
+    this.retryWait.timer.disarm();
+    this.retryWait = null;
+    this.task.runEnded(this, result, this.task.settings.clock.now());
   }
 
   abort(reason: Error): void {
@@ -59,34 +60,52 @@ export class ActiveRun implements AttemptOwner {
     this.stopRetrying();
   }
 
+  /** Like a timeout, the abort does not wait for readers: they freeze the task, not a callback that is running. */
+  cancel(reason: Error): void {
+    this.attempt.cancel(reason);
+    this.task.write(() => {
+      // A retry that was waiting for the same readers has begun since.
+      this.attempt.cancel(reason);
+      this.stopRetrying({ outcome: 'cancelled', error: reason });
+    });
+  }
+
   call(): unknown {
-    return this.host.call(this.view);
+    return this.task.call(this.view);
   }
 
-  attemptEnded(failure: Failure | null): void {
-    this.endTime = this.host.settings.clock.now();
-    this.host.disarm();
-    this.host.write(this, this.retryOrEnd, failure);
+  attemptEnded(result: AttemptResult): void {
+    const endTime = this.task.settings.clock.now();
+    this.task.write(() => this.retryOrEnd(result, endTime));
   }
 
-  private retryOrEnd(failure: Failure | null): void {
-    const { endTime } = this;
-    const delay = failure && this.mayRetry ? retryDelay(this.host.settings.rules.retry, this.view.attempt) : null;
-    if (failure === null || delay === null) {
-      this.host.runEnded(this.view, failure, endTime);
-      return;
-    }
-    this.awaitingRetry = failure;
-    this.host.position.lastError = failure.error;
-    this.host.arm(Math.min(endTime, this.host.settings.clock.now()) + delay);
+  private retryOrEnd(result: AttemptResult, endTime: number): void {
+    const { task } = this;
+    const delay = this.mayRetry ? retryDelay(task.settings.rules.retry, this.attempts, result) : null;
+    if (delay === null) task.runEnded(this, result, endTime);
+    else this.waitToRetry(result, delay, endTime);
+  }
+
+  private waitToRetry(failure: AttemptResult, delay: number, endTime: number): void {
+    const { task } = this;
+    // Time spent waiting for readers counts toward the delay.
+    const left = delay - Math.max(task.settings.clock.now() - endTime, 0);
+    const timer = countDown(task.settings, left, () => task.writeInContext(() => this.retry()));
+    this.retryWait = { failure, timer };
+    if (!task.isStopping) task.retrying(this.view, failure.error, delay);
   }
 
   private retry(): void {
-    if (this.awaitingRetry === null || this.host.isStopping) return;
-    const { attempt, missedCount, data } = this.view;
-    this.awaitingRetry = null;
+    if (this.retryWait === null || this.task.isStopping) return;
+    this.retryWait = null;
+    this.attempts++;
     this.attempt = new Attempt(this);
-    this.view = new RunView(this.slot, attempt + 1, missedCount, data, this.attempt);
+    this.view = this.newView();
     this.start();
+  }
+
+  private newView(): Run {
+    const { position, settings } = this.task;
+    return new RunView(this, position.lastSuccessfulSlot, settings.data, this.attempt);
   }
 }

@@ -1,77 +1,90 @@
-import { TaskDisposedError } from '../errors/errors.js';
+// The task's state machine. It has three parts, in this order: the commands, the cycle that goes from waiting for a
+// slot to a run and back, and the lock that every change passes through.
+import { RunCancelledError, TaskDisposedError } from '../errors/errors.js';
 import type { Answer } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
 import { unlinkFromAbort } from '../runs/abort-link.js';
-import { ActiveRun, type RunHost } from './active-run.js';
-import { TIMER_TOLERANCE } from '../time/alarm.js';
-import type { Failure } from '../runs/attempt.js';
-import { Enquiry, type EnquiryHost } from './enquiry.js';
-import { toMissedSlots } from './events.js';
-import { Lifecycle } from './lifecycle.js';
-import type { Settings } from './options.js';
+import type { AttemptResult } from '../runs/attempt.js';
+import { StartContext } from '../runs/context.js';
+import { Emitter } from '../runs/emitter.js';
+import { type MissedReason, toMissedSlots } from '../runs/missed.js';
 import * as planner from '../runs/planner.js';
 import { newPosition, recordEnd, recordStart } from '../runs/position.js';
-import { outsideReads } from './read-write-lock.js';
+import { hasReachedMaxCount, stopsAfter } from '../runs/rules.js';
 import type { Run } from '../runs/run.js';
+import { Alarm, type AlarmOwner, TIMER_TOLERANCE } from '../time/alarm.js';
+import { ActiveRun, type RunOwner } from './active-run.js';
+import { TASK_EVENT_NAMES, type TaskEvents } from './events.js';
+import type { Settings } from './options.js';
+import { outsideReads, ReadWriteLock } from './read-write-lock.js';
+import { type TaskState, transitionsFrom } from './state.js';
 
-/** The steps that move a task along. Each checks that it still applies, since it may have waited for readers. */
-export class TaskMachine<Owner> extends Lifecycle implements RunHost, EnquiryHost {
+/** What an async policy has been asked. */
+interface Question {
+  /** The `lastTime` that the policy was given. */
+  readonly since: number;
+  /** Whether "no time" would mean no time at all. */
+  readonly isFirst: boolean;
+  /** If so, the alarm is set for asking again. */
+  hasFailed: boolean;
+}
+
+const captureContext = (): StartContext => new StartContext();
+
+/** Each step checks that it still applies, since it may have waited for readers. */
+export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
+  state: TaskState = 'Ready';
   position = newPosition();
-  /** What the task is busy with, if it is not simply waiting for a slot. */
-  private activity: ActiveRun | Enquiry | null = null;
+  run: ActiveRun | null = null;
+  private question: Question | null = null;
+  private readonly alarm: Alarm = new Alarm(this);
+  private context: StartContext | null = null;
+  // These are made on first use.
+  private lock: ReadWriteLock | null = null;
+  private emitter: Emitter<TaskEvents> | null = null;
+  private waiters: (() => void)[] | null = null;
+  private queuedStops = 0;
 
   constructor(
     private readonly owner: Owner,
     private readonly callback: (owner: Owner, run: Run) => unknown,
     public policy: Policy,
-    settings: Settings,
-  ) {
-    super(settings);
-  }
+    readonly settings: Settings,
+  ) {}
 
-  get run(): ActiveRun | null {
-    return this.activity instanceof ActiveRun ? this.activity : null;
-  }
+  // The commands
 
-  get enquiry(): Enquiry | null {
-    return this.activity instanceof Enquiry ? this.activity : null;
-  }
-
-  /** Whether a timer that has fired still counts, or a command has overtaken it. */
-  private get isWoken(): boolean {
-    return this.state === 'Scheduling' && !this.isArmed && !this.isStopping && !this.enquiry?.isOpen;
-  }
-
-  start(): void {
-    if (this.state !== 'Ready') return;
-    if (this.run === null) {
-      this.begin(this.policy);
-      return;
-    }
-    // Slots that passed while the task was shut down are not owed.
-    const { clock, rules } = this.settings;
-    this.position.cursor = planner.planLeave(this.policy, this.position, clock.now(), rules, 'shutdown').cursor;
-    this.move(this.on.rejoin);
+  startup(): void {
+    this.command('startup', () => {
+      if (this.state !== 'Ready') return;
+      this.context = outsideReads(captureContext);
+      if (this.run === null) this.begin(this.policy);
+      else this.rejoinRun();
+    });
   }
 
   change(policy: Policy): void {
-    const { run } = this;
-    if (run !== null) run.nextPolicy = policy === this.policy ? null : policy;
-    else if (policy === this.policy || this.state === 'Disposed') return;
-    else if (this.state === 'Ready') this.adopt(policy);
-    else this.begin(policy);
+    this.command('change', () => {
+      if (this.run !== null) {
+        this.run.nextPolicy = policy === this.policy ? null : policy;
+        this.armForOverlap(this.now());
+      } else if (policy === this.policy || this.state === 'Disposed') return;
+      else if (this.state === 'Ready') this.adopt(policy);
+      else this.begin(policy);
+    });
   }
 
-  stop(): void {
-    if (this.state !== 'Scheduling' && this.state !== 'Executing') return;
-    this.leave('shutdown', this.settings.clock.now());
-    this.move(this.on.stop);
-    this.run?.stopRetrying();
+  shutdown(): void {
+    this.queuedStops++;
+    this.write(() => {
+      this.queuedStops--;
+      this.stop();
+    });
   }
 
   dispose(): void {
     if (this.state === 'Disposed') return;
-    this.move(this.on.dispose);
+    this.move(transitionsFrom(this.state).dispose);
     this.position.next = null;
     this.stopWaiting();
     if (this.settings.signal) unlinkFromAbort(this.settings.signal, this);
@@ -80,63 +93,40 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost, EnquiryHos
     this.announce();
   }
 
-  call(run: Run): unknown {
-    return outsideReads(this.callback, this.owner, run);
-  }
-
-  runEnded(run: Run, failure: Failure | null, endTime: number): void {
-    recordEnd(this.position, failure, endTime);
-    if (failure === null) this.emitter?.queue('success', run);
-    else this.report(failure.error, run);
-    if (failure !== null && this.settings.rules.stopOnError) this.stop();
-    // Listeners hear before the policy is asked, so that they can stop or change the task as the callback could.
-    this.emitter?.deliver();
-    this.write(this, this.afterRun, endTime);
-  }
-
-  answered({ since, isFirst }: Enquiry, slot: Answer): void {
-    this.activity = null;
-    const step = since - this.settings.clock.now();
-    if (slot !== null && step > TIMER_TOLERANCE) this.replanSetBack(step, slot);
-    else this.follow(this.policy, { slot, dropped: null, cursor: this.position.cursor, catchUps: 0 }, since, isFirst);
-  }
-
-  protected policyFailed(fault: unknown): void {
-    this.position.lastError = fault;
-    this.report(fault, null);
-    this.dispose();
-  }
-
-  protected ring(now: number): void {
-    const { run } = this;
-    if (run !== null) run.ring();
-    else this.write(this, this.takeDueSlot, this.isUnlocked ? now : null);
-  }
-
-  protected clockSetBack(step: number, due: number): void {
-    if (this.activity !== null) this.arm(due - step);
-    else this.write(this, () => this.isWoken && this.replanSetBack(step, due), null);
-  }
-
-  private replanSetBack(step: number, due: number): void {
-    const now = this.settings.clock.now();
-    this.follow(this.policy, planner.planSetBack(this.policy, this.position, due, step, now), now, false);
-  }
-
   /** Starts on a policy, or changes to it. It is asked first, so that a throw leaves everything as it was. */
   private begin(policy: Policy): void {
     const { state, policy: old } = this;
-    const now = this.settings.clock.now();
-    const position = policy === old ? this.position : planner.underNewPolicy(old, policy, this.position);
-    const plan = planner.planFrom(policy, position, now);
+    const now = this.now();
+    const plan =
+      policy === old
+        ? planner.planStart(policy, this.position, now, this.settings.rules)
+        : planner.planFrom(policy, planner.underNewPolicy(old, policy, this.position), now);
     if (plan.slot === null) throw planner.noTimeAtAll(now);
     if (this.state !== state || this.policy !== old) return;
     if (policy !== old) {
       this.leave('change', now);
       this.adopt(policy);
     }
-    this.move(this.on.start);
+    this.move(transitionsFrom(this.state).start);
     this.follow(policy, plan, now, true);
+  }
+
+  /** A start while an earlier run is still going. Slots that passed while the task was shut down are not owed. */
+  private rejoinRun(): void {
+    const { position, settings } = this;
+    const now = this.now();
+    position.cursor = planner.planLeave(this.policy, position, now, settings.rules, 'shutdown').cursor;
+    if (settings.rules.runOnStart) position.next = now;
+    this.move(transitionsFrom(this.state).rejoin);
+    this.armForOverlap(now);
+  }
+
+  private stop(): void {
+    const to = transitionsFrom(this.state).stop;
+    if (to === null) return;
+    this.leave('shutdown', this.now());
+    this.move(to);
+    this.run?.stopRetrying();
   }
 
   private adopt(policy: Policy): void {
@@ -144,31 +134,26 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost, EnquiryHos
     this.policy = policy;
   }
 
-  private leave(reason: planner.MissedReason, now: number): void {
+  /** Stops waiting, and reports the slots that were due. */
+  private leave(reason: MissedReason, now: number): void {
     this.stopWaiting();
     try {
       this.apply(planner.planLeave(this.policy, this.position, now, this.settings.rules, reason));
-    } catch (fault) {
+    } catch (error) {
+      if (!planner.isPolicyFault(error)) throw error;
       this.position.next = null;
-      this.report(fault, null);
+      this.report(error, null);
     }
   }
 
   private stopWaiting(): void {
-    if (this.run !== null) return;
-    this.disarm();
-    this.activity = null;
+    this.alarm.disarm();
+    this.question = null;
   }
 
-  private apply(plan: planner.NextPlan): void {
-    planner.applyPlan(this.position, plan, this.settings.rules);
-    if (plan.dropped) this.emitter?.queue('missed', toMissedSlots(plan.dropped));
-  }
+  // The cycle
 
-  private plan(since: number, isFirst: boolean): void {
-    this.follow(this.policy, planner.planFrom(this.policy, this.position, since), since, isFirst);
-  }
-
+  /** Waits for the slot that a plan names. */
   private follow(asked: Policy, plan: planner.NextPlan, since: number, isFirst: boolean): void {
     // The policy itself may have given a command while it was being asked.
     if (asked !== this.policy || this.state === 'Ready' || this.state === 'Disposed') return;
@@ -178,28 +163,80 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost, EnquiryHos
       this.dispose();
       return;
     }
-    this.move(this.on.runEnded);
-    if (typeof plan.slot === 'number') this.arm(plan.slot);
-    else this.activity = new Enquiry(this, plan.slot, since, isFirst);
+    this.move(transitionsFrom(this.state).runEnded);
+    if (typeof plan.slot === 'number') this.alarm.arm(plan.slot, this.now());
+    else this.awaitAnswer(plan.slot, { since, isFirst, hasFailed: false });
+  }
+
+  private planFrom(since: number, isFirst: boolean): void {
+    this.follow(this.policy, planner.planFrom(this.policy, this.position, since), since, isFirst);
+  }
+
+  private apply(plan: planner.NextPlan): void {
+    planner.applyPlan(this.position, plan, this.settings.rules);
+    if (plan.dropped) this.emitter?.queue('missed', toMissedSlots(plan.dropped));
+  }
+
+  private awaitAnswer(answer: Promise<Answer>, question: Question): void {
+    this.question = question;
+    const unlessOvertaken = (step: () => void): void => this.write(() => void (this.question === question && step()));
+    answer.then(
+      (slot) => unlessOvertaken(() => this.takeAnswer(question, slot)),
+      (fault: unknown) =>
+        unlessOvertaken(() => {
+          question.hasFailed = true;
+          this.report(fault, null);
+          this.alarm.arm(this.now() + planner.ASK_AGAIN_AFTER, this.now());
+        }),
+    );
+  }
+
+  private takeAnswer({ since, isFirst }: Question, slot: Answer): void {
+    this.question = null;
+    const step = since - this.now();
+    if (slot !== null && step > TIMER_TOLERANCE) this.replanSetBack(step, slot);
+    else this.follow(this.policy, planner.waitFor(slot, this.position.cursor), since, isFirst);
+  }
+
+  ring(now: number): void {
+    const wokenAt = this.isUnlocked ? now : null;
+    if (this.run === null) this.writeInContext(() => this.takeDueSlot(wokenAt));
+    else this.run.cancel(new RunCancelledError('The run was cancelled, because its next slot has come.'));
+  }
+
+  clockSetBack(step: number, due: number): void {
+    if (this.run !== null) this.armForOverlap(this.now());
+    else if (this.question !== null) this.alarm.arm(due - step, this.now());
+    else this.writeInContext(() => void (this.isWoken && this.replanSetBack(step, due)));
+  }
+
+  private replanSetBack(step: number, due: number): void {
+    const now = this.now();
+    this.follow(this.policy, planner.planSetBack(this.policy, this.position, due, step, now), now, false);
+  }
+
+  /** Whether an alarm that has rung still counts, or a command has overtaken it. */
+  private get isWoken(): boolean {
+    return this.state === 'Scheduling' && !this.alarm.isArmed && !this.isStopping && this.question?.hasFailed !== false;
   }
 
   /** @param wokenAt - Null if the step had to wait, so the clock needs reading again. */
   private takeDueSlot(wokenAt: number | null): void {
     if (!this.isWoken) return;
-    const now = wokenAt ?? this.settings.clock.now();
-    const { enquiry } = this;
+    const now = wokenAt ?? this.now();
+    const { question } = this;
     const due = this.position.next ?? now;
-    if (enquiry !== null) {
-      this.activity = null;
-      this.plan(Math.min(enquiry.since, now), enquiry.isFirst);
+    if (question !== null) {
+      this.question = null;
+      this.planFrom(Math.min(question.since, now), question.isFirst);
     } else if (now < due) {
-      // It was due when the timer fired, so the clock went back while readers held this up.
+      // It was due when the alarm rang, so the clock went back while readers held this up.
       this.replanSetBack(due - now, due);
     } else {
       const plan = planner.planDue(this.policy, this.position, due, now, this.settings.rules);
       this.apply(plan);
-      if (plan.slot === null) this.plan(now, false);
-      else if (plan.dropped === null || this.survivesListeners()) this.startRun(plan.slot, now);
+      if (plan.slot === null) this.planFrom(now, false);
+      else if (plan.dropped === null || this.survivesListeners()) this.startRun(plan.slot, plan.following, now);
     }
   }
 
@@ -207,33 +244,151 @@ export class TaskMachine<Owner> extends Lifecycle implements RunHost, EnquiryHos
   private survivesListeners(): boolean {
     this.emitter?.deliver();
     if (this.isUnlocked) return this.isWoken;
-    this.write(this, this.takeDueSlot, null);
+    this.write(() => this.takeDueSlot(null));
     return false;
   }
 
-  private startRun(slot: number, now: number): void {
-    const run = (this.activity = new ActiveRun(this, slot, this.position.missedCount));
-    recordStart(this.position, slot, now);
-    this.move(this.on.due);
+  private startRun(slot: number, following: Answer | undefined, now: number): void {
+    const run = (this.run = new ActiveRun(this, slot, following));
+    recordStart(this.position, this.policy, slot, now);
+    this.move(transitionsFrom(this.state).due);
+    this.armForOverlap(now);
     this.emitter?.queue('run', run.view);
     this.emitter?.deliver();
     run.start();
   }
 
-  private afterRun(endTime: number): void {
-    const { rules, clock } = this.settings;
+  /** During a run, the alarm is set only under `overlap: 'cancel'`, and only while the next slot is going to run. */
+  private armForOverlap(now: number): void {
+    const isGoingOn = this.state === 'Executing' && !this.run?.nextPolicy;
+    const time = isGoingOn ? planner.cancelTime(this.policy, this.position, now, this.settings.rules) : null;
+    if (time === null) this.alarm.disarm();
+    else this.alarm.arm(time, now);
+  }
+
+  call(run: Run): unknown {
+    const { callback } = this;
+    return callback(this.owner, run);
+  }
+
+  retrying(run: Run, error: unknown, delay: number): void {
+    this.position.lastError = error;
+    this.emitter?.queue('retry', error, run, delay);
+  }
+
+  runEnded(run: ActiveRun, result: AttemptResult, endTime: number): void {
+    recordEnd(this.position, run.slot, result, endTime);
+    if (result.outcome === 'succeeded') this.emitter?.queue('success', run.view);
+    else if (result.outcome === 'cancelled') this.emitter?.queue('cancel', run.view);
+    else this.report(result.error, run.view);
+    if (stopsAfter(result.outcome, this.settings.rules)) this.stop();
+    // Listeners hear before the policy is asked, so that they can stop or change the task as the callback could.
+    this.emitter?.deliver();
+    this.write(() => this.planAfterRun(run, endTime));
+  }
+
+  private planAfterRun(run: ActiveRun, endTime: number): void {
+    const { rules } = this.settings;
     // The clock may have been set back while this waited for readers.
-    const since = this.lock === null ? endTime : Math.min(endTime, clock.now());
-    const isActive = this.state === 'Executing';
-    const nextPolicy = this.state === 'Disposed' ? null : this.run?.nextPolicy;
-    this.activity = null;
+    const since = this.lock === null ? endTime : Math.min(endTime, this.now());
+    const isStarted = this.state === 'Executing';
+    const nextPolicy = this.state === 'Disposed' ? null : run.nextPolicy;
+    this.run = null;
+    this.alarm.disarm();
     if (nextPolicy) {
-      if (isActive) this.leave('change', since);
+      if (isStarted) this.leave('change', since);
       this.adopt(nextPolicy);
     }
-    if (this.position.triggerCount >= rules.maxCount) this.dispose();
-    else if (isActive && nextPolicy) this.plan(since, true);
-    else if (isActive)
-      this.follow(this.policy, planner.planAfterRun(this.policy, this.position, since, rules), since, false);
+    if (hasReachedMaxCount(this.position, rules)) this.dispose();
+    else if (isStarted && nextPolicy) this.planFrom(since, true);
+    else if (isStarted) {
+      const following = this.position.cursor === run.slot ? run.following : undefined;
+      this.follow(this.policy, planner.planAfterRun(this.policy, this.position, since, rules, following), since, false);
+    }
+  }
+
+  // The lock, and telling listeners
+
+  get events(): Emitter<TaskEvents> {
+    return (this.emitter ??= new Emitter<TaskEvents>(TASK_EVENT_NAMES));
+  }
+
+  /** Whether a shutdown has been called for and is waiting for the lock. */
+  get isStopping(): boolean {
+    return this.queuedStops > 0;
+  }
+
+  /** Whether a step would run at once. Nothing waits for the readers of a disposed task. */
+  private get isUnlocked(): boolean {
+    return this.lock === null || this.lock.isFree || this.state === 'Disposed';
+  }
+
+  read<Result>(reader: () => Result | PromiseLike<Result>): Promise<Result> {
+    return (this.lock ??= new ReadWriteLock()).read(reader);
+  }
+
+  /** Runs a step under the write lock, at once if that is free. A fault of the policy ends the task. */
+  write(step: () => void): void {
+    if (this.isUnlocked) this.perform(step);
+    else this.lock?.enqueue(() => this.perform(step));
+  }
+
+  /** As `write`, for a step that a timer brings: it runs in the async context of `startup()`. */
+  writeInContext(step: () => void): void {
+    this.context?.run(() => this.write(step));
+  }
+
+  /** Resolves once the steps queued so far have run and `isDone` holds. */
+  async until(isDone: () => boolean): Promise<void> {
+    if (this.lock?.hasWriters) await new Promise<void>((resolve) => this.write(resolve));
+    while (!isDone()) await new Promise<void>((resolve) => (this.waiters ??= []).push(resolve));
+  }
+
+  /** As `write`, but a step that runs at once throws to the caller. */
+  private command(name: string, step: () => void): void {
+    if (this.state === 'Disposed') {
+      throw new TaskDisposedError(
+        `${name}() was called on a task that was disposed: by dispose(), its signal, maxCount or the end of its policy. Make a new Task.`,
+      );
+    }
+    if (this.isUnlocked) {
+      step();
+      this.announce();
+    } else this.write(step);
+  }
+
+  private perform(step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      if (!planner.isPolicyFault(error)) throw error;
+      this.position.lastError = error;
+      this.report(error, null);
+      this.dispose();
+    }
+    this.announce();
+  }
+
+  private move(to: TaskState | null): void {
+    if (to === null) return;
+    const from = this.state;
+    this.state = to;
+    this.emitter?.queue('state', to, from);
+  }
+
+  private report(error: unknown, run: Run | null): void {
+    if (this.emitter?.queue('error', error, run)) return;
+    console.error(`tickwright: a task's ${run ? 'run' : 'policy'} failed:`, error);
+  }
+
+  private announce(): void {
+    this.emitter?.deliver();
+    if (this.waiters === null) return;
+    for (const resolve of this.waiters) resolve();
+    this.waiters = null;
+  }
+
+  private now(): number {
+    return this.settings.clock.now();
   }
 }

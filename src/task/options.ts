@@ -1,4 +1,5 @@
 import { checkBoolean, checkOptions, invalid, isRecord } from '../errors/checks.js';
+import { InvalidArgumentError } from '../errors/errors.js';
 import { checkClock, type Clock, systemClock } from '../time/clock.js';
 import { DEFAULT_RULES, readRules, RUN_OPTION_NAMES, type RunOptions, type RunRules } from '../runs/rules.js';
 
@@ -47,8 +48,12 @@ export function readSettings(options: number | TaskOptions<unknown> | undefined)
   if (properties !== undefined && (!isRecord(properties) || Symbol.iterator in properties)) {
     throw invalid('properties', 'a plain object of names and values', properties);
   }
+  const rules = readRules(options);
+  if (typeof rules.overlap === 'object') {
+    throw new InvalidArgumentError("A task runs one callback at a time. overlap: { allow } is for a Scheduler's jobs.");
+  }
   return {
-    rules: readRules(options),
+    rules,
     clock: checkClock(options.clock),
     unref: checkBoolean('unref', unref),
     data: options.data,

@@ -17,13 +17,9 @@ interface Reading {
 const readings = new AsyncLocalStorage<Reading | undefined>();
 let openReadings = 0;
 
-/** A callback's timer may have been set inside a read, but the callback is no part of that read. */
-export function outsideReads<First, Second>(
-  call: (first: First, second: Second) => unknown,
-  first: First,
-  second: Second,
-): unknown {
-  return openReadings === 0 ? call(first, second) : readings.run(undefined, call, first, second);
+/** A task may be started inside a read, but its callback is no part of that read. */
+export function outsideReads<Result>(work: () => Result): Result {
+  return openReadings === 0 ? work() : readings.run(undefined, work);
 }
 
 /** A first-come, first-served lock with async readers and synchronous writers. */

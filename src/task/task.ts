@@ -3,6 +3,7 @@ import { checkPolicy } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
 import { toDate } from '../time/instant.js';
 import { disposeOnAbort } from '../runs/abort-link.js';
+import { checkOverlapFits } from '../runs/overlap.js';
 import type { TaskEvents } from './events.js';
 import { TaskMachine } from './machine.js';
 import { readSettings, type TaskOptions } from './options.js';
@@ -19,7 +20,7 @@ export type TaskCallback<Properties extends object = Record<string, unknown>, Da
 const finishes = new WeakMap<object, Promise<void>>();
 
 /**
- * Runs a callback when a policy says so, on one re-armed timer. It never overlaps itself.
+ * Runs a callback when a policy says so, on one re-armed timer. A run starts only when the one before has ended.
  *
  * @typeParam Properties - The types of its named properties.
  * @typeParam Data - The type of `run.data`.
@@ -37,6 +38,7 @@ export class Task<Properties extends object = Record<string, unknown>, Data = un
     checkFunction('The callback', callback);
     checkPolicy('The policy', policy);
     const settings = readSettings(options);
+    checkOverlapFits(settings.rules.overlap, policy);
     this.#machine = new TaskMachine<Task<Properties, Data>>(
       this,
       callback as (task: Task<Properties, Data>, run: Run) => unknown,
@@ -113,7 +115,7 @@ export class Task<Properties extends object = Record<string, unknown>, Data = un
 
   /** Starts waiting for slots. Throws if the task is disposed, or its policy is at fault or has no time at all. */
   startup(): this {
-    this.#machine.command('startup', this.#machine.start, null);
+    this.#machine.startup();
     return this;
   }
 
@@ -126,7 +128,8 @@ export class Task<Properties extends object = Record<string, unknown>, Data = un
   /** Follows another policy from now or, during a run, from its end. Throws as `startup` does. */
   change(policy: Policy): this {
     checkPolicy('The policy', policy);
-    this.#machine.command('change', this.#machine.change, policy);
+    checkOverlapFits(this.#machine.settings.rules.overlap, policy);
+    this.#machine.change(policy);
     return this;
   }
 

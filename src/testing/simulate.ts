@@ -4,7 +4,7 @@ import { checkPolicy } from '../policies/ask.js';
 import { between } from '../policies/combinators/between.js';
 import type { ITriggerPolicy, Policy } from '../policies/interfaces.js';
 import { Jitter } from '../policies/combinators/jitter.js';
-import type { MissedSlots } from '../task/events.js';
+import type { MissedSlots } from '../runs/missed.js';
 import { RUN_OPTION_NAMES, type RunOptions } from '../runs/rules.js';
 import type { Run } from '../runs/run.js';
 import { Task } from '../task/task.js';
@@ -35,7 +35,7 @@ export interface SimulatedRun {
   /** How many slots were dropped since the run before. */
   missedCount: number;
   /** `interrupted` means that an outage cut it short. */
-  outcome: 'succeeded' | 'failed' | 'timedOut' | 'interrupted';
+  outcome: 'succeeded' | 'failed' | 'timedOut' | 'cancelled' | 'interrupted';
   /** What the last attempt threw, or null. */
   error: unknown;
 }
@@ -96,7 +96,12 @@ export async function simulate(policy: Policy, options: SimulateOptions): Promis
     const outage = outages.find((outage) => outage.from > now && outage.from < attemptEnd);
     isCutShort = outage !== undefined;
     attemptEnd = outage?.from ?? attemptEnd;
-    return attemptEnd > now ? clock.sleep(attemptEnd - now) : undefined;
+    if (attemptEnd <= now) return undefined;
+    // A simulated callback heeds its signal.
+    return new Promise((resolve) => {
+      clock.setTimeout(resolve, attemptEnd - now);
+      if (options.overlap === 'cancel') run.signal.addEventListener('abort', () => resolve());
+    });
   }
 
   function record(
@@ -125,6 +130,7 @@ export async function simulate(policy: Policy, options: SimulateOptions): Promis
 
   const task = new Task(attempt, cutOff(policy, period.until), { ...taskOptions, clock: withOutages(clock, outages) });
   task.on('success', (run) => record(run, isCutShort ? 'interrupted' : 'succeeded', null));
+  task.on('cancel', (run) => record(run, 'cancelled', null));
   task.on('error', (error, run) =>
     run ? record(run, error instanceof RunTimeoutError ? 'timedOut' : 'failed', error) : giveUp(error),
   );

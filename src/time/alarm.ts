@@ -12,51 +12,66 @@ export interface AlarmSettings {
   readonly unref: boolean;
 }
 
-/** One re-armed timer that never rings early. It is a base class to save an object for each task. */
-export abstract class Alarm<Settings extends AlarmSettings = AlarmSettings> {
+export interface AlarmOwner {
+  readonly settings: AlarmSettings;
+  ring(now: number): void;
+  /** The clock went back by `step` during the wait for `due`. The alarm is left unarmed. */
+  clockSetBack(step: number, due: number): void;
+}
+
+/** One re-armed timer that never rings early, however long the wait. */
+export class Alarm {
   private handle: unknown = UNARMED;
   // Never null, so that V8 updates them in place and a wait leaves no boxed numbers behind.
   private due = NaN;
   private expectedWake = NaN;
   private readonly onTimer = this.wake.bind(this);
 
-  constructor(readonly settings: Settings) {}
+  constructor(private readonly owner: AlarmOwner) {}
 
-  protected abstract ring(now: number): void;
-
-  /** The clock went back by `step` during the wait for `due`. The alarm is left unarmed. */
-  protected abstract clockSetBack(step: number, due: number): void;
-
-  protected get isArmed(): boolean {
+  get isArmed(): boolean {
     return this.handle !== UNARMED;
   }
 
-  arm(due: number, now = this.settings.clock.now()): void {
+  arm(due: number, now: number): void {
+    const { clock, unref } = this.owner.settings;
     this.disarm();
     const delay = Math.min(Math.max(Math.ceil(due - now), 0), LONGEST_WAIT);
     this.due = due;
     this.expectedWake = now + delay;
-    this.handle = this.settings.clock.setTimeout(this.onTimer, delay);
-    if (this.settings.unref) (this.handle as { unref?: () => void } | undefined)?.unref?.();
+    this.handle = clock.setTimeout(this.onTimer, delay);
+    if (unref) (this.handle as { unref?: () => void } | undefined)?.unref?.();
   }
 
   disarm(): void {
     if (this.handle === UNARMED) return;
-    this.settings.clock.clearTimeout(this.handle);
+    this.owner.settings.clock.clearTimeout(this.handle);
     this.handle = UNARMED;
   }
 
   private wake(): typeof STILL_WAITING | undefined {
     this.handle = UNARMED;
-    const now = this.settings.clock.now();
-    const { due } = this;
+    const { due, owner } = this;
+    const now = owner.settings.clock.now();
     const step = this.expectedWake - now;
-    if (step > TIMER_TOLERANCE) this.clockSetBack(step, due);
-    else if (now >= due) this.ring(now);
+    if (step > TIMER_TOLERANCE) owner.clockSetBack(step, due);
+    else if (now >= due) owner.ring(now);
     else {
       this.arm(due, now);
       return STILL_WAITING;
     }
     return undefined;
   }
+}
+
+/** Calls back once after a wait, which keeps its length if the clock is set back. */
+export function countDown(settings: AlarmSettings, wait: number, ring: () => void): Alarm {
+  const alarm: Alarm = new Alarm({
+    settings,
+    ring,
+    clockSetBack: (step, due) => alarm.arm(due - step, settings.clock.now()),
+  });
+  const now = settings.clock.now();
+  alarm.arm(now + wait, now);
+  return alarm;
 }

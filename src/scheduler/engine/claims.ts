@@ -41,7 +41,7 @@ export function claimSlot(ledger: Ledger, policy: Policy, due: number, wokenAt: 
     return;
   }
   open(ledger, plan.slot, 'schedule', toIso(plan.slot), null);
-  recordStart(progress.position, plan.slot, workshop.now());
+  recordStart(progress.position, policy, plan.slot, workshop.now());
 }
 
 export function claimRequest(ledger: Ledger, request: Request): void {

@@ -1,39 +1,35 @@
-import { Attempt, type AttemptOwner, type Failure } from '../../runs/attempt.js';
+import { Attempt, type AttemptOwner, type AttemptResult } from '../../runs/attempt.js';
 import type { Clock } from '../../time/clock.js';
 import { type JobHandler, type JobRun, JobRunView } from '../handler.js';
 import type { OpenRun } from '../records/progress.js';
 import { rulesOf, type Spec } from '../records/spec.js';
-import { Deadline } from './deadline.js';
 
 /** One attempt of a job's handler, under its timeout. */
 export class Flight implements AttemptOwner {
   private readonly attempt: Attempt = new Attempt(this);
   readonly view: JobRun;
-  wasCancelled = false;
-  private deadline: Deadline | null = null;
-  private resolve: ((failure: Failure | null) => void) | null = null;
+  private resolve: ((result: AttemptResult) => void) | null = null;
 
   constructor(
     private readonly spec: Spec,
     run: OpenRun,
+    lastSuccessfulSlot: number | null,
     private readonly handler: JobHandler,
   ) {
-    this.view = new JobRunView(spec, run, this.attempt);
+    this.view = new JobRunView(spec, run, lastSuccessfulSlot, this.attempt);
   }
 
-  fly(clock: Clock): Promise<Failure | null> {
+  fly(clock: Clock): Promise<AttemptResult> {
     return new Promise((resolve) => {
       const { timeout } = rulesOf(this.spec);
       this.resolve = resolve;
-      if (timeout !== null) this.deadline = new Deadline(clock, timeout, () => this.attempt.timeOut(timeout));
-      this.attempt.start();
+      this.attempt.start(timeout, { clock, unref: false });
     });
   }
 
   /** Aborts the signal and ends the attempt now, whatever the handler goes on to do. */
   cancel(reason: Error): void {
-    this.wasCancelled = true;
-    this.attempt.fail(reason, false);
+    this.attempt.cutOff('interrupted', reason);
   }
 
   call(): unknown {
@@ -41,8 +37,7 @@ export class Flight implements AttemptOwner {
     return typeof handler === 'function' ? handler(view) : handler.execute(view);
   }
 
-  attemptEnded(failure: Failure | null): void {
-    this.deadline?.disarm();
-    this.resolve?.(failure);
+  attemptEnded(result: AttemptResult): void {
+    this.resolve?.(result);
   }
 }

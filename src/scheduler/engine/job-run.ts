@@ -1,7 +1,7 @@
 // Takes an open run of a job or member one attempt further.
 import { RunInterruptedError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
-import type { Failure } from '../../runs/attempt.js';
+import type { AttemptResult } from '../../runs/attempt.js';
 import { recordEnd } from '../../runs/position.js';
 import { retryDelay } from '../../runs/retry.js';
 import { type JobHandler, type JobRun, runIdOf } from '../handler.js';
@@ -39,7 +39,12 @@ export function closeRun(
     error,
   };
   standing.run = null;
-  recordEnd(standing.position, error && { error, timedOut: outcome === 'timedOut' }, endTime);
+  recordEnd(
+    standing.position,
+    trigger === 'runNow' ? null : slot,
+    { error, outcome: error ? 'failed' : 'succeeded' },
+    endTime,
+  );
   ledger.record(spec, standing, entry);
   return entry;
 }
@@ -57,7 +62,7 @@ function end(
   runner: Runner,
   view: JobRun,
   outcome: Outcome,
-  failure: Pick<Failure, 'error'> | null,
+  failure: Pick<AttemptResult, 'error'> | null,
 ): Outcome {
   const { workshop } = ledger;
   const { handler } = runner;
@@ -95,15 +100,26 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
     const error = new RunInterruptedError(
       `The process running ${show(runIdOf(spec.name, run))} ended, or lost its lock, before the run did.`,
     );
-    return interrupt(ledger, runner, new Flight(spec, run, handler).view, error);
+    return interrupt(
+      ledger,
+      runner,
+      new Flight(spec, run, standing.position.lastSuccessfulSlot ?? null, handler).view,
+      error,
+    );
   }
   if (retryIsCalledOff(spec, run)) {
     standing.run = null;
     if (run.failure === null) return 'interrupted';
     const { lastError } = standing.position;
-    return end(ledger, runner, new Flight(spec, run, handler).view, run.failure, {
-      error: Object.assign(new Error(), lastError),
-    });
+    return end(
+      ledger,
+      runner,
+      new Flight(spec, run, standing.position.lastSuccessfulSlot ?? null, handler).view,
+      run.failure,
+      {
+        error: Object.assign(new Error(), lastError),
+      },
+    );
   }
 
   if (run.attempts++ === 0) standing.position.lastTriggerTime = run.startTime = workshop.now();
@@ -113,17 +129,17 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
   if (seat.isLost) throw new RunInterruptedError(`The lock on ${show(spec.name)} was lost before its run began.`);
   ledger.mustLand = true;
 
-  const flight = new Flight(spec, run, handler);
+  const flight = new Flight(spec, run, standing.position.lastSuccessfulSlot ?? null, handler);
   if (run.attempts === 1) workshop.emit('beforeRun', flight.view);
   const flying = flight.fly(workshop.limits.clock);
   workshop.watch(seat, flight);
   const failure = await flying;
   workshop.flights.delete(seat);
-  if (failure === null) return end(ledger, runner, flight.view, 'succeeded', null);
-  if (flight.wasCancelled) return interrupt(ledger, runner, flight.view, failure.error);
+  if (failure.outcome === 'succeeded') return end(ledger, runner, flight.view, 'succeeded', null);
+  if (failure.outcome === 'interrupted') return interrupt(ledger, runner, flight.view, failure.error);
 
-  const outcome = failure.timedOut ? 'timedOut' : 'failed';
-  const delay = retryDelay(rulesOf(spec).retry, run.attempts);
+  const outcome = failure.outcome === 'timedOut' ? 'timedOut' : 'failed';
+  const delay = retryDelay(rulesOf(spec).retry, run.attempts, failure);
   if (delay === null) return end(ledger, runner, flight.view, outcome, failure);
   standing.position.lastError = toErrorData(failure.error);
   run.failure = outcome;

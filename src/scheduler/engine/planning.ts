@@ -3,8 +3,7 @@ import { TickwrightError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
 import { type Answer, isSchedule } from '../../policies/ask.js';
 import type { Policy } from '../../policies/interfaces.js';
-import { ASK_AGAIN_AFTER } from '../../task/enquiry.js';
-import { toMissedSlots } from '../../task/events.js';
+import { toMissedSlots } from '../../runs/missed.js';
 import * as planner from '../../runs/planner.js';
 import { SECOND } from '../../time/units.js';
 import { missedEntry, toErrorData } from '../records/history.js';
@@ -88,7 +87,7 @@ async function awaitAnswer(ledger: Ledger, question: Question, answer: Promise<A
       (slot) => slot === undefined || takeAnswer(ledger, question, slot),
       (fault: unknown) => {
         reportFault(ledger, fault);
-        progress.question = { ...question, notBefore: workshop.now() + ASK_AGAIN_AFTER };
+        progress.question = { ...question, notBefore: workshop.now() + planner.ASK_AGAIN_AFTER };
       },
     );
   } finally {

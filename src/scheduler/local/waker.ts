@@ -15,15 +15,18 @@ export interface WakerSettings extends AlarmSettings {
 }
 
 /** One job's timer. It gives one turn at a time, which is all the exclusion that a single process needs. */
-export class Waker extends Alarm<WakerSettings> implements Seat {
+export class Waker implements Seat {
+  private readonly alarm: Alarm = new Alarm(this);
   setBack = 0;
   private phase: 'waiting' | 'busy' | 'nudged' | 'halted' = 'waiting';
 
   constructor(
     readonly name: string,
-    settings: WakerSettings,
-  ) {
-    super(settings);
+    readonly settings: WakerSettings,
+  ) {}
+
+  arm(due: number): void {
+    this.alarm.arm(due, this.settings.clock.now());
   }
 
   get isLost(): boolean {
@@ -53,7 +56,7 @@ export class Waker extends Alarm<WakerSettings> implements Seat {
   /** Gives a turn now or, if one is under way, straight after it. */
   nudge(): void {
     if (this.phase === 'waiting') {
-      this.disarm();
+      this.alarm.disarm();
       this.giveTurn(null);
     } else if (this.phase !== 'halted') {
       this.phase = 'nudged';
@@ -63,14 +66,14 @@ export class Waker extends Alarm<WakerSettings> implements Seat {
 
   halt(): void {
     this.phase = 'halted';
-    this.disarm();
+    this.alarm.disarm();
   }
 
-  protected ring(): void {
+  ring(): void {
     this.nudge();
   }
 
-  protected clockSetBack(step: number): void {
+  clockSetBack(step: number): void {
     this.setBack = step;
     this.nudge();
   }

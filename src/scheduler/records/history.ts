@@ -1,5 +1,5 @@
 import { messageOf } from '../../errors/show.js';
-import type { Dropped, MissedReason } from '../../runs/planner.js';
+import type { Dropped, MissedReason } from '../../runs/missed.js';
 import { toDate } from '../../time/instant.js';
 
 export type Outcome = 'succeeded' | 'failed' | 'timedOut' | 'interrupted' | 'missed';
