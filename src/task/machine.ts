@@ -179,7 +179,10 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
 
   private awaitAnswer(answer: Promise<Answer>, question: Question): void {
     this.question = question;
-    const unlessOvertaken = (step: () => void): void => this.write(() => void (this.question === question && step()));
+    const unlessOvertaken = (step: () => void): void =>
+      this.write(() => {
+        if (this.question === question) step();
+      });
     answer.then(
       (slot) => unlessOvertaken(() => this.takeAnswer(question, slot)),
       (fault: unknown) =>
@@ -207,7 +210,10 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   clockSetBack(step: number, due: number): void {
     if (this.run !== null) this.armForOverlap(this.now());
     else if (this.question !== null) this.alarm.arm(due - step, this.now());
-    else this.writeInContext(() => void (this.isWoken && this.replanSetBack(step, due)));
+    else
+      this.writeInContext(() => {
+        if (this.isWoken) this.replanSetBack(step, due);
+      });
   }
 
   private replanSetBack(step: number, due: number): void {

@@ -100,26 +100,15 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
     const error = new RunInterruptedError(
       `The process running ${show(runIdOf(spec.name, run))} ended, or lost its lock, before the run did.`,
     );
-    return interrupt(
-      ledger,
-      runner,
-      new Flight(spec, run, standing.position.lastSuccessfulSlot ?? null, handler).view,
-      error,
-    );
+    return interrupt(ledger, runner, new Flight(spec, run, standing.position.lastSuccessfulSlot, handler).view, error);
   }
   if (retryIsCalledOff(spec, run)) {
     standing.run = null;
     if (run.failure === null) return 'interrupted';
     const { lastError } = standing.position;
-    return end(
-      ledger,
-      runner,
-      new Flight(spec, run, standing.position.lastSuccessfulSlot ?? null, handler).view,
-      run.failure,
-      {
-        error: Object.assign(new Error(), lastError),
-      },
-    );
+    return end(ledger, runner, new Flight(spec, run, standing.position.lastSuccessfulSlot, handler).view, run.failure, {
+      error: Object.assign(new Error(), lastError),
+    });
   }
 
   if (run.attempts++ === 0) standing.position.lastTriggerTime = run.startTime = workshop.now();
@@ -129,7 +118,7 @@ export async function advanceRun(ledger: Ledger, runner: Runner): Promise<Outcom
   if (seat.isLost) throw new RunInterruptedError(`The lock on ${show(spec.name)} was lost before its run began.`);
   ledger.mustLand = true;
 
-  const flight = new Flight(spec, run, standing.position.lastSuccessfulSlot ?? null, handler);
+  const flight = new Flight(spec, run, standing.position.lastSuccessfulSlot, handler);
   if (run.attempts === 1) workshop.emit('beforeRun', flight.view);
   const flying = flight.fly(workshop.limits.clock);
   workshop.watch(seat, flight);

@@ -75,7 +75,8 @@ export interface Stored {
 }
 
 export function progressOf({ spec, progress }: Stored): Progress {
-  if (progress?.id === spec.id) return progress;
+  if (progress?.id === spec.id)
+    return Object.assign(progress, { position: { ...newPosition(), ...progress.position } });
   return {
     id: spec.id,
     position: newPosition(),
