@@ -1,6 +1,7 @@
 import { InvalidTimeZoneError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { BoundedCache } from './bounded-cache.js';
+import { findHostZone } from './host-zone.js';
 import { Zone } from './zone.js';
 
 const ADVICE = "Use an IANA name such as 'Europe/Berlin' or 'UTC'.";
@@ -18,30 +19,19 @@ const zones = new BoundedCache(1024, (name) => {
   }
 });
 
-/** `Intl` has no name for a TZ that is empty, a POSIX rule or a path. */
-function hostZoneName(variable: string): string {
-  if (/^((UTC|GMT)0)?$/.test(variable)) return 'UTC';
-  const path = /^:?(\/.*)/.exec(variable)?.[1];
-  if (path === undefined) return new Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const isNamed = path.includes('/zoneinfo/');
-  return (isNamed ? path : process.getBuiltinModule('node:fs').readlinkSync(path)).replace(/.*\/zoneinfo\//, '');
-}
+const UNSET = '(unset)';
 
 // Asking `Intl` is slow, and its answer changes only when TZ does.
 const hostZones = new BoundedCache(1, (variable) => {
-  try {
-    const name = hostZoneName(variable) as string | undefined;
-    return zones.get(name ?? variable);
-  } catch {
-    throw new InvalidTimeZoneError(
-      `The host's time zone has no name (TZ is ${show(variable)}). Pass timeZone. ${ADVICE}`,
-    );
-  }
+  const zone = findHostZone(variable === UNSET ? undefined : variable, (name) => zones.get(name));
+  if (zone !== null) return zone;
+  const setting = variable === UNSET ? 'not set' : show(variable);
+  throw new InvalidTimeZoneError(`The host's time zone has no name (TZ is ${setting}). Pass timeZone. ${ADVICE}`);
 });
 
 /** The named zone, or the host's if there is no name. */
 export function toZone(name: unknown): Zone {
-  if (name === undefined) return hostZones.get(process.env.TZ ?? '(unset)');
+  if (name === undefined) return hostZones.get(process.env.TZ ?? UNSET);
   if (typeof name === 'string') return zones.get(name);
   throw new InvalidTimeZoneError(`timeZone must be a string; got ${show(name)}. ${ADVICE}`);
 }

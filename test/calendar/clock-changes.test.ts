@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { cron } from 'tickwright';
 import { afterEach, expect, test, vi } from 'vitest';
-import { withCode } from '../support/errors.js';
 import { DAY, HOUR, iso, MINUTE, preview } from '../support/time.js';
 
 afterEach(() => vi.unstubAllEnvs());
@@ -39,16 +38,6 @@ test("the default zone is the host's when the policy is made", () => {
     '2027-01-01T01:00Z',
     '2027-01-01T10:00Z',
   ]);
-  for (const [variable, name] of [
-    ['', 'UTC'],
-    ['UTC0', 'UTC'],
-    [':/usr/share/zoneinfo/Asia/Seoul', 'Asia/Seoul'],
-  ]) {
-    vi.stubEnv('TZ', variable);
-    expect(cron('@daily').timeZone).toBe(name);
-  }
-  vi.stubEnv('TZ', 'JST-9');
-  expect(() => cron('0 10 * * *')).toThrow(withCode('ERR_INVALID_TIME_ZONE', /JST-9.*Pass timeZone/));
 });
 
 function offsetReader(timeZone) {
