@@ -2,8 +2,9 @@
 import { SECOND } from '../time/units.js';
 import { SHIFT_BOUND, type Span, type Zone } from '../time/zone.js';
 import type { Pattern } from './pattern.js';
-import { nextWallSecond } from './wall-search.js';
+import { FIRST_WALL_SECOND, nextWallSecond } from './wall-search.js';
 
+const FIRST_SECOND = FIRST_WALL_SECOND - SHIFT_BOUND;
 const LAST_SECOND = Date.UTC(10_000, 0, 3) / SECOND;
 
 /** The earliest wall second whose match counts at `second` or later in this span. */
@@ -17,7 +18,7 @@ function earliestWallSecond(pattern: Pattern, span: Span, second: number): numbe
 
 /** The first matching instant strictly after `time`, in epoch milliseconds, or null. */
 export function nextMatch(pattern: Pattern, zone: Zone, time: number): number | null {
-  let second = Math.max(Math.floor(time / SECOND) + 1, -SHIFT_BOUND);
+  let second = Math.max(Math.floor(time / SECOND) + 1, FIRST_SECOND);
   let searchedFrom = Infinity;
   let wall = Infinity;
   while (second < LAST_SECOND) {

@@ -4,7 +4,9 @@ import { SECONDS_PER_DAY } from '../time/units.js';
 import { matchingDays, type Pattern } from './pattern.js';
 import { lowestBit, NONE } from './value-set.js';
 
-const LAST_DAY = firstDayOfMonth(10_000, 1) - 1;
+export const FIRST_WALL_SECOND = firstDayOfMonth(1, 1) * SECONDS_PER_DAY;
+// The day after the last. `NONE` will not do, since -1 is 31 December 1969.
+const NO_DAY = firstDayOfMonth(10_000, 1);
 
 function nextTimeOfDay({ hours, minutes, seconds }: Pattern, from: number): number {
   const fromHour = (from / 3600) | 0;
@@ -25,7 +27,7 @@ function nextTimeOfDay({ hours, minutes, seconds }: Pattern, from: number): numb
 
 function nextDay(pattern: Pattern, from: number): number {
   const { months, years } = pattern;
-  if (from > LAST_DAY) return NONE;
+  if (from >= NO_DAY) return NO_DAY;
   if (!pattern.monthDays.isRestricted && !pattern.weekdays.isRestricted && months.isFull && years.isFull) return from;
 
   const fromYear = yearOfDay(from);
@@ -38,16 +40,16 @@ function nextDay(pattern: Pattern, from: number): number {
       if (days !== 0) return first + passed + lowestBit(days);
     }
   }
-  return NONE;
+  return NO_DAY;
 }
 
 /** The first matching wall second that is `from` or later, or `Infinity`. */
 export function nextWallSecond(pattern: Pattern, from: number): number {
-  const start = from > 0 ? from : 0;
-  const today = (start / SECONDS_PER_DAY) | 0;
+  const start = from > FIRST_WALL_SECOND ? from : FIRST_WALL_SECOND;
+  const today = Math.floor(start / SECONDS_PER_DAY) | 0;
   const laterToday = nextTimeOfDay(pattern, (start - today * SECONDS_PER_DAY) | 0);
   const day = nextDay(pattern, laterToday === NONE ? today + 1 : today);
-  if (day === NONE) return Infinity;
+  if (day === NO_DAY) return Infinity;
   if (day === today) return day * SECONDS_PER_DAY + laterToday;
   return day * SECONDS_PER_DAY + pattern.hours.first * 3600 + pattern.minutes.first * 60 + pattern.seconds.first;
 }

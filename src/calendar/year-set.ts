@@ -5,6 +5,7 @@ import { NONE } from './value-set.js';
 /** The values of a year field, which cron-parser does not have. */
 export class YearSet {
   readonly ranges: readonly Range[];
+  /** Only `*` is every year. A range, even `1970-9999`, leaves out those before 1970. */
   readonly isFull: boolean;
 
   constructor(field: string) {
@@ -13,7 +14,7 @@ export class YearSet {
       if (range.to < range.from) throw badTerm(YEARS, term, 'runs backwards, and years do not wrap');
       return range;
     });
-    this.isFull = this.ranges.some(({ from, to, step }) => from === YEARS.min && to === YEARS.max && step === 1);
+    this.isFull = field.split(',').some((term) => /^\*(\/0*1)?$/.test(term));
   }
 
   /** The least member that is `year` or more, or `NONE`. */
