@@ -1,3 +1,4 @@
+import { restrictsDays } from './cron-text.js';
 import type { DayTerm } from './day-terms.js';
 
 /** A month's length (28 to 31) and first weekday decide every day term, so there are 28 shapes of month. */
@@ -34,7 +35,7 @@ export class DaySet {
   private readonly bitsByShape: number[] = [];
 
   constructor(field: string, readTerm: (term: string) => DayTerm[]) {
-    this.isRestricted = field !== '*' && field !== '?';
+    this.isRestricted = restrictsDays(field);
     const terms = (this.isRestricted ? field : '*').split(',').flatMap(readTerm);
     this.terms = [...new Map(terms.map((term) => [Object.values(term).join(), term])).values()];
     for (let length = 28; length <= 31; length++) {

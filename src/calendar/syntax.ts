@@ -1,10 +1,11 @@
 import { InvalidExpressionError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
+import { needsDayRule, ZONE_PREFIX } from './cron-text.js';
+import { dayRuleAdvice } from './day-rule-advice.js';
 import { buildPattern, type DayRule, type Dialect, type FieldTexts, type Pattern } from './pattern.js';
 
 const MAX_LENGTH = 4096;
-const ZONE_PREFIX = /^(?:CRON_)?TZ\s*=\s*(\S*)\s*/i;
 const NUMERIC_WEEKDAY = /(?:^|[,-])\d/;
 const MACROS = new Map([
   ['@yearly', '0 0 1 1 *'],
@@ -95,14 +96,16 @@ export function parseCalendar(expression: string, dayRule: DayRule): Pattern {
 }
 
 /** Reads cron's 5, 6 or 7 fields or a macro, after an optional zone prefix. */
-export function parseCron(expression: string, dayRule: DayRule, dialect: Dialect | undefined): ParsedCron {
+export function parseCron(expression: string, dayRule: DayRule | undefined, dialect: Dialect | undefined): ParsedCron {
   const text = checkText(expression);
   const prefix = ZONE_PREFIX.exec(text);
   const body = prefix ? text.slice(prefix[0].length) : text;
   try {
-    const pattern = body.startsWith('@')
-      ? buildPattern(splitCron(expandMacro(body), 'unix'), dayRule, 'unix')
-      : buildPattern(splitCron(body, dialect), dayRule, dialect ?? 'unix');
+    const isMacro = body.startsWith('@');
+    const fields = isMacro ? splitCron(expandMacro(body), 'unix') : splitCron(body, dialect);
+    const pattern = buildPattern(fields, dayRule ?? 'or', isMacro ? 'unix' : (dialect ?? 'unix'));
+    if (dayRule === undefined && pattern.eitherDay && needsDayRule(text))
+      throw new InvalidExpressionError(dayRuleAdvice(fields, pattern));
     return { pattern, zoneName: prefix?.[1] };
   } catch (error) {
     // A stray space shifts every field, so the error is apt to name an unexpected one.

@@ -5,6 +5,7 @@ import { InvalidArgumentError } from '../errors/errors.js';
 import { messageOf } from '../errors/show.js';
 import { CalendarTriggerPolicy } from '../policies/schedules/calendar-trigger-policy.js';
 import { cron } from '../policies/schedules/cron.js';
+import type { PatternSchedule } from '../policies/schedules/pattern-schedule.js';
 import { describe } from '../policies/describe.js';
 import { nextTimes } from '../policies/next-times.js';
 import { simulate } from '../testing/simulate.js';
@@ -22,10 +23,20 @@ interface NextOptions extends JsonOption {
   dayRule?: DayRule;
 }
 
-export function next(expression: string, { zone: timeZone, count, from, dialect, dayRule, json }: NextOptions): void {
-  const policy = expression.includes(';')
-    ? new CalendarTriggerPolicy(expression, { timeZone, dayRule })
-    : cron(expression, { timeZone, dayRule, dialect });
+function readExpression(expression: string, { zone: timeZone, dialect, dayRule }: NextOptions): PatternSchedule {
+  try {
+    return expression.includes(';')
+      ? new CalendarTriggerPolicy(expression, { timeZone, dayRule })
+      : cron(expression, { timeZone, dayRule, dialect });
+  } catch (error) {
+    // The advice names the option as code writes it, and here it is a flag.
+    throw new InvalidArgumentError(messageOf(error).replace(/dayRule: '(\w+)'/g, '--day-rule $1'), { cause: error });
+  }
+}
+
+export function next(expression: string, options: NextOptions): void {
+  const { count, from, json } = options;
+  const policy = readExpression(expression, options);
   const now = systemClock.now();
   const times = nextTimes(policy, count, from === undefined ? now : readTypedTime('--from', from, policy.zone, now));
   if (json) {

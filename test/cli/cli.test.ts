@@ -55,6 +55,15 @@ test('next takes either syntax', async () => {
   ]);
 });
 
+test('next asks for --day-rule where systems disagree', async () => {
+  const call = ['next', '0 0 0 1-7 * MON', '--zone', 'UTC', '--count', '1', '--from', '2027-01-01'];
+  expect(await tickwright(ROOT, ...call)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/--day-rule and.*--day-rule or.*MON#1/),
+  });
+  expect((await jsonOf(ROOT, ...call, '--day-rule', 'and')).times).toEqual(['2027-01-04T00:00:00.000Z']);
+});
+
 describe('check and simulate', () => {
   const settings = `timeZone: America/New_York
 store: { sqlite: ./jobs.db }

@@ -73,6 +73,27 @@ test('an edited schedule is previewed as one types, and the job follows it', asy
   ]);
 });
 
+test('the editor shows a day rule, keeps it, and asks for one where it is needed', async () => {
+  const { scheduler, record } = virtualScheduler();
+  await scheduler.add('report', record, cron('0 0 0 1-7 * MON', { ...UTC, dayRule: 'or' })).start();
+  const { page } = await openScheduler(scheduler);
+  await page.getByRole('link', { name: 'report' }).click();
+  await button(page, 'Edit schedule').click();
+  const [text, rule] = [page.getByLabel('Schedule', { exact: true }), page.getByLabel('Day of month')];
+  await text.fill('0 0 6 1-7 * MON');
+  await button(page, 'Save').click();
+  await shows(page.locator('dl'), /At 06:00 .* and also on Monday/);
+
+  await button(page, 'Edit schedule').click();
+  await rule.selectOption('Not chosen');
+  await shows(page.locator('.preview'), /dayRule: 'and'.*MON#1/);
+  await rule.selectOption('and');
+  await shows(page.locator('.preview'), /if that is Monday/);
+  await rule.selectOption('Not chosen');
+  await text.fill('0 9 * * *');
+  expect(await rule.isHidden()).toBe(true);
+});
+
 test('a job created on SQLite survives a restart, and the page says when the connection is lost', async () => {
   const folder = scratchFolder(FILES);
   const { process, page } = await runCommand(folder);

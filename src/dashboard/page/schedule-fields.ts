@@ -1,3 +1,4 @@
+import { needsDayRule } from '../../calendar/cron-text.js';
 import { systemClock } from '../../time/clock.js';
 import type { Job, Preview } from '../protocol.js';
 import { explainFailure, post } from './client.js';
@@ -12,17 +13,23 @@ const KINDS = {
   json: { label: 'Any policy, as JSON', example: '{ "weekly": "Sunday, 2:00" }' },
 };
 
+const DAY_RULES = {
+  '': 'Not chosen',
+  and: 'Both must match (and)',
+  or: 'One is enough (or)',
+};
+
 type Kind = keyof typeof KINDS;
 
 /** A policy goes in a one-line field only if that loses nothing of it. */
-function startingPoint(policy: Job['policy']): { kind: Kind; text: string } {
-  const { timeZone, ...rest } = (policy ?? { cron: '' }) as Record<string, unknown>;
+function startingPoint(policy: Job['policy']): { kind: Kind; text: string; dayRule?: unknown } {
+  const { timeZone, dayRule, ...rest } = (policy ?? { cron: '' }) as Record<string, unknown>;
   const [[key, value] = [], other] = Object.entries(rest);
   const { firstDelay, interval } = Object(value) as Record<string, string | undefined>;
   if (!other && typeof value === 'string' && (key === 'cron' || key === 'calendar' || key === 'every'))
-    return { kind: key === 'every' ? key : 'cron', text: value.replace(/\s+/g, ' ') };
+    return { kind: key === 'every' ? key : 'cron', text: value.replace(/\s+/g, ' '), dayRule };
   if (key === 'timer' && interval !== undefined && firstDelay === interval) return { kind: key, text: interval };
-  return { kind: 'json', text: JSON.stringify({ ...rest, timeZone }, null, 2) };
+  return { kind: 'json', text: JSON.stringify({ ...rest, dayRule, timeZone }, null, 2) };
 }
 
 /** The fields for a schedule, which show its English, its next times or its error as one types. */
@@ -47,6 +54,12 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
   );
   const zone = h('input', { value: policy?.timeZone ?? display.zone, list: 'zones', autocomplete: 'off' });
   const [lineField, jsonField, zoneField] = [field('Schedule', line), field('Policy', json), field('Time zone', zone)];
+  const dayRule = h(
+    'select',
+    {},
+    Object.entries(DAY_RULES).map(([value, label]) => h('option', { value, selected: value === start.dayRule }, label)),
+  );
+  const dayRuleField = field('Day of month and day of week (dayRule)', dayRule);
   const preview = h('div', { class: 'preview', role: 'status' });
   let timer: unknown;
   let asked = 0;
@@ -60,6 +73,7 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
     return {
       [line.value.includes(';') ? 'calendar' : 'cron']: line.value,
       timeZone: line.value.includes('=') ? undefined : zone.value.trim(),
+      dayRule: dayRule.value === '' ? undefined : dayRule.value,
     };
   }
 
@@ -100,6 +114,8 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
     lineField.hidden = kind.value === 'json';
     jsonField.hidden = kind.value !== 'json';
     zoneField.hidden = kind.value !== 'cron' || line.value.includes('=');
+    // A rule that is in force is never hidden.
+    dayRuleField.hidden = kind.value !== 'cron' || (dayRule.value === '' && !needsDayRule(line.value));
     line.placeholder = json.placeholder = KINDS[kind.value as Kind].example;
     systemClock.clearTimeout(timer);
     timer = systemClock.setTimeout(showPreview, TYPING_PAUSE);
@@ -112,7 +128,17 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
     Intl.supportedValuesOf('timeZone').map((value) => h('option', { value })),
   );
   return {
-    element: h('div', { oninput: changed }, field('Kind', kind), lineField, jsonField, zoneField, zones, preview),
+    element: h(
+      'div',
+      { oninput: changed },
+      field('Kind', kind),
+      lineField,
+      jsonField,
+      dayRuleField,
+      zoneField,
+      zones,
+      preview,
+    ),
     read,
   };
 }

@@ -15,8 +15,8 @@ export interface CalendarOptions {
 const OPTION_NAMES = ['timeZone', 'dayRule'];
 export const DAY_RULES = ['or', 'and'] as const;
 
-export function readDayRule({ dayRule }: CalendarOptions): DayRule {
-  return dayRule === undefined ? 'or' : checkChoice('dayRule', dayRule, DAY_RULES);
+export function readDayRule({ dayRule }: CalendarOptions): DayRule | undefined {
+  return dayRule === undefined ? undefined : checkChoice('dayRule', dayRule, DAY_RULES);
 }
 
 /** A calendar schedule written as `minute;hour;day of month;month;year;day of week`. */
@@ -25,7 +25,7 @@ export class CalendarTriggerPolicy extends PatternSchedule {
 
   constructor(expression: string, options: CalendarOptions = {}) {
     checkOptions('CalendarTriggerPolicy', options, OPTION_NAMES);
-    super(parseCalendar(expression, readDayRule(options)), toZone(options.timeZone));
+    super(parseCalendar(expression, readDayRule(options) ?? 'or'), toZone(options.timeZone));
     this.#expression = expression;
   }
 

@@ -1,4 +1,5 @@
-import type { Dialect } from '../../calendar/pattern.js';
+import { needsDayRule } from '../../calendar/cron-text.js';
+import type { DayRule, Dialect } from '../../calendar/pattern.js';
 import { parseCron } from '../../calendar/syntax.js';
 import { checkChoice, checkOptions } from '../../errors/checks.js';
 import { InvalidTimeZoneError } from '../../errors/errors.js';
@@ -10,6 +11,11 @@ import { PatternSchedule } from './pattern-schedule.js';
 import type { PolicyData } from '../json/plain-data.js';
 
 export interface CronOptions extends CalendarOptions {
+  /**
+   * With both day fields restricted, `'or'` needs one to match and `'and'` needs both. Five plain fields default to
+   * `'or'`. It must be given for 6 or 7 fields, or a day field that starts with `*`, where systems disagree.
+   */
+  dayRule?: DayRule;
   /** How weekdays are numbered: Sunday is 0 or 7 in `'unix'`, and 1 in `'quartz'`. */
   dialect?: Dialect;
 }
@@ -45,7 +51,13 @@ export class CronSchedule extends PatternSchedule {
   }
 
   toJSON(): PolicyData {
-    return { cron: this.#expression, ...this.optionData, ...(this.#dialect && { dialect: this.#dialect }) };
+    const saysOr = this.pattern.eitherDay && needsDayRule(this.#expression);
+    return {
+      cron: this.#expression,
+      ...this.optionData,
+      ...(saysOr && { dayRule: 'or' }),
+      ...(this.#dialect && { dialect: this.#dialect }),
+    };
   }
 }
 

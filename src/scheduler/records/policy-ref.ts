@@ -3,6 +3,7 @@ import { phraseFor } from '../../policies/describe.js';
 import { policyFromJSON } from '../../policies/json/from-json.js';
 import type { Policy } from '../../policies/interfaces.js';
 import { type PolicyData, toPolicyData } from '../../policies/json/plain-data.js';
+import { withStoredDayRules } from '../../policies/json/stored-day-rules.js';
 import { BoundedCache } from '../../time/bounded-cache.js';
 
 /** A policy with no plain-data form stays in code. All that is stored is enough to notice that it has changed. */
@@ -39,7 +40,7 @@ export class PolicyRef {
   }
 
   static fromStored(stored: StoredPolicy): PolicyRef {
-    return new PolicyRef(null, stored);
+    return new PolicyRef(null, withStoredDayRules(stored));
   }
 
   /** Null for a policy that exists only in code. */

@@ -1,0 +1,32 @@
+import { show } from '../errors/show.js';
+import { ordinal } from './english.js';
+import { WEEKDAY_NAMES } from './field-kinds.js';
+import type { FieldTexts, Pattern } from './pattern.js';
+
+/** Which week of the month the dates are, if they are exactly one: 1 for `1-7`, up to 5 for `29-31`. */
+function weekOfMonth({ monthDays: { terms } }: Pattern): number | null {
+  const weeks = new Set(
+    terms.map((term) => (term.type === 'date' && !term.nearestWeekday ? Math.ceil(term.day / 7) : 0)),
+  );
+  const [week = 0] = weeks;
+  return weeks.size === 1 && week > 0 && terms.length === (week === 5 ? 3 : 7) ? week : null;
+}
+
+/** `1-7` with `MON` is how systems that have no `#` say "the first Monday". */
+function nthWeekdayAdvice(pattern: Pattern): string {
+  const week = weekOfMonth(pattern);
+  const [term, other] = pattern.weekdays.terms;
+  if (week === null || term?.type !== 'weekday' || other !== undefined) return '';
+  const name = WEEKDAY_NAMES[term.weekday] ?? '';
+  const nth = `${name.slice(0, 3).toUpperCase()}#${week}`;
+  return ` For the ${ordinal(week)} ${name} of the month you can instead write * for the day of month and ${nth} for the day of week.`;
+}
+
+/** Why text that needs a `dayRule` is refused, and each way to mend it. */
+export function dayRuleAdvice({ monthDay, weekday }: FieldTexts, pattern: Pattern): string {
+  return (
+    `it restricts both the day of month (${show(monthDay)}) and the day of week (${show(weekday)}), and systems ` +
+    "disagree on what that means. Give cron the option dayRule: 'and' if a day must match both, as in Spring, Azure " +
+    `and Vixie cron, or dayRule: 'or' if one is enough.${nthWeekdayAdvice(pattern)}`
+  );
+}
