@@ -1,4 +1,4 @@
-import { systemClock } from '../time/clock.js';
+import { soon, systemClock } from '../time/clock.js';
 import type { Backend, Eventually, Host, Seat, Wake } from './backend.js';
 import { countDown } from '../time/alarm.js';
 import { takeTurn } from './engine/turn.js';
@@ -120,7 +120,7 @@ export class Coordinator {
   }
 
   private storeSoon(): void {
-    if (!this.hasUnstored && this.opening !== null) queueMicrotask(() => void this.declareInBackground());
+    if (!this.hasUnstored && this.opening !== null) soon(() => void this.declareInBackground());
   }
 
   private takeTurn(seat: Seat): Eventually<Wake> {

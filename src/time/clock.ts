@@ -23,6 +23,37 @@ export const systemClock: Clock = {
   clearTimeout: (handle) => clearTimeout(handle as NodeJS.Timeout),
 };
 
+/** The fake timers of Jest, Vitest and Sinon each point at their clock, which keeps the function that they replaced. */
+function genuine<Holder, Name extends keyof Holder & string>(holder: Holder, name: Name): Holder[Name] {
+  const { clock } = holder[name] as { clock?: Partial<Record<string, Holder[Name]>> };
+  return clock?.[`_${name}`] ?? holder[name];
+}
+
+type Timers = Pick<typeof globalThis, 'setTimeout' | 'clearTimeout' | 'setImmediate'> &
+  Pick<NodeJS.Process, 'nextTick'>;
+
+function genuineTimers(): Timers {
+  const timers = process.getBuiltinModule('node:timers');
+  return {
+    setTimeout: genuine(timers, 'setTimeout'),
+    clearTimeout: genuine(timers, 'clearTimeout'),
+    setImmediate: genuine(timers, 'setImmediate'),
+    nextTick: genuine(process, 'nextTick'),
+  };
+}
+
+// Held from the start, out of the reach of fakes installed later. Marked pure, so that the dashboard's page leaves it out.
+const real = /* @__PURE__ */ genuineTimers();
+let realDate: DateConstructor | undefined;
+
+/** Real time and real timers, whatever has been faked. It is for polls and retries of storage. Its handles are Node's. */
+export const realClock: Clock = {
+  // A new realm has a `Date` that nothing has replaced.
+  now: () => (realDate ??= process.getBuiltinModule('node:vm').runInNewContext('Date') as DateConstructor).now(),
+  setTimeout: (callback, delay) => real.setTimeout(callback, delay),
+  clearTimeout: (handle) => real.clearTimeout(handle as NodeJS.Timeout),
+};
+
 export function checkClock(clock: unknown): Clock {
   if (clock === undefined) return systemClock;
   if (hasMethod(clock, 'now') && hasMethod(clock, 'setTimeout') && hasMethod(clock, 'clearTimeout')) {
@@ -31,23 +62,30 @@ export function checkClock(clock: unknown): Clock {
   throw invalid('clock', 'an object with now, setTimeout and clearTimeout methods', clock);
 }
 
-/** A wait in real time, for storage and other processes, which no virtual clock governs. */
+/** A wait in real time, for storage and other processes, which neither a virtual clock nor fake timers govern. */
 export function sleep(delay: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, delay));
+  return new Promise((resolve) => real.setTimeout(resolve, delay));
 }
 
 /** Whether the work ended within this much real time. It rejects if the work does, and leaves no timer. */
 export function within(limit: number, work: Promise<unknown>): Promise<boolean> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, limit, false);
-    void work.then(() => resolve(true), reject).finally(() => clearTimeout(timer));
+    const timer = real.setTimeout(resolve, limit, false);
+    void work.then(() => resolve(true), reject).finally(() => real.clearTimeout(timer));
   });
 }
 
-// Held from the start, so that fake timers installed later cannot stall it.
-const { setImmediate: afterThisTurn } = globalThis;
-
 /** Lets the event loop go round once. */
 export function breathe(): Promise<void> {
-  return new Promise((resolve) => afterThisTurn(resolve));
+  return new Promise((resolve) => real.setImmediate(resolve));
+}
+
+/** As `process.nextTick`, which fake timers may have replaced. */
+export function nextTick(callback: () => void): void {
+  real.nextTick(callback);
+}
+
+/** As `queueMicrotask`, which fake timers may have replaced. */
+export function soon(callback: () => void): void {
+  void Promise.resolve().then(callback);
 }

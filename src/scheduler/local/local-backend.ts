@@ -1,13 +1,11 @@
 import { InvalidArgumentError } from '../../errors/errors.js';
+import { nextTick } from '../../time/clock.js';
 import type { Backend, Host, Wake } from '../backend.js';
 import type { Batch, EditResult } from '../records/edits.js';
 import type { StoredEntry } from '../records/history.js';
 import type { Stored } from '../records/progress.js';
 import type { Store } from './store.js';
 import { Waker, type WakerSettings } from './waker.js';
-
-// Held from the start, out of the reach of fake timers.
-const nextTick = process.nextTick.bind(process);
 
 export function boundTwice(): InvalidArgumentError {
   return new InvalidArgumentError('This backend already belongs to a scheduler. Make one for each.');
@@ -76,7 +74,7 @@ export abstract class LocalBackend implements Backend {
   /** Resolves once every promise that can settle without waiting has, so the turns just given have been planned. */
   protected async planned(): Promise<void> {
     await Promise.resolve();
-    await new Promise((resolve) => nextTick(resolve));
+    await new Promise<void>((resolve) => nextTick(resolve));
   }
 
   protected activate(): void {
