@@ -59,7 +59,8 @@ export class Address {
   /** It has no `cause`: a driver's error can carry the command that it sent, password and all. */
   fault(error: unknown, what = 'failed'): Error {
     if (error instanceof TickwrightError) return error;
-    const reason = error instanceof AggregateError ? (error.errors[0] as unknown) : error;
+    // Under Jest, an AggregateError that Node throws belongs to another realm.
+    const reason = isRecord(error) && Array.isArray(error.errors) ? (error.errors[0] as unknown) : error;
     const message = messageOf(reason).replace(
       /^Stream isn't writeable.*/,
       'the connection is down, and is being made again',

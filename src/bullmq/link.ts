@@ -1,11 +1,11 @@
 // The connections to the server, and the three BullMQ queues on them.
 import { Socket } from 'node:net';
 import type * as Bull from 'bullmq';
-import { importPeer } from '../errors/peer.js';
-import { within } from '../time/clock.js';
+import { nextTick, within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import type { Address } from './address.js';
 import { Backlog } from './backlog.js';
+import { loadPeers } from './peers.js';
 
 const CONNECT_TIMEOUT = 5 * SECOND;
 const COMMAND_TIMEOUT = 10 * SECOND;
@@ -50,10 +50,7 @@ export class Link {
   }
 
   static async open(address: Address, name: string, report: (error: Error) => void): Promise<Link> {
-    const bull = await importPeer('bullmq', () => import('bullmq'));
-    await (address.server === 'Redis'
-      ? importPeer('ioredis', () => import('ioredis'))
-      : importPeer('pg', () => import('pg')));
+    const bull = await loadPeers(address.server);
     const link = new Link(bull, address, name, report);
     try {
       await answered(link.first.waitUntilReady());
@@ -146,7 +143,7 @@ export class Link {
     const stream = this.redis?.stream;
     if (stream?.writableCorked !== 0) return;
     stream.cork();
-    process.nextTick(() => stream.uncork());
+    nextTick(() => stream.uncork());
   }
 
   private cut(workers: readonly Pick<Bull.Worker, 'getBackend'>[]): void {

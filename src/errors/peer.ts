@@ -1,13 +1,15 @@
 import { MissingDependencyError } from './errors.js';
 
-/** Loads an optional peer, or says how to install it. */
-export async function importPeer<Module>(name: string, load: () => Promise<Module>): Promise<Module> {
-  try {
-    return await load();
-  } catch (cause) {
-    if ((cause as { code?: unknown }).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
-    throw new MissingDependencyError(`This backend needs a package that is not installed. Run: npm install ${name}`, {
-      cause,
-    });
-  }
+// The first is Node's for `import`. The second is that of `require`, Jest and webpack.
+const NOT_FOUND: readonly unknown[] = ['ERR_MODULE_NOT_FOUND', 'MODULE_NOT_FOUND'];
+
+/**
+ * What to throw when an optional peer fails to load. Call it from a `catch` around the `await import()` itself: bundlers
+ * pass over a missing package only when they see that `try`.
+ */
+export function peerFault(name: string, cause: unknown): unknown {
+  if (!NOT_FOUND.includes((cause as { code?: unknown } | null | undefined)?.code)) return cause;
+  return new MissingDependencyError(`This backend needs a package that is not installed. Run: npm install ${name}`, {
+    cause,
+  });
 }

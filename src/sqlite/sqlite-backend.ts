@@ -1,11 +1,11 @@
 import { NoHandlerError, StorageError } from '../errors/errors.js';
-import { importPeer } from '../errors/peer.js';
 import { show } from '../errors/show.js';
 import { LocalBackend } from '../scheduler/local/local-backend.js';
 import type { Batch, EditResult } from '../scheduler/records/edits.js';
-import { systemClock } from '../time/clock.js';
+import { realClock } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import { Connection } from './connection.js';
+import { loadDriver } from './driver.js';
 import { Leadership } from './leadership.js';
 import { EDITED, SqliteStore, UNHANDLED } from './sqlite-store.js';
 
@@ -39,7 +39,7 @@ export class SqliteBackend extends LocalBackend {
   }
 
   async open(): Promise<void> {
-    const { default: driver } = await importPeer('better-sqlite3', () => import('better-sqlite3'));
+    const driver = await loadDriver();
     const connection = new Connection(driver, this.path);
     await connection.patiently(OPEN_PATIENCE, () => undefined);
     // A job from code may simply have left the code. One from `create` is expected to find its handler.
@@ -75,7 +75,7 @@ export class SqliteBackend extends LocalBackend {
 
   async close(): Promise<void> {
     const { parts } = this;
-    systemClock.clearTimeout(this.pollTimer);
+    realClock.clearTimeout(this.pollTimer);
     await parts?.store.settled();
     this.parts = null;
     parts?.connection.close();
@@ -83,8 +83,8 @@ export class SqliteBackend extends LocalBackend {
   }
 
   private pollLater(): void {
-    systemClock.clearTimeout(this.pollTimer);
-    this.pollTimer = systemClock.setTimeout(() => this.poll(), POLL_INTERVAL);
+    realClock.clearTimeout(this.pollTimer);
+    this.pollTimer = realClock.setTimeout(() => this.poll(), POLL_INTERVAL);
     if (!this.isStarted) (this.pollTimer as NodeJS.Timeout).unref();
   }
 
