@@ -175,14 +175,19 @@ class Source {
   }
 }
 
+/** It may come from another realm, as a `structuredClone` does under Jest. */
+function isPlainObject(value: unknown): value is object {
+  const prototype: unknown = typeof value === 'object' && value !== null ? Object.getPrototypeOf(value) : null;
+  return prototype !== null && Object.getPrototypeOf(prototype) === null;
+}
+
 /** Aliases share their values, so a small file can unfold into a vast or endless one. */
 export function checkSize(settings: unknown, problems: Problems): void {
   let values = 0;
   (function walk(value: unknown, depth: number): void {
     if (++values > MAX_VALUES) problems.fail('It unfolds into more than 2,000,000 values. Use fewer aliases.');
     if (depth > MAX_DEPTH) problems.fail(`It contains itself, or is nested more than ${MAX_DEPTH} deep.`);
-    const isPlain =
-      Array.isArray(value) || (value instanceof Object && Object.getPrototypeOf(value) === Object.prototype);
+    const isPlain = Array.isArray(value) || isPlainObject(value);
     if (isPlain) for (const item of Object.values(value)) walk(item, depth + 1);
   })(settings, 0);
 }

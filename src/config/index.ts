@@ -9,9 +9,15 @@ import { Scheduler } from '../scheduler/scheduler.js';
 import type { Clock } from '../time/clock.js';
 import { applyConfig } from './apply.js';
 import { readConfig } from './config.js';
+import { jsonSchema as settingsJsonSchema } from './schema.js';
 
 export { ConfigError, type ConfigProblem } from './problems.js';
-export { jsonSchema } from './schema.js';
+
+// It has a signature of its own, so that the published types do not need Zod's.
+/** The JSON Schema of a settings file, for editors. It is also in the package as `tickwright/schema.json`. */
+export function jsonSchema(): Record<string, unknown> {
+  return settingsJsonSchema();
+}
 
 export interface LoadOptions {
   /** What paths in an object, or the path of the file, are relative to. Default: the working directory. */

@@ -23,6 +23,11 @@ const HISTORY_SHOWN = 100;
 // Names go in the query or the body, where `..` or a slash is only text.
 const nameIn = (context: Context): string => checkName('name', context.req.query('name'));
 
+/** The comparison minds prototypes, and under Jest the job's copy may be from another realm than the request's. */
+function hasPolicy(job: JobInfo | null, policy: unknown): boolean {
+  return job !== null && isDeepStrictEqual(policy, JSON.parse(JSON.stringify(job.policy)));
+}
+
 /** The page's calls, over the scheduler's public API. */
 export function createApi(scheduler: Scheduler, readOnly: boolean): Hono {
   const api = new Hono();
@@ -101,7 +106,7 @@ export function createApi(scheduler: Scheduler, readOnly: boolean): Hono {
   // What could not be previewed in time is not given to the scheduler either.
   write('/reschedule', ['policy', 'was'], async (name, body) => {
     const { policy } = await previewer.preview(body.policy, scheduler.now());
-    if ('was' in body && !isDeepStrictEqual(body.was, (await scheduler.get(name))?.policy)) {
+    if ('was' in body && !hasPolicy(await scheduler.get(name), body.was)) {
       throw new HTTPException(409, {
         message: 'The schedule has been changed since this editor was opened. Cancel, and look again.',
       });

@@ -4,8 +4,9 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { TickwrightError } from '../errors/errors.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { createApi } from './api.js';
+import type { Authorize } from './authorize.js';
 import { DOCUMENT, SECURITY_HEADERS } from './document.js';
-import { type Authorize, authorizing, type Environment } from './guards.js';
+import { authorizing, type Environment } from './guards.js';
 
 const STATUSES: Partial<Record<string, ContentfulStatusCode>> = {
   ERR_JOB_NOT_FOUND: 404,

@@ -1,16 +1,6 @@
 import type { MiddlewareHandler } from 'hono';
 import { HTTPException } from 'hono/http-exception';
-
-/**
- * Says whether a request may see and use the dashboard. Only `true` lets it in. A `Response`, such as a redirect to
- * a login page, is sent as it is.
- *
- * @param native - The host framework's own request, if there is one.
- */
-export type Authorize<Native = unknown> = (
-  request: Request,
-  native: Native,
-) => boolean | Response | Promise<boolean | Response>;
+import type { Authorize } from './authorize.js';
 
 export interface Environment {
   Bindings: { native: unknown };

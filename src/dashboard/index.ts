@@ -3,6 +3,6 @@
  *
  * @module tickwright/dashboard
  */
-export type { Authorize } from './guards.js';
+export type { Authorize } from './authorize.js';
 export { createDashboard, type Dashboard, type DashboardOptions } from './mount.js';
 export { serveDashboard, type ServedDashboard, type ServeOptions } from './serve.js';

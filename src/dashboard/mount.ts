@@ -4,7 +4,7 @@ import { checkBoolean, checkOptions, hasMethod, invalid } from '../errors/checks
 import { InvalidArgumentError } from '../errors/errors.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { createApp } from './app.js';
-import type { Authorize } from './guards.js';
+import type { Authorize } from './authorize.js';
 
 export interface DashboardOptions<Native = unknown> {
   /** Called for every request. */

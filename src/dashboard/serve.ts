@@ -6,7 +6,7 @@ import { checkInteger, checkName, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { messageOf } from '../errors/show.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-import type { Authorize } from './guards.js';
+import type { Authorize } from './authorize.js';
 import { createDashboard } from './mount.js';
 
 export interface ServeOptions {
