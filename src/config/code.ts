@@ -1,8 +1,6 @@
 // Finds the code that settings name.
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { isAbsolute, join, resolve } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 import { hasMethod, isRecord } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { messageOf, show } from '../errors/show.js';
@@ -11,6 +9,8 @@ import { checkHandler, type JobHandler } from '../scheduler/handler.js';
 import type { SchedulerModule } from '../scheduler/modules.js';
 import { within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
+import { loadModule, resolveImportOnly } from './module-loader.js';
+import { requireFrom } from './require-from.js';
 
 const LOAD_TIMEOUT = 30 * SECOND;
 
@@ -23,12 +23,11 @@ function locate(specifier: string, folder: string): string {
   const file = resolve(folder, specifier);
   if (existsSync(file)) return file;
   try {
-    const found = createRequire(join(folder, 'settings')).resolve(specifier);
+    const found = requireFrom(join(folder, 'settings')).resolve(specifier);
     if (isAbsolute(found)) return found;
   } catch (error) {
     // The package is there, but offers itself only to `import`.
-    if ((error as { code?: unknown }).code === 'ERR_PACKAGE_PATH_NOT_EXPORTED')
-      return fileURLToPath(import.meta.resolve(specifier));
+    if ((error as { code?: unknown }).code === 'ERR_PACKAGE_PATH_NOT_EXPORTED') return resolveImportOnly(specifier);
   }
   const isPath = specifier.startsWith('.') || isAbsolute(specifier);
   throw new InvalidArgumentError(
@@ -36,18 +35,16 @@ function locate(specifier: string, folder: string): string {
   );
 }
 
-/** Node keeps a module, or its failure, for good. A new URL lets a reload see a file that was edited, or had failed. */
+/** Node keeps a module, or its failure, for good. Loading it anew lets a reload see a file that was edited, or had failed. */
 async function importFile(file: string): Promise<Record<string, unknown>> {
   const editedAt = statSync(file).mtimeMs;
   const load = loads.get(file) ?? { editedAt, count: 0 };
   if (load.editedAt !== editedAt) {
     load.count++;
-    Reflect.deleteProperty(createRequire(file).cache, realpathSync(file));
+    Reflect.deleteProperty(requireFrom(file).cache, realpathSync(file));
   }
   loads.set(file, Object.assign(load, { editedAt }));
-  const loading = import(pathToFileURL(file).href + (load.count === 0 ? '' : `?load=${load.count}`)) as Promise<
-    Record<string, unknown>
-  >;
+  const loading = loadModule(file, load.count);
   try {
     if (!(await within(LOAD_TIMEOUT, loading))) throw new Error('it was still waiting for something after 30 seconds');
   } catch (cause) {

@@ -1,84 +1,116 @@
-import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+// The tarball, installed once, in each of the tools that users load it with. What they run is in fixtures/app.
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { expect, test } from 'vitest';
-import { execute, ROOT, scratchFolder } from '../support/processes.js';
+import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
+import { BUNDLERS } from '../support/bundlers.js';
+import { ENTRY_POINTS, installApp } from '../support/installed.js';
+import { startRedis } from '../support/servers.mjs';
 
-const PROGRAM = `new Task((task) => console.log('run ' + task.triggerCount), new TimerTriggerPolicy('5ms'), 2).startup();`;
-const TYPED_PROGRAM = `
-  import { cron, Task } from 'tickwright';
-  export { bullmq } from 'tickwright/bullmq';
-  export { loadScheduler } from 'tickwright/config';
-  export { serveDashboard } from 'tickwright/dashboard';
-  export { sqlite } from 'tickwright/sqlite';
-  import { VirtualClock } from 'tickwright/testing';
-  const task = new Task<{ name: string }, number>((task, run) => run.data.toFixed(), cron('@daily'), { data: 1, clock: new VirtualClock() });
-  export const name: string | undefined = task.set('name', 'a').get('name');
-  // @ts-expect-error: a name is a string
-  task.set('name', 1);`;
-
-async function succeed(cwd, command, ...args) {
-  const { code, stdout, stderr } = await execute(command, args, { cwd });
-  expect(code, stdout + stderr).toBe(0);
-  return stdout;
-}
-
-const sources = {
-  async 'npm pack'(folder) {
-    const output = await succeed(ROOT, 'npm', 'pack', '--silent', '--pack-destination', folder);
-    return join(folder, output.trim().split('\n').at(-1));
-  },
-  async 'a git URL'(folder) {
-    const repository = join(folder, 'repository');
-    const files = await succeed(ROOT, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard');
-    for (const file of files.split('\0')) {
-      if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(repository, file));
-    }
-    await succeed(repository, 'git', 'init');
-    await succeed(repository, 'git', 'add', '.');
-    await succeed(
-      repository,
-      'git',
-      '-c',
-      'user.name=test',
-      '-c',
-      'user.email=test@example.com',
-      'commit',
-      '-m',
-      'Snapshot',
-    );
-    return `git+${pathToFileURL(repository)}`;
-  },
+/** The programs in fixtures/app/uses, and the peers that each needs. */
+const USES = {
+  index: [],
+  testing: [],
+  config: [],
+  dashboard: [],
+  sqlite: ['better-sqlite3'],
+  bullmq: ['bullmq', 'ioredis'],
 };
 
-test.each(Object.keys(sources))('installed from %s, it runs and type-checks', { timeout: 900_000 }, async (source) => {
-  const folder = scratchFolder();
-  const app = join(folder, 'app');
-  mkdirSync(app);
-  const write = (name, text) => writeFileSync(join(app, name), text);
-  write('package.json', '{}');
-  await succeed(app, 'npm', 'install', '--engine-strict', await sources[source](folder));
+let app;
+let redis;
 
-  write('import.mjs', `import { Task, TimerTriggerPolicy } from 'tickwright';${PROGRAM}`);
-  write('require.cjs', `const { Task, TimerTriggerPolicy } = require('tickwright');${PROGRAM}`);
-  for (const file of ['import.mjs', 'require.cjs'])
-    expect(await succeed(app, process.execPath, file)).toBe('run 1\nrun 2\n');
+beforeAll(async () => {
+  redis = await startRedis({ persistent: false });
+  vi.stubEnv('TEST_REDIS_URL', redis.url);
+  app = await installApp();
+});
+beforeEach(() => app.keepPeers([]));
+afterAll(async () => {
+  app?.remove();
+  await redis?.destroy();
+});
 
-  const hint = (layer, argument) => `require('tickwright/${layer}').${layer}(${argument})`;
-  for (const [backend, peer] of [
-    [hint('sqlite', "'a.db'"), 'better-sqlite3'],
-    [hint('bullmq', "{ connection: 'redis://127.0.0.1:1' }"), 'bullmq'],
-  ]) {
-    const source = `new (require('tickwright').Scheduler)({ backend: ${backend} }).start().catch((error) => console.log(error.message))`;
-    expect(await succeed(app, process.execPath, '-e', source)).toContain(`npm install ${peer}`);
-  }
-  expect(await succeed(app, join(app, 'node_modules/.bin/tickwright'), 'next', '@daily', '--zone', 'UTC')).toMatch(
-    /^At 00:00 every day/,
+describe('Node.js', () => {
+  test.each(ENTRY_POINTS)('loads one copy of %s for import and require', async (entry) => {
+    const program = `import('${entry}').then((imported) => console.log(imported === require('${entry}')))`;
+    expect(await app.node('--eval', program)).toBe('true\n');
+  });
+
+  test.each([
+    ['sqlite', "'a.db'", 'better-sqlite3', []],
+    ['bullmq', '{ connection: process.env.TEST_REDIS_URL }', 'bullmq', []],
+    ['bullmq', '{ connection: process.env.TEST_REDIS_URL }', 'ioredis', ['bullmq']],
+  ])('tells a user of %s(%s) to install %s', async (layer, argument, missing, peers) => {
+    app.keepPeers(peers);
+    const backend = `require('tickwright/${layer}').${layer}(${argument})`;
+    const program = `new (require('tickwright').Scheduler)({ backend: ${backend} }).start().catch((error) => console.log(error.message))`;
+    expect(await app.node('--eval', program)).toContain(`npm install ${missing}`);
+  });
+
+  test('runs the command', async () => {
+    expect(await app.node('node_modules/.bin/tickwright', 'next', '@daily', '--zone', 'UTC')).toMatch(
+      /^At 00:00 every day/,
+    );
+  });
+});
+
+describe('Jest', () => {
+  test.each([
+    ['real-timers.spec.cjs', {}, Object.values(USES).flat(), Object.keys(USES).length],
+    ['fake-timers.spec.cjs', { fakeTimers: { enableGlobally: true } }, USES.sqlite, 6],
+    ['typescript.spec.ts', { preset: 'ts-jest' }, USES.sqlite, 3],
+  ])('passes %s with the settings %j', async (file, settings, peers, numPassedTests) => {
+    app.keepPeers(peers);
+    app.write('jest.config.json', JSON.stringify(settings));
+    app.write(
+      'tsconfig.json',
+      JSON.stringify({ compilerOptions: { strict: true, module: 'commonjs', target: 'es2022', types: ['node'] } }),
+    );
+    const report = await app.node('node_modules/jest/bin/jest.js', '--json', '--cacheDirectory=.cache', file);
+    expect(JSON.parse(report)).toMatchObject({ success: true, numPassedTests });
+  });
+});
+
+describe('TypeScript', () => {
+  const NODE10 = '--moduleResolution node10 --ignoreDeprecations 6.0';
+
+  // Without `skipLibCheck`, and with the types of neither Node.js nor any peer.
+  test.each([`commonjs ${NODE10}`, 'commonjs', 'node16', 'nodenext', 'preserve'])(
+    'checks with --module %s',
+    async (module) => {
+      const everyEntry = ENTRY_POINTS.map((entry, index) => `export * as entry${index} from '${entry}';`).join('\n');
+      const program = readFileSync(join(app.folder, 'types.ts'), 'utf8') + everyEntry;
+      app.write('required.cts', program);
+      // A class is the same type whichever way it was loaded.
+      app.write(
+        'imported.mts',
+        `${program}\nimport { scheduler as required } from './required.cjs';\nrequired satisfies Scheduler;`,
+      );
+      const flags = `--ignoreConfig --noEmit --strict --skipDefaultLibCheck --target es2022 --module ${module}`.split(
+        ' ',
+      );
+      expect(await app.node('node_modules/typescript/bin/tsc', ...flags, 'required.cts', 'imported.mts')).toBe('');
+    },
   );
 
-  write('typed.mts', TYPED_PROGRAM);
-  write('typed.cts', TYPED_PROGRAM);
-  const tsc = [join(ROOT, 'node_modules/typescript/bin/tsc'), '--noEmit', '--strict', '--target', 'es2022'];
-  await succeed(app, process.execPath, ...tsc, '--module', 'nodenext', 'typed.mts', 'typed.cts');
-  await succeed(app, process.execPath, ...tsc, '--module', 'esnext', '--moduleResolution', 'bundler', 'typed.mts');
+  test('is given no internal member, and no type of another package', () => {
+    const folder = join(app.folder, 'node_modules/tickwright/dist/types');
+    const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.d.ts'));
+    const leaks = /@internal|(from |import\()['"](?!\.)/;
+    expect(files).toContain('index.d.ts');
+    expect(files.filter((file) => leaks.test(readFileSync(join(folder, file), 'utf8')))).toEqual([]);
+  });
+});
+
+describe.each(Object.keys(BUNDLERS))('%s', (bundler) => {
+  test.each(Object.entries(USES))('bundles a use of %s with the peers %j, and the bundle runs', async (name, peers) => {
+    const native = peers.filter((peer) => peer === 'better-sqlite3');
+    const [entry, bundle] = [`main-${name}.cjs`, `bundles/${bundler}-${name}/main.js`];
+    app.keepPeers(peers);
+    app.write(entry, `require('./uses/${name}.cjs')().then(() => console.log('done'));`);
+    const warnings = await BUNDLERS[bundler](join(app.folder, entry), join(app.folder, bundle), native.length > 0);
+    expect(warnings).toEqual([]);
+    app.keepPeers(native);
+    expect(await app.node(bundle)).toBe('done\n');
+  });
 });
