@@ -5,8 +5,8 @@ import { matchingDays, type Pattern } from './pattern.js';
 import { lowestBit, NONE } from './value-set.js';
 
 export const FIRST_WALL_SECOND = firstDayOfMonth(1, 1) * SECONDS_PER_DAY;
-// The day after the last. `NONE` will not do, since -1 is 31 December 1969.
-const NO_DAY = firstDayOfMonth(10_000, 1);
+const TWO_THOUSAND_YEARS = firstDayOfMonth(2001, 1) * SECONDS_PER_DAY - FIRST_WALL_SECOND;
+const LAST_DAY = firstDayOfMonth(10_000, 1) - 1;
 
 function nextTimeOfDay({ hours, minutes, seconds }: Pattern, from: number): number {
   const fromHour = (from / 3600) | 0;
@@ -27,7 +27,7 @@ function nextTimeOfDay({ hours, minutes, seconds }: Pattern, from: number): numb
 
 function nextDay(pattern: Pattern, from: number): number {
   const { months, years } = pattern;
-  if (from >= NO_DAY) return NO_DAY;
+  if (from > LAST_DAY) return NONE;
   if (!pattern.monthDays.isRestricted && !pattern.weekdays.isRestricted && months.isFull && years.isFull) return from;
 
   const fromYear = yearOfDay(from);
@@ -40,16 +40,22 @@ function nextDay(pattern: Pattern, from: number): number {
       if (days !== 0) return first + passed + lowestBit(days);
     }
   }
-  return NO_DAY;
+  return NONE;
+}
+
+/** Dates and weekdays repeat every 400 years, so the search is made later on, where no number is negative. */
+function nextFromBefore1970(pattern: Pattern, from: number): number {
+  if (!pattern.years.isFull) return nextWallSecond(pattern, 0);
+  return nextWallSecond(pattern, Math.max(from, FIRST_WALL_SECOND) + TWO_THOUSAND_YEARS) - TWO_THOUSAND_YEARS;
 }
 
 /** The first matching wall second that is `from` or later, or `Infinity`. */
 export function nextWallSecond(pattern: Pattern, from: number): number {
-  const start = from > FIRST_WALL_SECOND ? from : FIRST_WALL_SECOND;
-  const today = Math.floor(start / SECONDS_PER_DAY) | 0;
-  const laterToday = nextTimeOfDay(pattern, (start - today * SECONDS_PER_DAY) | 0);
+  if (from < 0) return nextFromBefore1970(pattern, from);
+  const today = (from / SECONDS_PER_DAY) | 0;
+  const laterToday = nextTimeOfDay(pattern, (from - today * SECONDS_PER_DAY) | 0);
   const day = nextDay(pattern, laterToday === NONE ? today + 1 : today);
-  if (day === NO_DAY) return Infinity;
+  if (day === NONE) return Infinity;
   if (day === today) return day * SECONDS_PER_DAY + laterToday;
   return day * SECONDS_PER_DAY + pattern.hours.first * 3600 + pattern.minutes.first * 60 + pattern.seconds.first;
 }
