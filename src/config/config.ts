@@ -7,6 +7,8 @@ import { formatPath, type Path } from '../errors/path.js';
 import { messageOf, show } from '../errors/show.js';
 import type { BuiltInPolicy } from '../policies/built-in.js';
 import { readPolicyData } from '../policies/json/from-json.js';
+import { POLICY_KEYS } from '../policies/json/policy-keys.js';
+import { checkOverlapFits, type Overlap } from '../runs/overlap.js';
 import type { JobHandler } from '../scheduler/handler.js';
 import { checkJobName, type DeclareOptions, DECLARE_NAMES } from '../scheduler/job-options.js';
 import type { SchedulerModule } from '../scheduler/modules.js';
@@ -14,7 +16,7 @@ import type { SchedulerOptions } from '../scheduler/scheduler.js';
 import { loadHandler, loadInit } from './code.js';
 import { checkSize, readSettingsFile, type Settings } from './document.js';
 import { Problems } from './problems.js';
-import { policyShape, settingsSchema } from './schema.js';
+import { settingsSchema } from './schema.js';
 import { backendFor, type StoreSettings } from './store.js';
 import { validate } from './validate.js';
 
@@ -59,8 +61,8 @@ function naming(name: unknown, init: SchedulerModule['init']): SchedulerModule['
   };
 }
 
-const POLICY_KEYS = Object.keys(policyShape);
-const KNOWN_KEYS = [...POLICY_KEYS, ...DECLARE_NAMES, 'run', 'jobs'];
+const POLICY_NAMES = Object.keys(POLICY_KEYS);
+const KNOWN_KEYS = [...POLICY_NAMES, ...DECLARE_NAMES, 'run', 'jobs'];
 
 /** Reads on past each problem. What it gives is whole only if there were none. */
 class Reader {
@@ -175,15 +177,19 @@ class Reader {
   }
 
   private policy(fields: Fields, path: Path): BuiltInPolicy {
-    const data = pick(fields, POLICY_KEYS);
+    const data = pick(fields, POLICY_NAMES);
     if (this.problems.hasAt([...path, 'timeZone'])) data.timeZone = 'UTC';
     const keys = Object.keys(data).filter((key) => key !== 'timeZone');
     // A policy that is absent beside an unknown key has most likely been reported as misspelt.
     const isMisspelt = keys.length === 0 && Object.keys(fields).some((key) => !KNOWN_KEYS.includes(key));
     const isReported = isMisspelt || keys.some((key) => this.problems.hasAt([...path, key]));
-    return (
-      isReported ? undefined : this.problems.attempt(path, () => readPolicyData(data, this.timeZone, true))
-    ) as BuiltInPolicy;
+    const policy = isReported
+      ? undefined
+      : this.problems.attempt(path, () => readPolicyData(data, this.timeZone, true));
+    const overlapPath = [...path, 'overlap'];
+    if (policy !== undefined && fields.overlap !== undefined && !this.problems.hasAt(overlapPath))
+      this.problems.attempt(overlapPath, () => checkOverlapFits(fields.overlap as Overlap, policy));
+    return policy as BuiltInPolicy;
   }
 }
 

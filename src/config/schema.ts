@@ -1,94 +1,16 @@
 // The shape of the settings. It checks them, and the JSON Schema for editors is generated from it.
 import { z } from 'zod';
 import { show } from '../errors/show.js';
-import { SHIFTS } from '../policies/combinators/business-days.js';
-import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
-import { DIALECTS } from '../policies/schedules/cron.js';
-import { checkHasUnit } from '../policies/json/data-node.js';
+import { POLICY_KEYS } from '../policies/json/policy-keys.js';
+import type { Shape } from '../policies/shape.js';
+import { JOB_OPTIONS, NOT_FOR } from '../scheduler/job-options.js';
 import { MAX_HISTORY } from '../scheduler/records/history.js';
-import { MISSED_MODES } from '../runs/rules.js';
-import { toDelay, toInterval } from '../time/duration.js';
-import { toZone } from '../time/zone-names.js';
+import type { JobKind } from '../scheduler/records/spec.js';
+import { delay, interval, keysOf, object, timeZone } from './shapes.js';
 
-/** The message of an unknown key is the list of known ones, from which `validate` suggests. */
-function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
-  return z.strictObject(shape, {
-    error: (issue) => (issue.code === 'unrecognized_keys' ? Object.keys(shape).join() : undefined),
-  });
-}
-
-/** Turns one of the library's own checks into an issue, so that a rule exists once. */
-function checkedBy(check: (value: unknown) => unknown): (value: unknown, context: z.RefinementCtx) => void {
-  return (value, context) => {
-    try {
-      check(value);
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: (error as Error).message.replace(/^: /, '') });
-    }
-  };
-}
-
-const DURATION_FORMS = { anyOf: [{ type: 'string', pattern: '[A-Za-z]' }, { const: 0 }, { type: 'object' }] };
-
-function duration(read: typeof toDelay): z.ZodType {
-  const check = (value: unknown): void => {
-    if (value === null || value === undefined) throw new Error('is missing. Give a duration, such as 30s or 1h30m.');
-    checkHasUnit(value);
-    read('', value);
-  };
-  return z
-    .unknown()
-    .superRefine(checkedBy(check))
-    .meta({ ...DURATION_FORMS, description: 'A duration with a unit, such as 30s or 1h30m.' });
-}
-
-const delay = duration(toDelay);
-const interval = duration(toInterval);
 const count = z.int().min(1);
-const texts = z.array(z.string());
-const timeZone = z.string().superRefine(checkedBy(toZone)).describe('An IANA name, such as Europe/Berlin.');
 const enabled = z.boolean().optional();
-
-const policy: z.ZodType = z.lazy(() => object({ ...policyShape, days: texts.optional() })).meta({ id: 'policy' });
-
-/** Which keys go together is left to `policyFromJSON`. */
-export const policyShape = z
-  .object({
-    timeZone,
-    cron: z.string().describe('Such as "0 9 * * 1-5". Put it in quotes.'),
-    calendar: z.string().describe('minute;hour;day of month;month;year;day of week'),
-    dayRule: z.enum(DAY_RULES),
-    dialect: z.enum(DIALECTS),
-    timer: z
-      .unknown()
-      .meta({ ...DURATION_FORMS, description: 'The wait after each run, or { firstDelay, interval }.' }),
-    every: interval,
-    at: z.union([z.string(), texts], { error: 'must be an instant such as 2027-01-01T09:00Z, or a list of them.' }),
-    hourly: z.int().min(0).max(59),
-    daily: z.string().describe('Such as "15:30".'),
-    weekly: z.string().describe('Such as "Sunday, 2:00".'),
-    monthly: z.string().describe('Such as "31, 2:00".'),
-    calendarInterval: object({ days: count, weeks: count, months: count, years: count }).partial(),
-    backoff: object({ initial: interval, factor: z.number().min(1).optional(), max: interval.optional() }),
-    union: z.array(policy),
-    intersection: z.array(policy),
-    except: z.array(policy),
-    businessDays: policy,
-    holidays: texts,
-    weekend: z.array(z.union([z.string(), z.int()])),
-    shift: z.enum(SHIFTS),
-    between: policy,
-    from: z.string(),
-    until: z.string(),
-    spread: policy,
-    window: interval,
-    key: z.string(),
-    jitter: policy,
-    max: interval,
-    custom: z.string().describe('A name given to definePolicy.'),
-    options: z.unknown(),
-  })
-  .partial().shape;
+const policyKeys = keysOf(POLICY_KEYS);
 
 /** Settings given as an object may hold the code itself. */
 const code = z
@@ -104,26 +26,17 @@ const code = z
     description: 'A module, relative to this file, with #name for an export other than the default.',
   });
 
-const common = {
-  enabled,
-  maxCount: count.optional(),
-  revision: z.int().min(0).optional(),
-  properties: z.record(z.string(), z.unknown()).optional(),
+/** What a declaration has besides the options that are stored. */
+const DECLARED: Record<string, Shape> = {
+  data: { type: 'any', description: 'Reaches the job as run.data.' },
+  revision: { type: 'integer', min: 0 },
 };
-const aboutSlots = { missed: z.enum(MISSED_MODES).optional(), grace: delay.optional(), catchUpLimit: count.optional() };
-const aboutRuns = {
-  run: code,
-  data: z.unknown().optional().describe('Reaches the job as run.data.'),
-  timeout: interval.optional(),
-  retry: object({
-    attempts: count,
-    delay: delay.optional(),
-    factor: z.number().min(1).optional(),
-    maxDelay: delay.optional(),
-  }).optional(),
-  stopOnError: enabled,
-  rerunInterrupted: enabled,
-};
+
+function optionsOf(kind: JobKind): Record<string, z.ZodType> {
+  const stored = Object.entries(JOB_OPTIONS).map(([name, { shape }]) => [name, shape] as const);
+  const shapes = [...stored, ...Object.entries(DECLARED)].filter(([name]) => !NOT_FOR[kind].includes(name));
+  return keysOf(Object.fromEntries(shapes));
+}
 
 /** A heading with everything under it commented out is null. */
 function section(entry: z.ZodType): z.ZodType {
@@ -150,9 +63,9 @@ export const settingsSchema = object({
   store: storeSchema.optional(),
   modules: z.array(object({ name: z.string().min(1), use: code, options: z.unknown().optional(), enabled })).nullish(),
   handlers: section(code),
-  jobs: section(object({ ...aboutRuns, ...policyShape, ...aboutSlots, ...common })),
+  jobs: section(object({ run: code, ...policyKeys, ...optionsOf('job') })),
   groups: section(
-    object({ jobs: section(object({ ...aboutRuns, ...common })), ...policyShape, ...aboutSlots, ...common }),
+    object({ jobs: section(object({ run: code, ...optionsOf('member') })), ...policyKeys, ...optionsOf('group') }),
   ),
 });
 

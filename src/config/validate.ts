@@ -1,34 +1,20 @@
 import type { z } from 'zod';
 import type { Path } from '../errors/path.js';
-import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
 import type { Problems } from './problems.js';
+import { wording } from './wording.js';
 
-const EXPECTED: Partial<Record<string, string>> = {
-  string: 'one piece of text (in quotes, if need be)',
-  number: 'a number',
-  int: 'a whole number',
-  boolean: 'true or false',
-  array: 'a list',
-  object: 'a map of keys and values',
-  record: 'a map of names',
-};
-
-function wording(issue: z.core.$ZodRawIssue): string | undefined {
-  const got = `; got ${issue.input === null ? 'nothing' : show(issue.input)}.`;
-  if (issue.code === 'invalid_type')
-    return issue.input === undefined ? 'is missing.' : `must be ${EXPECTED[issue.expected] ?? issue.expected}${got}`;
-  if (issue.code === 'invalid_value') return `must be one of ${issue.values.map(show).join(', ')}${got}`;
-  if (issue.code === 'too_small')
-    return issue.origin === 'string' ? 'must not be empty.' : `must be at least ${String(issue.minimum)}${got}`;
-  return issue.code === 'too_big' ? `must be at most ${String(issue.maximum)}${got}` : undefined;
+/** Of several shapes, a value that is wrong only inside was plainly meant as that one, whose issues say more. */
+function issuesOfIntendedShape({ errors }: z.core.$ZodIssueInvalidUnion): z.core.$ZodIssue[] | undefined {
+  return errors.find((issues) => issues.every(({ code, path }) => path.length > 0 || code === 'unrecognized_keys'));
 }
 
-/** Adds a problem for each place where the value does not have the schema's shape. */
-export function validate(schema: z.ZodType, value: unknown, at: Path, problems: Problems): void {
-  for (const issue of schema.safeParse(value, { error: wording }).error?.issues ?? []) {
+function report(issues: readonly z.core.$ZodIssue[], at: Path, problems: Problems): void {
+  for (const issue of issues) {
     const path = [...at, ...(issue.path as Path)];
-    if (issue.code !== 'unrecognized_keys') problems.add(path, issue.message);
+    const inner = issue.code === 'invalid_union' ? issuesOfIntendedShape(issue) : undefined;
+    if (inner !== undefined) report(inner, path, problems);
+    else if (issue.code !== 'unrecognized_keys') problems.add(path, issue.message);
     else
       for (const key of issue.keys)
         problems.add(
@@ -36,4 +22,9 @@ export function validate(schema: z.ZodType, value: unknown, at: Path, problems: 
           `This key is not known here. ${/^[\d*]/.test(key) ? 'If it is part of a value with a comma, put that in quotes.' : suggest(key, issue.message.split(','))}`,
         );
   }
+}
+
+/** Adds a problem for each place where the value does not have the schema's shape. */
+export function validate(schema: z.ZodType, value: unknown, at: Path, problems: Problems): void {
+  report(schema.safeParse(value, { error: wording }).error?.issues ?? [], at, problems);
 }

@@ -106,6 +106,17 @@ test('hundreds of jobs may share an anchor', async () => {
   expect((await scheduler.list()).jobs).toHaveLength(301);
 });
 
+test('runOnStart and overlap reach a job and a group', async () => {
+  const scheduler = await load(`jobs:
+  a: { run: ./jobs/tmp.mjs, every: 1h, runOnStart: true, overlap: { allow: 2 } }
+groups:
+  g: { every: 1h, runOnStart: true, overlap: cancel, jobs: { m: { run: ./jobs/tmp.mjs } } }`);
+  expect([await scheduler.get('a'), await scheduler.get('g')]).toMatchObject([
+    { options: { runOnStart: true, overlap: { allow: 2 } } },
+    { options: { runOnStart: true, overlap: 'cancel' } },
+  ]);
+});
+
 describe('a bad file', () => {
   test('has every problem listed with its line and path', async () => {
     const error = await load(`timezone: UTC
@@ -165,6 +176,28 @@ groups:
     },
   );
 
+  test.each([
+    ['every: 1h, runOnStart: yes', 'runOnStart', /true or false; got "yes"/],
+    ['every: 1h, overlap: queue', 'overlap', /^must be "skip" or "cancel", or { allow: a whole number }; got "queue"/],
+    ['every: 1h, overlap: { allow: 0 }', 'overlap.allow', /at least 1/],
+    ['every: 1h, overlap: { allow: "2" }', 'overlap.allow', /must be a number; got "2"/],
+    ['every: 1h, overlap: { allow: 2, alow: 2 }', 'overlap.alow', /Did you mean "allow"/],
+    ['timer: 1h, overlap: cancel', 'overlap', /needs a schedule/],
+    ['timer: { firstDelay: 5, interval: 1h }', 'timer.firstDelay', /5 has no unit/],
+    ['at: 5', 'at', /must be an instant such as/],
+    ['businessDays: { daily: "9:00" }, weekend: [true]', 'weekend[0]', /must be a day name/],
+  ])('with %s is told what is allowed', async (keys, path, message) => {
+    expect(await problemsOf(`jobs: { a: { run: ./jobs/tmp.mjs, ${keys} } }`)).toEqual([
+      { line: 1, path: `jobs.a.${path}`, message: expect.stringMatching(message) },
+    ]);
+  });
+
+  test('with an option on the wrong one of a group and its member is refused', async () => {
+    const member = '{ run: ./jobs/tmp.mjs, runOnStart: true }';
+    const problems = await problemsOf(`groups: { g: { every: 1h, timeout: 1m, jobs: { m: ${member} } } }`);
+    expect(problems.map(({ path }) => path).sort()).toEqual(['groups.g.jobs.m.runOnStart', 'groups.g.timeout']);
+  });
+
   const laughs = Array.from(
     { length: 12 },
     (_, level) => `l${level}: &l${level} [${Array(9).fill(level ? `*l${level - 1}` : 'ha')}]`,
@@ -173,6 +206,11 @@ groups:
     ['is empty', '# nothing\n', /is empty/],
     ['is a list', '- a', /must be a map/],
     ['has two documents', 'jobs: {}\n---\njobs: {}', /second document/],
+    [
+      'has only the option of a policy',
+      'jobs: { a: { run: ./jobs/tmp.mjs, dayRule: and } }',
+      /needs one of these keys/,
+    ],
     ['has no policy', 'jobs: { a: { run: ./jobs/tmp.mjs } }', /needs one of these keys/],
     [
       'loses a leading zero',
@@ -207,9 +245,11 @@ test('the shipped JSON Schema is current, and tells a good file from a bad one',
     ['cron:', 'corn:'],
     ['delay: 1m', 'delay: 60'],
     ['run: ./jobs/backup.cjs,', ''],
+    ['stopOnError: true', 'overlap: cancel'],
   ];
   expect([SETTINGS, ...slips.map((slip) => SETTINGS.replace(...slip))].map(accepts)).toEqual([
     true,
+    false,
     false,
     false,
     false,

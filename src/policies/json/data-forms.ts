@@ -1,4 +1,5 @@
-// How each kind of policy is read from plain data. Options are checked one by one, so an error has the exact path.
+// The keys of each kind of policy in plain data, their shapes, and how they are read.
+// Options are checked one by one, so an error has the exact path.
 import { checkChoice, checkFactor, checkName, checkOptions, invalid, isRecord } from '../../errors/checks.js';
 import { toDayNumber } from '../../time/dates.js';
 import { toTime } from '../../time/instant.js';
@@ -20,6 +21,7 @@ import type { ISchedule } from '../interfaces.js';
 import { Intersection } from '../combinators/intersection.js';
 import { jitter } from '../combinators/jitter.js';
 import { checkSchedule, innerZone } from '../combinators/members.js';
+import type { ObjectShape, Shape } from '../shape.js';
 import { spread } from '../combinators/spread.js';
 import { TimerTriggerPolicy } from '../timers/timer-trigger-policy.js';
 import { Union } from '../combinators/union.js';
@@ -36,10 +38,43 @@ export interface Scope {
 }
 
 export interface Form {
-  /** The keys allowed beside the kind's own and `timeZone`. */
-  readonly options: readonly string[];
+  /** Of the value under the kind's own key. */
+  readonly shape: Shape;
+  /** The keys allowed beside that one and `timeZone`. */
+  readonly options?: Readonly<Record<string, Shape>>;
   read(value: DataNode, scope: Scope): BuiltInPolicy;
 }
+
+export const ZONE: Shape = { type: 'zone' };
+const TEXT: Shape = { type: 'text' };
+const TEXTS: Shape = { type: 'list', items: TEXT };
+const INTERVAL: Shape = { type: 'interval' };
+const COUNT: Shape = { type: 'integer', min: 1 };
+const POLICY: Shape = { type: 'policy' };
+const POLICIES: Shape = { type: 'list', items: POLICY };
+const DAY_RULE: Shape = {
+  type: 'choice',
+  choices: DAY_RULES,
+  description: 'With both day fields restricted: whether one must match, or both.',
+};
+const WEEKDAY: Shape = {
+  type: 'either',
+  shapes: [TEXT, { type: 'integer', min: 0, max: 7 }],
+  expected: 'a day name such as Sunday, or 0 to 7',
+};
+const TIMER: ObjectShape = {
+  type: 'object',
+  fields: { firstDelay: { type: 'delay' }, interval: INTERVAL },
+  required: ['interval'],
+};
+const BACKOFF: ObjectShape = {
+  type: 'object',
+  fields: { initial: INTERVAL, factor: { type: 'factor' }, max: INTERVAL },
+  required: ['initial'],
+};
+
+/** The form of `days`, which is no policy, but may stand second in an `except`. */
+export const DAYS_KEYS: Readonly<Record<string, Shape>> = { days: TEXTS, timeZone: ZONE };
 
 export function zoneOn(node: DataNode): string | undefined {
   return node.get('timeZone').read((_, name) => checkZoneName(name));
@@ -75,14 +110,14 @@ const numberIfDigits = (text: string): string | number => (/^\d+$/.test(text) ? 
 function readTimer(value: DataNode): BuiltInPolicy {
   if (!isRecord(value.value) || !('interval' in value.value || 'firstDelay' in value.value))
     return new TimerTriggerPolicy(value.duration());
-  value.read((_, options) => checkOptions('timer', options, ['firstDelay', 'interval']));
+  value.read((_, options) => checkOptions('timer', options, Object.keys(TIMER.fields)));
   const interval = value.get('interval').duration();
   const firstDelay = value.get('firstDelay');
   return new TimerTriggerPolicy(firstDelay.value === undefined ? interval : firstDelay.duration(true), interval);
 }
 
 function readBackoff(value: DataNode): BuiltInPolicy {
-  value.read((_, options) => checkOptions('backoff', options, ['initial', 'factor', 'max']));
+  value.read((_, options) => checkOptions('backoff', options, Object.keys(BACKOFF.fields)));
   const max = value.get('max');
   const options = { initial: value.get('initial').duration(), factor: value.get('factor').optional(checkFactor) };
   return value.read(() => backoff({ ...options, max: max.optional(() => max.duration()) }));
@@ -94,7 +129,7 @@ function readExcept(value: DataNode, scope: Scope): BuiltInPolicy {
     return value.refuse('must be a list of two: a schedule, and what to leave out of it.');
   const base = schedule(first, scope);
   if (!isRecord(second.value) || !('days' in second.value)) return except(base, schedule(second, scope));
-  second.read((_, options) => checkOptions('days', options, ['days', 'timeZone']));
+  second.read((_, options) => checkOptions('days', options, Object.keys(DAYS_KEYS)));
   const timeZone = zoneOn(second) ?? scope.ownZone ?? second.read(() => innerZone('days', base, scope.timeZone).name);
   return except(base, days(dates(second.get('days')), { timeZone }));
 }
@@ -119,9 +154,18 @@ function readBusinessDays(value: DataNode, scope: Scope): BuiltInPolicy {
 }
 
 export const FORMS: Readonly<Record<string, Form>> = {
-  timer: { options: [], read: readTimer },
+  timer: {
+    shape: {
+      type: 'either',
+      shapes: [INTERVAL, TIMER],
+      isLeftToReader: true,
+      description: 'The wait after each run, or { firstDelay, interval }.',
+    },
+    read: readTimer,
+  },
   calendar: {
-    options: ['dayRule'],
+    shape: { type: 'text', description: 'minute;hour;day of month;month;year;day of week' },
+    options: { dayRule: DAY_RULE },
     read: (value, { node, timeZone }) =>
       value.read(
         (_, text: string) =>
@@ -129,7 +173,8 @@ export const FORMS: Readonly<Record<string, Form>> = {
       ),
   },
   cron: {
-    options: ['dayRule', 'dialect'],
+    shape: { type: 'text', description: 'Such as "0 9 * * 1-5". Put it in quotes.' },
+    options: { dayRule: DAY_RULE, dialect: { type: 'choice', choices: DIALECTS } },
     read: (value, { node, ownZone, timeZone }) =>
       value.read((_, text: unknown) =>
         cron(text as string, {
@@ -141,23 +186,31 @@ export const FORMS: Readonly<Record<string, Form>> = {
       ),
   },
   every: {
-    options: ['from'],
+    shape: INTERVAL,
+    options: { from: TEXT },
     read: (value, { node }) => every(value.duration(), { from: node.get('from').optional(toTime) }),
   },
   at: {
-    options: [],
+    shape: {
+      type: 'either',
+      shapes: [TEXT, TEXTS],
+      expected: 'an instant such as 2027-01-01T09:00Z, or a list of them',
+    },
     read: (value) =>
       value.read(
         () => new Instants((Array.isArray(value.value) ? value.items() : [value]).map((item) => item.read(toTime))),
       ),
   },
   hourly: {
-    options: [],
+    shape: { type: 'integer', min: 0, max: 59 },
     read: (value, { timeZone }) => value.read((_, minute: number) => hourly(minute, { timeZone })),
   },
-  daily: { options: [], read: (value, { timeZone }) => value.read((_, time: string) => daily(time, { timeZone })) },
+  daily: {
+    shape: { type: 'text', description: 'Such as "15:30".' },
+    read: (value, { timeZone }) => value.read((_, time: string) => daily(time, { timeZone })),
+  },
   weekly: {
-    options: [],
+    shape: { type: 'text', description: 'Such as "Sunday, 2:00".' },
     read: (value, { timeZone }) =>
       value.read((what, text) => {
         const [day, time] = dayAndTime(what, text, 'Sunday, 2:00');
@@ -165,7 +218,7 @@ export const FORMS: Readonly<Record<string, Form>> = {
       }),
   },
   monthly: {
-    options: [],
+    shape: { type: 'text', description: 'Such as "31, 2:00".' },
     read: (value, { timeZone }) =>
       value.read((what, text) => {
         const [day, time] = dayAndTime(what, text, '31, 2:00');
@@ -173,33 +226,45 @@ export const FORMS: Readonly<Record<string, Form>> = {
       }),
   },
   calendarInterval: {
-    options: ['from'],
+    shape: { type: 'object', fields: { days: COUNT, weeks: COUNT, months: COUNT, years: COUNT }, required: [] },
+    options: { from: TEXT },
     read: (value, { node, timeZone }) =>
       value.read((_, step: CalendarStep) => calendarInterval(step, { from: node.get('from').read(toTime), timeZone })),
   },
-  backoff: { options: [], read: readBackoff },
-  union: { options: [], read: (value, scope) => new Union(schedules(value, scope)) },
-  intersection: { options: [], read: (value, scope) => new Intersection(schedules(value, scope)) },
-  except: { options: [], read: readExcept },
-  businessDays: { options: ['holidays', 'weekend', 'shift'], read: readBusinessDays },
+  backoff: { shape: BACKOFF, read: readBackoff },
+  union: { shape: POLICIES, read: (value, scope) => new Union(schedules(value, scope)) },
+  intersection: { shape: POLICIES, read: (value, scope) => new Intersection(schedules(value, scope)) },
+  except: { shape: POLICIES, read: readExcept },
+  businessDays: {
+    shape: POLICY,
+    options: { holidays: TEXTS, weekend: { type: 'list', items: WEEKDAY }, shift: { type: 'choice', choices: SHIFTS } },
+    read: readBusinessDays,
+  },
   between: {
-    options: ['from', 'until'],
+    shape: POLICY,
+    options: { from: TEXT, until: TEXT },
     read: (value, { node, policy }) =>
       value.read(() =>
         between(policy(value), { from: node.get('from').optional(toTime), until: node.get('until').optional(toTime) }),
       ),
   },
   spread: {
-    options: ['window', 'key'],
+    shape: POLICY,
+    options: { window: INTERVAL, key: TEXT },
     read: (value, scope) =>
       spread(schedule(value, scope), scope.node.get('window').duration(), scope.node.get('key').read(checkName)),
   },
   custom: {
-    options: ['options'],
+    shape: { type: 'text', description: 'A name given to definePolicy.' },
+    options: { options: { type: 'any' } },
     read: (value, { node }) =>
       value.read(
         (what, name: unknown) => customPolicy(checkName(what, name), node.get('options').value) as BuiltInPolicy,
       ),
   },
-  jitter: { options: ['max'], read: (value, { node, policy }) => jitter(policy(value), node.get('max').duration()) },
+  jitter: {
+    shape: POLICY,
+    options: { max: INTERVAL },
+    read: (value, { node, policy }) => jitter(policy(value), node.get('max').duration()),
+  },
 };

@@ -5,6 +5,7 @@ import { checkZoneName } from '../../time/zone-names.js';
 import type { BuiltInPolicy } from '../built-in.js';
 import { FORMS, zoneOn } from './data-forms.js';
 import { DataNode } from './data-node.js';
+import { POLICY_KEYS } from './policy-keys.js';
 import { checkTimeLimit } from '../time-limit.js';
 import type { ZoneOptions } from '../schedules/wall-times.js';
 
@@ -28,12 +29,12 @@ function readNode(node: DataNode, outerZone: string | undefined, depth: number):
     node.refuse(`a policy has one kind, but this has "${kind}" and "${otherKind}". Join them with union.`);
   const form = FORMS[kind];
   if (form === undefined) {
-    const stray = keys.find((key) => key !== 'timeZone');
+    const stray = keys.find((key) => !Object.hasOwn(POLICY_KEYS, key));
     if (stray === undefined) return node.refuse(`a policy needs one of these keys: ${POLICY_KINDS.join(', ')}.`);
     const advice = stray === 'days' ? 'It goes second in the list of an except.' : suggest(stray, POLICY_KINDS);
     return node.get(stray).refuse(`${show(stray)} is not a kind of policy. ${advice}`);
   }
-  const allowed = [kind, ...form.options, 'timeZone'];
+  const allowed = [kind, ...Object.keys(form.options ?? {}), 'timeZone'];
   const unknown = keys.find((key) => !allowed.includes(key));
   if (unknown !== undefined)
     node.get(unknown).refuse(`${kind} has no option ${show(unknown)}. ${suggest(unknown, allowed.slice(1))}`);
