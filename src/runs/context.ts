@@ -1,4 +1,4 @@
-import { AsyncResource } from 'node:async_hooks';
+import { AsyncResource, executionAsyncId } from 'node:async_hooks';
 
 const TYPE = 'Tickwright';
 
@@ -9,7 +9,8 @@ function inCopy<Result>(work: () => Result): Result {
 /** The async context of a `startup()` or `start()`. Runs take place in it, whoever set the timer that woke them. */
 export class StartContext extends AsyncResource {
   constructor() {
-    super(TYPE);
+    // This is the default id. Node gives it as a boxed number, and `trunc` makes it one that needs no box.
+    super(TYPE, Math.trunc(executionAsyncId()));
   }
 
   /** The work gets a copy, so that an `enterWith` in one run does not reach the next. */

@@ -29,8 +29,22 @@ export interface DuePlan extends Plan {
   readonly following: Answer | undefined;
 }
 
+/**
+ * A class and not a literal, because V8 then passes a time on in the box that it came in. From a literal it makes a
+ * new box for each field that the time is copied to, and a task would hold on to them all.
+ */
+class Decision<Slot> implements Plan<Slot> {
+  constructor(
+    readonly slot: Slot,
+    readonly dropped: Dropped | null,
+    readonly cursor: number | null,
+    readonly catchUps: number,
+    readonly following: Answer | undefined,
+  ) {}
+}
+
 export function waitFor<Slot>(slot: Slot, cursor: number | null): Plan<Slot> {
-  return { slot, dropped: null, cursor, catchUps: 0 };
+  return new Decision(slot, null, cursor, 0, undefined);
 }
 
 /** The first slot after a start. */
@@ -62,14 +76,13 @@ export function planDue(policy: Policy, position: Position, due: number, now: nu
   const schedule = scheduleOf(policy);
   const following = schedule ? peek(schedule, due) : undefined;
   const isBehind = schedule !== null && (following ?? Infinity) <= now;
-  if (rules.missed === 'all')
-    return { slot: due, dropped: null, cursor, catchUps: isBehind ? catchUps || 1 : catchUps, following };
+  if (rules.missed === 'all') return new Decision(due, null, cursor, isBehind ? catchUps || 1 : catchUps, following);
 
   const latest = isBehind ? latestSlot(schedule, due, now) : due;
   const isSkipped = rules.missed === 'skip' && now - latest > rules.grace;
-  if (!isBehind && !isSkipped) return { slot: due, dropped: null, cursor, catchUps, following };
+  if (!isBehind && !isSkipped) return new Decision(due, null, cursor, catchUps, following);
   const dropped = dropSlots(schedule, due, isSkipped ? latest : latest - 1, rules.catchUpLimit, 'late');
-  return { slot: isSkipped ? null : latest, dropped, cursor: dropped.until, catchUps, following: undefined };
+  return new Decision(isSkipped ? null : latest, dropped, dropped.until, catchUps, undefined);
 }
 
 /**

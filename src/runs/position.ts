@@ -52,7 +52,7 @@ export function recordStart(position: Position, policy: Policy, slot: number, no
   // With the clock set back, a slot from `runOnStart` can lie before slots that the schedule has already had.
   const keepsCursor = cursor !== null && cursor > slot && scheduleOf(policy) !== null && !isFromWrongClock(cursor, now);
   position.next = null;
-  position.cursor = keepsCursor ? cursor : slot;
+  if (!keepsCursor) position.cursor = slot;
   position.missedCount = 0;
   position.triggerCount++;
   position.policyTriggerCount++;

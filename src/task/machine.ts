@@ -6,7 +6,6 @@ import type { Policy } from '../policies/interfaces.js';
 import { unlinkFromAbort } from '../runs/abort-link.js';
 import type { AttemptResult } from '../runs/attempt.js';
 import { StartContext } from '../runs/context.js';
-import { Emitter } from '../runs/emitter.js';
 import { type MissedReason, toMissedSlots } from '../runs/missed.js';
 import * as planner from '../runs/planner.js';
 import { newPosition, recordEnd, recordStart } from '../runs/position.js';
@@ -14,9 +13,9 @@ import { hasReachedMaxCount, stopsAfter } from '../runs/rules.js';
 import type { Run } from '../runs/run.js';
 import { Alarm, type AlarmOwner, TIMER_TOLERANCE } from '../time/alarm.js';
 import { ActiveRun, type RunOwner } from './active-run.js';
-import { TASK_EVENT_NAMES, type TaskEvents } from './events.js';
+import { Observers } from './observers.js';
 import type { Settings } from './options.js';
-import { outsideReads, ReadWriteLock } from './read-write-lock.js';
+import { outsideReads } from './read-write-lock.js';
 import { type TaskState, transitionsFrom } from './state.js';
 
 /** What an async policy has been asked. */
@@ -39,11 +38,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   private question: Question | null = null;
   private readonly alarm: Alarm = new Alarm(this);
   private context: StartContext | null = null;
-  // These are made on first use.
-  private lock: ReadWriteLock | null = null;
-  private emitter: Emitter<TaskEvents> | null = null;
-  private waiters: (() => void)[] | null = null;
-  private queuedStops = 0;
+  private observers: Observers | null = null;
 
   constructor(
     private readonly owner: Owner,
@@ -75,11 +70,9 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   }
 
   shutdown(): void {
-    this.queuedStops++;
-    this.write(() => {
-      this.queuedStops--;
-      this.stop();
-    });
+    const stop = (): void => this.perform(() => this.stop());
+    if (this.isUnlocked) stop();
+    else this.observers?.enqueueStop(stop);
   }
 
   dispose(): void {
@@ -89,8 +82,8 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
     this.stopWaiting();
     if (this.settings.signal) unlinkFromAbort(this.settings.signal, this);
     this.run?.abort(new TaskDisposedError('The task was disposed.'));
-    this.lock?.flush();
-    this.announce();
+    this.observers?.flush();
+    this.observers?.announce();
   }
 
   /** Starts on a policy, or changes to it. It is asked first, so that a throw leaves everything as it was. */
@@ -153,8 +146,12 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
 
   // The cycle
 
-  /** Waits for the slot that a plan names. */
-  private follow(asked: Policy, plan: planner.NextPlan, since: number, isFirst: boolean): void {
+  /**
+   * Waits for the slot that a plan names.
+   *
+   * @param now - The time, if the clock need not be read again.
+   */
+  private follow(asked: Policy, plan: planner.NextPlan, since: number, isFirst: boolean, now?: number): void {
     // The policy itself may have given a command while it was being asked.
     if (asked !== this.policy || this.state === 'Ready' || this.state === 'Disposed') return;
     this.apply(plan);
@@ -164,7 +161,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
       return;
     }
     this.move(transitionsFrom(this.state).runEnded);
-    if (typeof plan.slot === 'number') this.alarm.arm(plan.slot, this.now());
+    if (typeof plan.slot === 'number') this.alarm.arm(plan.slot, now ?? this.now());
     else this.awaitAnswer(plan.slot, { since, isFirst, hasFailed: false });
   }
 
@@ -290,13 +287,15 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
     if (stopsAfter(result.outcome, this.settings.rules)) this.stop();
     // Listeners hear before the policy is asked, so that they can stop or change the task as the callback could.
     this.emitter?.deliver();
-    this.write(() => this.planAfterRun(run, endTime));
+    // This is already a step, so only a read that a listener began calls for another.
+    if (this.isUnlocked) this.planAfterRun(run, endTime);
+    else this.write(() => this.planAfterRun(run, endTime));
   }
 
   private planAfterRun(run: ActiveRun, endTime: number): void {
     const { rules } = this.settings;
     // The clock may have been set back while this waited for readers.
-    const since = this.lock === null ? endTime : Math.min(endTime, this.now());
+    const since = this.observers?.hasBeenRead ? Math.min(endTime, this.now()) : endTime;
     const isStarted = this.state === 'Executing';
     const nextPolicy = this.state === 'Disposed' ? null : run.nextPolicy;
     this.run = null;
@@ -309,45 +308,44 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
     else if (isStarted && nextPolicy) this.planFrom(since, true);
     else if (isStarted) {
       const following = this.position.cursor === run.slot ? run.following : undefined;
-      this.follow(this.policy, planner.planAfterRun(this.policy, this.position, since, rules, following), since, false);
+      const { policy, position } = this;
+      const plan = planner.planAfterRun(policy, position, since, rules, following);
+      // If no listener was called, no failure printed and no policy asked, the time is still that of the run's end.
+      const isPrompt = this.observers === null && position.consecutiveFailures === 0 && plan.slot === following;
+      this.follow(policy, plan, since, false, isPrompt ? endTime : undefined);
     }
   }
 
   // The lock, and telling listeners
 
-  get events(): Emitter<TaskEvents> {
-    return (this.emitter ??= new Emitter<TaskEvents>(TASK_EVENT_NAMES));
+  /** For whoever is about to listen, read or wait. */
+  observe(): Observers {
+    return (this.observers ??= new Observers());
+  }
+
+  private get emitter(): Observers['events'] | undefined {
+    return this.observers?.events;
   }
 
   /** Whether a shutdown has been called for and is waiting for the lock. */
   get isStopping(): boolean {
-    return this.queuedStops > 0;
+    return this.observers?.hasQueuedStop === true;
   }
 
   /** Whether a step would run at once. Nothing waits for the readers of a disposed task. */
   private get isUnlocked(): boolean {
-    return this.lock === null || this.lock.isFree || this.state === 'Disposed';
-  }
-
-  read<Result>(reader: () => Result | PromiseLike<Result>): Promise<Result> {
-    return (this.lock ??= new ReadWriteLock()).read(reader);
+    return !this.observers?.isLocked || this.state === 'Disposed';
   }
 
   /** Runs a step under the write lock, at once if that is free. A fault of the policy ends the task. */
   write(step: () => void): void {
     if (this.isUnlocked) this.perform(step);
-    else this.lock?.enqueue(() => this.perform(step));
+    else this.observers?.enqueue(() => this.perform(step));
   }
 
   /** As `write`, for a step that a timer brings: it runs in the async context of `startup()`. */
   writeInContext(step: () => void): void {
     this.context?.run(() => this.write(step));
-  }
-
-  /** Resolves once the steps queued so far have run and `isDone` holds. */
-  async until(isDone: () => boolean): Promise<void> {
-    if (this.lock?.hasWriters) await new Promise<void>((resolve) => this.write(resolve));
-    while (!isDone()) await new Promise<void>((resolve) => (this.waiters ??= []).push(resolve));
   }
 
   /** As `write`, but a step that runs at once throws to the caller. */
@@ -359,7 +357,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
     }
     if (this.isUnlocked) {
       step();
-      this.announce();
+      this.observers?.announce();
     } else this.write(step);
   }
 
@@ -372,7 +370,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
       this.report(error, null);
       this.dispose();
     }
-    this.announce();
+    this.observers?.announce();
   }
 
   private move(to: TaskState | null): void {
@@ -385,13 +383,6 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   private report(error: unknown, run: Run | null): void {
     if (this.emitter?.queue('error', error, run)) return;
     console.error(`tickwright: a task's ${run ? 'run' : 'policy'} failed:`, error);
-  }
-
-  private announce(): void {
-    this.emitter?.deliver();
-    if (this.waiters === null) return;
-    for (const resolve of this.waiters) resolve();
-    this.waiters = null;
   }
 
   private now(): number {

@@ -108,7 +108,8 @@ export class Task<Properties extends object = Record<string, unknown>, Data = un
   /** Resolves once the task is disposed and its last run has ended. Do not await it in the callback or in `read`. */
   get finished(): Promise<void> {
     const machine = this.#machine;
-    const finished = finishes.get(this) ?? machine.until(() => machine.state === 'Disposed' && machine.run === null);
+    const finished =
+      finishes.get(this) ?? machine.observe().until(() => machine.state === 'Disposed' && machine.run === null);
     finishes.set(this, finished);
     return finished;
   }
@@ -142,18 +143,18 @@ export class Task<Properties extends object = Record<string, unknown>, Data = un
   idle(): Promise<void> {
     const machine = this.#machine;
     const { run } = machine;
-    return machine.until(() => run === null || machine.run !== run);
+    return machine.observe().until(() => run === null || machine.run !== run);
   }
 
   /** Holds the task still while `reader` runs: no run starts and no state or count changes. Reads do not nest. */
   read<Result>(reader: (snapshot: TaskSnapshot<Properties>) => Result | PromiseLike<Result>): Promise<Result> {
     checkFunction('The reader', reader);
-    return this.#machine.read(() => reader(snapshotOf(this)));
+    return this.#machine.observe().read(() => reader(snapshotOf(this)));
   }
 
   /** Adds a listener, and returns a function that removes it. */
   on<Name extends keyof TaskEvents>(event: Name, listener: (...args: TaskEvents<Data>[Name]) => unknown): () => void {
-    return this.#machine.events.on(event, listener as (...args: TaskEvents[Name]) => unknown);
+    return this.#machine.observe().events.on(event, listener as (...args: TaskEvents[Name]) => unknown);
   }
 
   get<Name extends keyof Properties & string>(name: Name): Properties[Name] | undefined {

@@ -5,7 +5,6 @@ import { MINUTE } from './units.js';
 const LONGEST_WAIT = MINUTE;
 // A timer that seems earlier than this did not fire early: the clock was set back.
 export const TIMER_TOLERANCE = 250;
-const UNARMED = Symbol('unarmed');
 
 export interface AlarmSettings {
   readonly clock: Clock;
@@ -21,37 +20,39 @@ export interface AlarmOwner {
 
 /** One re-armed timer that never rings early, however long the wait. */
 export class Alarm {
-  private handle: unknown = UNARMED;
-  // Never null, so that V8 updates them in place and a wait leaves no boxed numbers behind.
-  private due = NaN;
+  private handle: unknown;
+  /** Null while the alarm is not armed. */
+  private due: number | null = null;
+  // Never null, so that V8 updates it in place and a wait leaves no boxed number behind.
   private expectedWake = NaN;
   private readonly onTimer = this.wake.bind(this);
 
   constructor(private readonly owner: AlarmOwner) {}
 
   get isArmed(): boolean {
-    return this.handle !== UNARMED;
+    return this.due !== null;
   }
 
   arm(due: number, now: number): void {
     const { clock, unref } = this.owner.settings;
     this.disarm();
     const delay = Math.min(Math.max(Math.ceil(due - now), 0), LONGEST_WAIT);
+    this.handle = clock.setTimeout(this.onTimer, delay);
     this.due = due;
     this.expectedWake = now + delay;
-    this.handle = clock.setTimeout(this.onTimer, delay);
     if (unref) (this.handle as { unref?: () => void } | undefined)?.unref?.();
   }
 
   disarm(): void {
-    if (this.handle === UNARMED) return;
+    if (this.due === null) return;
     this.owner.settings.clock.clearTimeout(this.handle);
-    this.handle = UNARMED;
+    this.due = this.handle = null;
   }
 
   private wake(): typeof STILL_WAITING | undefined {
-    this.handle = UNARMED;
     const { due, owner } = this;
+    if (due === null) return undefined;
+    this.due = this.handle = null;
     const now = owner.settings.clock.now();
     const step = this.expectedWake - now;
     if (step > TIMER_TOLERANCE) owner.clockSetBack(step, due);
