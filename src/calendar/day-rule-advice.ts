@@ -1,10 +1,10 @@
 import { show } from '../errors/show.js';
 import { ordinal } from './english.js';
 import { WEEKDAY_NAMES } from './field-kinds.js';
-import type { FieldTexts, Pattern } from './pattern.js';
+import type { DatePattern, FieldTexts, Pattern } from './pattern.js';
 
 /** Which week of the month the dates are, if they are exactly one: 1 for `1-7`, up to 5 for `29-31`. */
-function weekOfMonth({ monthDays: { terms } }: Pattern): number | null {
+function weekOfMonth({ monthDays: { terms } }: DatePattern): number | null {
   const weeks = new Set(
     terms.map((term) => (term.type === 'date' && !term.nearestWeekday ? Math.ceil(term.day / 7) : 0)),
   );
@@ -13,9 +13,9 @@ function weekOfMonth({ monthDays: { terms } }: Pattern): number | null {
 }
 
 /** `1-7` with `MON` is how systems that have no `#` say "the first Monday". */
-function nthWeekdayAdvice(pattern: Pattern): string {
-  const week = weekOfMonth(pattern);
-  const [term, other] = pattern.weekdays.terms;
+function nthWeekdayAdvice(dates: DatePattern): string {
+  const week = weekOfMonth(dates);
+  const [term, other] = dates.weekdays.terms;
   if (week === null || term?.type !== 'weekday' || other !== undefined) return '';
   const name = WEEKDAY_NAMES[term.weekday] ?? '';
   const nth = `${name.slice(0, 3).toUpperCase()}#${week}`;
@@ -27,6 +27,6 @@ export function dayRuleAdvice({ monthDay, weekday }: FieldTexts, pattern: Patter
   return (
     `it restricts both the day of month (${show(monthDay)}) and the day of week (${show(weekday)}), and systems ` +
     "disagree on what that means. Give cron the option dayRule: 'and' if a day must match both, as in Spring, Azure " +
-    `and Vixie cron, or dayRule: 'or' if one is enough.${nthWeekdayAdvice(pattern)}`
+    `and Vixie cron, or dayRule: 'or' if one is enough.${nthWeekdayAdvice(pattern.dates)}`
   );
 }

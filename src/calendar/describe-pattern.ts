@@ -92,13 +92,11 @@ function describeYears({ from, to, step }: Range): string {
 
 /** In English, starting in lower case. */
 export function describePattern(pattern: Pattern): string {
-  const { monthDays, weekdays, months, years } = pattern;
+  const { monthDays, weekdays, months, years, eitherDay } = pattern.dates;
   const times = describeTimes(pattern);
   const parts = [times];
   if (monthDays.isRestricted && weekdays.isRestricted) {
-    const second = pattern.eitherDay
-      ? `and also on ${describeDays(weekdays)}`
-      : `if that is ${describeDays(weekdays, 'or')}`;
+    const second = eitherDay ? `and also on ${describeDays(weekdays)}` : `if that is ${describeDays(weekdays, 'or')}`;
     parts.push(`on ${describeDays(monthDays)},`, second);
   } else if (monthDays.isRestricted || weekdays.isRestricted) {
     parts.push(`on ${describeDays(monthDays.isRestricted ? monthDays : weekdays)}`);
@@ -110,5 +108,5 @@ export function describePattern(pattern: Pattern): string {
     ...(years.isFull ? [] : [`in ${listOf(years.ranges.map(describeYears))}`]),
   ].join(' ');
   // After "and also", they would seem to limit the weekdays alone.
-  return limits !== '' && pattern.eitherDay ? `${limits}, ${parts.join(' ')}` : `${parts.join(' ')} ${limits}`.trim();
+  return limits !== '' && eitherDay ? `${limits}, ${parts.join(' ')}` : `${parts.join(' ')} ${limits}`.trim();
 }

@@ -24,11 +24,16 @@ export interface FieldTexts {
   readonly year: string;
 }
 
-/** A parsed expression. Its sets are shared with every other expression that has the same field text. */
+/** A parsed expression. Its parts are shared with every other expression that has the same text for them. */
 export interface Pattern {
   readonly seconds: ValueSet;
   readonly minutes: ValueSet;
   readonly hours: ValueSet;
+  readonly dates: DatePattern;
+}
+
+/** The days that an expression matches. Expressions mostly differ in their times, so these are shared as a whole. */
+export interface DatePattern {
   readonly monthDays: DaySet;
   readonly months: ValueSet;
   readonly weekdays: DaySet;
@@ -53,42 +58,58 @@ const weekdays = {
 };
 
 /** The matching days in a month of this length and first weekday. Bit 0 is the first. */
-export function matchingDays(pattern: Pattern, length: number, firstWeekday: number): number {
+export function matchingDays(dates: DatePattern, length: number, firstWeekday: number): number {
   const shape = monthShape(length, firstWeekday);
-  const byDate = pattern.monthDays.bitsFor(shape);
-  const byWeekday = pattern.weekdays.bitsFor(shape);
-  return pattern.eitherDay ? byDate | byWeekday : byDate & byWeekday;
+  const byDate = dates.monthDays.bitsFor(shape);
+  const byWeekday = dates.weekdays.bitsFor(shape);
+  return dates.eitherDay ? byDate | byWeekday : byDate & byWeekday;
 }
 
-function matchesInSomeYear(pattern: Pattern): boolean {
-  for (let month = pattern.months.first; month !== NONE; month = pattern.months.from(month + 1)) {
+function matchesInSomeYear(dates: DatePattern): boolean {
+  for (let month = dates.months.first; month !== NONE; month = dates.months.from(month + 1)) {
     // A common year and a leap year.
     for (let length = monthLength(2001, month); length <= monthLength(2004, month); length++) {
-      for (let weekday = 0; weekday < 7; weekday++) if (matchingDays(pattern, length, weekday) !== 0) return true;
+      for (let weekday = 0; weekday < 7; weekday++) if (matchingDays(dates, length, weekday) !== 0) return true;
     }
   }
   return false;
 }
 
-export function buildPattern(texts: FieldTexts, dayRule: DayRule, dialect: Dialect): Pattern {
+function buildDates(texts: FieldTexts, dayRule: DayRule, dialect: Dialect): DatePattern {
   const byDate = monthDays.get(texts.monthDay);
   const byWeekday = weekdays[dialect].get(texts.weekday);
-  const pattern: Pattern = {
-    seconds: seconds.get(texts.second),
-    minutes: minutes.get(texts.minute),
-    hours: hours.get(texts.hour),
+  const dates: DatePattern = {
     monthDays: byDate,
     months: months.get(texts.month),
     weekdays: byWeekday,
     years: years.get(texts.year),
     eitherDay: dayRule === 'or' && byDate.isRestricted && byWeekday.isRestricted,
   };
-  if (matchesInSomeYear(pattern)) return pattern;
+  if (matchesInSomeYear(dates)) return dates;
   const weekday = byWeekday.isRestricted ? ` and day of week ${show(texts.weekday)}` : '';
   throw new InvalidExpressionError(
     `no date in any year has day of month ${show(texts.monthDay)}${weekday} in month ${show(texts.month)}. ` +
       "Choose a day that the month has, or L for a month's last day.",
   );
+}
+
+function dateCache(dayRule: DayRule, dialect: Dialect): BoundedCache<DatePattern, FieldTexts> {
+  return new BoundedCache(CACHED_FIELDS, (_key, texts) => buildDates(texts, dayRule, dialect));
+}
+
+const datePatterns = {
+  unix: { or: dateCache('or', 'unix'), and: dateCache('and', 'unix') },
+  quartz: { or: dateCache('or', 'quartz'), and: dateCache('and', 'quartz') },
+};
+
+export function buildPattern(texts: FieldTexts, dayRule: DayRule, dialect: Dialect): Pattern {
+  const key = `${texts.monthDay};${texts.month};${texts.weekday};${texts.year}`;
+  return {
+    seconds: seconds.get(texts.second),
+    minutes: minutes.get(texts.minute),
+    hours: hours.get(texts.hour),
+    dates: datePatterns[dialect][dayRule].get(key, texts),
+  };
 }
 
 export function anyTimeAtSeconds(field: string): Pick<Pattern, 'seconds' | 'minutes' | 'hours'> {
@@ -102,5 +123,6 @@ const datesOrLast = new BoundedCache(
 
 /** The pattern on one day of each month, or on the last day of a month that is too short. No expression says that. */
 export function onDateOrLast(pattern: Pattern, day: number): Pattern {
-  return { ...pattern, monthDays: (day > 28 ? datesOrLast : monthDays).get(String(day)) };
+  const byDate = (day > 28 ? datesOrLast : monthDays).get(String(day));
+  return { ...pattern, dates: { ...pattern.dates, monthDays: byDate } };
 }

@@ -104,7 +104,7 @@ export function parseCron(expression: string, dayRule: DayRule | undefined, dial
     const isMacro = body.startsWith('@');
     const fields = isMacro ? splitCron(expandMacro(body), 'unix') : splitCron(body, dialect);
     const pattern = buildPattern(fields, dayRule ?? 'or', isMacro ? 'unix' : (dialect ?? 'unix'));
-    if (dayRule === undefined && pattern.eitherDay && needsDayRule(text))
+    if (dayRule === undefined && pattern.dates.eitherDay && needsDayRule(text))
       throw new InvalidExpressionError(dayRuleAdvice(fields, pattern));
     return { pattern, zoneName: prefix?.[1] };
   } catch (error) {

@@ -1,7 +1,7 @@
 // The search on a wall clock with no zone. A "wall second" counts from 1970-01-01 00:00 on that clock.
 import { firstDayOfMonth, monthLength, monthOfDay, weekdayOfDay, yearOfDay } from '../time/civil.js';
 import { SECONDS_PER_DAY } from '../time/units.js';
-import { matchingDays, type Pattern } from './pattern.js';
+import { type DatePattern, matchingDays, type Pattern } from './pattern.js';
 import { lowestBit, NONE } from './value-set.js';
 
 export const FIRST_WALL_SECOND = firstDayOfMonth(1, 1) * SECONDS_PER_DAY;
@@ -25,10 +25,10 @@ function nextTimeOfDay({ hours, minutes, seconds }: Pattern, from: number): numb
   return hour === NONE ? NONE : hour * 3600 + minutes.first * 60 + seconds.first;
 }
 
-function nextDay(pattern: Pattern, from: number): number {
-  const { months, years } = pattern;
+function nextDay(dates: DatePattern, from: number): number {
+  const { months, years } = dates;
   if (from > LAST_DAY) return NONE;
-  if (!pattern.monthDays.isRestricted && !pattern.weekdays.isRestricted && months.isFull && years.isFull) return from;
+  if (!dates.monthDays.isRestricted && !dates.weekdays.isRestricted && months.isFull && years.isFull) return from;
 
   const fromYear = yearOfDay(from);
   for (let year = years.from(fromYear); year !== NONE; year = years.from(year + 1)) {
@@ -36,7 +36,7 @@ function nextDay(pattern: Pattern, from: number): number {
     for (let month = firstMonth; month !== NONE; month = months.from(month + 1)) {
       const first = firstDayOfMonth(year, month);
       const passed = from > first ? from - first : 0;
-      const days = matchingDays(pattern, monthLength(year, month), weekdayOfDay(first)) >> passed;
+      const days = matchingDays(dates, monthLength(year, month), weekdayOfDay(first)) >> passed;
       if (days !== 0) return first + passed + lowestBit(days);
     }
   }
@@ -45,7 +45,7 @@ function nextDay(pattern: Pattern, from: number): number {
 
 /** Dates and weekdays repeat every 400 years, so the search is made later on, where no number is negative. */
 function nextFromBefore1970(pattern: Pattern, from: number): number {
-  if (!pattern.years.isFull) return nextWallSecond(pattern, 0);
+  if (!pattern.dates.years.isFull) return nextWallSecond(pattern, 0);
   return nextWallSecond(pattern, Math.max(from, FIRST_WALL_SECOND) + TWO_THOUSAND_YEARS) - TWO_THOUSAND_YEARS;
 }
 
@@ -54,7 +54,7 @@ export function nextWallSecond(pattern: Pattern, from: number): number {
   if (from < 0) return nextFromBefore1970(pattern, from);
   const today = (from / SECONDS_PER_DAY) | 0;
   const laterToday = nextTimeOfDay(pattern, (from - today * SECONDS_PER_DAY) | 0);
-  const day = nextDay(pattern, laterToday === NONE ? today + 1 : today);
+  const day = nextDay(pattern.dates, laterToday === NONE ? today + 1 : today);
   if (day === NONE) return Infinity;
   if (day === today) return day * SECONDS_PER_DAY + laterToday;
   return day * SECONDS_PER_DAY + pattern.hours.first * 3600 + pattern.minutes.first * 60 + pattern.seconds.first;

@@ -31,10 +31,12 @@ function agreedZone(prefix: string | undefined, option: string | undefined): Zon
   );
 }
 
+// Few schedules have one, and only `toJSON` needs it, so it does not get a field in each.
+const givenDialects = new WeakMap<CronSchedule, Dialect>();
+
 /** What `cron` returns. */
 export class CronSchedule extends PatternSchedule {
   readonly #expression: string;
-  readonly #dialect: Dialect | undefined;
 
   /** @internal */
   constructor(expression: string, options: CronOptions) {
@@ -43,7 +45,7 @@ export class CronSchedule extends PatternSchedule {
     const { pattern, zoneName } = parseCron(expression, readDayRule(options), dialect);
     super(pattern, agreedZone(zoneName, options.timeZone));
     this.#expression = expression;
-    this.#dialect = dialect;
+    if (dialect) givenDialects.set(this, dialect);
   }
 
   get expression(): string {
@@ -51,12 +53,13 @@ export class CronSchedule extends PatternSchedule {
   }
 
   toJSON(): PolicyData {
-    const saysOr = this.pattern.eitherDay && needsDayRule(this.#expression);
+    const dialect = givenDialects.get(this);
+    const saysOr = this.pattern.dates.eitherDay && needsDayRule(this.#expression);
     return {
       cron: this.#expression,
       ...this.optionData,
       ...(saysOr && { dayRule: 'or' }),
-      ...(this.#dialect && { dialect: this.#dialect }),
+      ...(dialect && { dialect }),
     };
   }
 }

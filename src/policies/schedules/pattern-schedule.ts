@@ -42,7 +42,7 @@ export abstract class PatternSchedule extends Schedule {
 
   /** The options that matter, for the plain-data form. */
   protected get optionData(): { timeZone: string; dayRule?: DayRule } {
-    const { monthDays, weekdays, eitherDay } = this.#pattern;
+    const { monthDays, weekdays, eitherDay } = this.#pattern.dates;
     const needsBoth = monthDays.isRestricted && weekdays.isRestricted && !eitherDay;
     return { timeZone: this.timeZone, ...(needsBoth && { dayRule: 'and' }) };
   }
