@@ -13,7 +13,7 @@ const LAYERS = [
   ['task'],
   ['scheduler'],
   ['testing'],
-  ['sqlite', 'bullmq'],
+  ['sqlite', 'postgres', 'bullmq'],
   ['config'],
   ['dashboard'],
   ['cli'],

@@ -4,11 +4,10 @@
  * @module tickwright/bullmq
  */
 import { checkName, checkOptions, invalid } from '../errors/checks.js';
-import type { Backend } from '../scheduler/backend.js';
+import type { Backend } from '../scheduler/store/store.js';
 import { type Duration, toInterval } from '../time/duration.js';
 import { DAY, SECOND } from '../time/units.js';
 import { Address } from './address.js';
-import { BullMqBackend } from './bullmq-backend.js';
 
 export interface BullMqOptions {
   /** A `redis://`, `rediss://` or `postgres://` URL; options for ioredis; or options for pg, with a `database` or `connectionString`. */
@@ -32,8 +31,5 @@ export function bullmq(options: BullMqOptions): Backend {
   checkOptions('bullmq', options, ['connection', 'name', 'lockDuration', 'stalledInterval']);
   const { connection, name = 'tickwright', lockDuration = 30 * SECOND, stalledInterval = 10 * SECOND } = options;
   if (!/^[\w-]{1,40}$/.test(checkName('name', name))) throw invalid('name', 'up to 40 letters, digits, - and _', name);
-  return new BullMqBackend(new Address(connection), name, {
-    lockDuration: toTiming('lockDuration', lockDuration),
-    stalledInterval: toTiming('stalledInterval', stalledInterval),
-  });
+  throw new Error('to do');
 }

@@ -1,7 +1,7 @@
 // The commands that work on a file's store, beside a running `tickwright run`.
 import { readStore, type StoreOfFile } from '../config/open-store.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
-import type { HistoryEntry } from '../scheduler/records/history.js';
+import type { HistoryEntry } from '../scheduler/model/history.js';
 import { Scheduler } from '../scheduler/scheduler.js';
 import { readTypedTime } from '../time/typed-time.js';
 import type { Zone } from '../time/zone.js';

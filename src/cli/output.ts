@@ -1,4 +1,4 @@
-import type { HistoryEntry } from '../scheduler/records/history.js';
+import type { HistoryEntry } from '../scheduler/model/history.js';
 import { formatDuration } from '../time/duration.js';
 import { formatInstant } from '../time/instant.js';
 import { MINUTE } from '../time/units.js';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isRecord } from '../errors/checks.js';
-import type { Backend } from '../scheduler/backend.js';
+import type { Backend } from '../scheduler/store/store.js';
 import { toZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
 import { readSettingsFile } from './document.js';

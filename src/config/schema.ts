@@ -3,9 +3,10 @@ import { z } from 'zod';
 import { show } from '../errors/show.js';
 import { POLICY_KEYS } from '../policies/json/policy-keys.js';
 import type { Shape } from '../policies/shape.js';
-import { JOB_OPTIONS, NOT_FOR } from '../scheduler/job-options.js';
-import { MAX_HISTORY } from '../scheduler/records/history.js';
-import type { JobKind } from '../scheduler/records/spec.js';
+import { NOT_FOR } from '../scheduler/job-options.js';
+import { JOB_OPTIONS } from '../scheduler/model/options.js';
+import { MAX_HISTORY } from '../scheduler/model/history.js';
+import type { JobKind } from '../scheduler/model/spec.js';
 import { delay, interval, keysOf, object, timeZone } from './shapes.js';
 
 const count = z.int().min(1);

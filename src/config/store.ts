@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { z } from 'zod';
 import { bullmq, type BullMqOptions } from '../bullmq/index.js';
 import { InvalidArgumentError } from '../errors/errors.js';
-import type { Backend } from '../scheduler/backend.js';
+import type { Backend } from '../scheduler/store/store.js';
 import { sqlite } from '../sqlite/index.js';
 import type { storeSchema } from './schema.js';
 

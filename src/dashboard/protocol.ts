@@ -1,6 +1,6 @@
 // What the page and the server say to each other.
 import type { JobInfo } from '../scheduler/queries/job-info.js';
-import type { HistoryEntry, Outcome } from '../scheduler/records/history.js';
+import type { HistoryEntry, Outcome } from '../scheduler/model/history.js';
 
 /** As it arrives through JSON. */
 type Sent<Value> = { [Key in keyof Value]: Date extends Value[Key] ? Exclude<Value[Key], Date> | string : Value[Key] };

@@ -16,7 +16,8 @@ export function show(value: unknown): string {
   if (typeof value !== 'object' || value === null) return String(value);
   if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'an invalid Date' : value.toISOString();
   if (Array.isArray(value)) return 'an array';
-  const kind: unknown = (Object.getPrototypeOf(value) as object | null)?.constructor.name;
+  const kind: unknown = (Object.getPrototypeOf(value) as { constructor?: { name?: unknown } } | null)?.constructor
+    ?.name;
   return kind && kind !== 'Object' ? `an instance of ${messageOf(kind)}` : 'an object';
 }
 

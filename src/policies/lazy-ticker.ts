@@ -1,23 +1,11 @@
 import { systemClock } from '../time/clock.js';
 import { type Instant, toTime } from '../time/instant.js';
-import { DAY, SECOND } from '../time/units.js';
 import { askSchedule } from './ask.js';
 import { Grid } from './schedules/every.js';
 import type { ISchedule } from './interfaces.js';
-import { latestSlot } from './latest-slot.js';
+import { previousSlot } from './latest-slot.js';
 import { checkSchedule } from './combinators/members.js';
 import { askMember } from './combinators/search-budget.js';
-
-const LONGEST_LOOK_BACK = 100 * 366 * DAY;
-
-function previousSlot(schedule: ISchedule, time: number): number | null {
-  if (schedule instanceof Grid) return schedule.slotAt(schedule.indexAt(time));
-  for (let back = SECOND; back < LONGEST_LOOK_BACK; back *= 2) {
-    const slot = askSchedule(schedule, time - back);
-    if (slot !== null && slot <= time) return latestSlot(schedule, slot, time);
-  }
-  return null;
-}
 
 /** Counts a schedule's slots when asked, with no timer. */
 export class LazyTicker {
@@ -63,7 +51,9 @@ export class LazyTicker {
     const time = toTime('now', now);
     const next = askSchedule(this.#schedule, time);
     if (next === null) return 0;
-    const start = previousSlot(this.#schedule, time) ?? Math.min(this.#checkpoint, time);
+    const schedule = this.#schedule;
+    const previous = schedule instanceof Grid ? schedule.slotAt(schedule.indexAt(time)) : previousSlot(schedule, time);
+    const start = previous ?? Math.min(this.#checkpoint, time);
     return (time - start) / (next - start);
   }
 }

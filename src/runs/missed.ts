@@ -3,7 +3,7 @@ import type { ISchedule } from '../policies/interfaces.js';
 import { latestSlot } from '../policies/latest-slot.js';
 
 /** Why slots were dropped. */
-export type MissedReason = 'late' | 'overlap' | 'catchUpLimit' | 'change' | 'shutdown';
+export type MissedReason = 'late' | 'overlap' | 'catchUpLimit' | 'change' | 'shutdown' | 'paused';
 
 /** A stretch of slots that did not run. */
 export interface MissedSlots<Time = Date> {

@@ -173,7 +173,7 @@ export function isPolicyFault(error: unknown): error is Error {
 }
 
 /** Undefined if the schedule is at fault. That must not cost the run at hand, so it is reported when that has ended. */
-function peek(schedule: ISchedule, time: number): Answer | undefined {
+export function peek(schedule: ISchedule, time: number): Answer | undefined {
   try {
     return askSchedule(schedule, time);
   } catch {

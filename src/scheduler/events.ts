@@ -1,6 +1,6 @@
 import type { MissedSlots } from '../runs/missed.js';
 import type { JobRun } from './handler.js';
-import type { HistoryEntry } from './records/history.js';
+import type { HistoryEntry } from './model/history.js';
 
 /** One pass through a group's members. */
 export interface GroupPass {
@@ -14,6 +14,8 @@ export interface SchedulerEvents {
   stop: [];
   /** A run is starting. Retries are part of it. */
   beforeRun: [run: JobRun];
+  /** An attempt failed, and the next follows after `delay` milliseconds. */
+  retry: [error: unknown, run: JobRun, delay: number];
   /** A run has ended, well or badly, and is on record. */
   afterRun: [run: JobRun, entry: HistoryEntry];
   /** A run failed; or, with a null `run`, a job's policy did; or, with a null `name` too, the backend did. */
@@ -27,6 +29,7 @@ export const SCHEDULER_EVENT_NAMES = [
   'start',
   'stop',
   'beforeRun',
+  'retry',
   'afterRun',
   'error',
   'missed',

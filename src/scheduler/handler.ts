@@ -1,8 +1,8 @@
 import { checkFunction, hasMethod, invalid } from '../errors/checks.js';
 import type { Attempt } from '../runs/attempt.js';
 import { type Run, RunView } from '../runs/run.js';
-import type { OpenRun } from './records/progress.js';
-import type { Spec } from './records/spec.js';
+import { runIdOf } from './model/history.js';
+import type { Job, OpenRun } from './model/job.js';
 
 /** What a job's handler is told. */
 export interface JobRun<Data = unknown> extends Run<Data> {
@@ -35,17 +35,13 @@ export function checkHandler(handler: unknown): JobHandler {
   throw invalid('The handler', 'a function, or an object with an execute method and perhaps an error method', handler);
 }
 
-export function runIdOf(name: string, run: OpenRun): string {
-  return `${name}@${run.key}`;
-}
-
 export class JobRunView extends RunView implements JobRun {
   readonly name: string;
   readonly id: string;
 
-  constructor(spec: Spec, run: OpenRun, lastSuccessfulSlot: number | null, source: Attempt) {
-    super(run, lastSuccessfulSlot, spec.data, source);
-    this.name = spec.name;
-    this.id = runIdOf(spec.name, run);
+  constructor({ name, spec, progress }: Job, run: OpenRun, source: Attempt) {
+    super(run, progress.position.lastSuccessfulSlot, spec.data, source);
+    this.name = name;
+    this.id = runIdOf(name, run.slot, run.trigger, run.request);
   }
 }

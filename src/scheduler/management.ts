@@ -1,42 +1,39 @@
-import { checkBoolean, checkInteger, checkOptions, hasMethod, isRecord } from '../errors/checks.js';
-import { InvalidArgumentError, NoHandlerError } from '../errors/errors.js';
-import { toJsonValue } from '../errors/json.js';
+import { checkBoolean, checkInteger, checkName, checkOptions } from '../errors/checks.js';
+import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
-import { suggest } from '../errors/suggest.js';
-import { askSchedule, checkPolicy, isSchedule } from '../policies/ask.js';
-import { policyFromJSON } from '../policies/json/from-json.js';
 import type { Policy } from '../policies/interfaces.js';
-import { type PolicyData, toPolicyData } from '../policies/json/plain-data.js';
-import { noTimeAtAll } from '../runs/planner.js';
+import type { PolicyData } from '../policies/json/plain-data.js';
 import { sleep } from '../time/clock.js';
 import { type Instant, toPeriod, toTime } from '../time/instant.js';
+import { toZone } from '../time/zone-names.js';
 import {
-  checkJobName,
-  checkOptionNames,
-  DECLARE_NAMES,
-  type DeclareOptions,
-  type JobSettings,
-  readRevision,
-  SETTING_NAMES,
-  toStoredOptions,
-} from './job-options.js';
-import { slotsToBackfill } from './queries/backfill.js';
+  countingFrom,
+  create,
+  createMany,
+  type CreateOptions,
+  readPolicy,
+  readTransaction,
+  type TransactionOptions,
+} from './creation.js';
+import type { Engine } from './engine/engine.js';
+import type { Lifecycle } from './engine/lifecycle.js';
+import { checkOptionNames, type JobSettings, SETTING_NAMES, toStoredData, toStoredOptions } from './job-options.js';
+import { openDueSlot } from './model/advance.js';
+import type { Change } from './model/change.js';
+import { dropMember, remove } from './model/declare.js';
+import { cancel, reschedule, setPaused, update } from './model/edits.js';
+import { type HistoryEntry, MAX_HISTORY, toHistoryEntry } from './model/history.js';
+import { exists } from './model/job.js';
+import { checkJobName } from './model/options.js';
+import { PolicyRef } from './model/policy-ref.js';
+import { isOutstanding, requestBackfill, requestRun } from './model/requests.js';
+import { reconsiderMembers } from './model/revise.js';
+import type { Definition } from './model/spec.js';
+import { rangesToBackfill } from './queries/backfill.js';
 import { explain, type Explanation } from './queries/explain.js';
-import { type JobInfo, type Subject, subjectOf, toJobInfo } from './queries/job-info.js';
-import { type JobPage, type ListOptions, listSubjects } from './queries/list.js';
-import type { Change } from './records/edits.js';
-import { type HistoryEntry, MAX_HISTORY, toHistoryEntry } from './records/history.js';
-import { PolicyRef } from './records/policy-ref.js';
-import { slotsLeft } from './records/progress.js';
-import { NOTHING, type Request } from './records/spec.js';
-import { duplicate, notFound } from './registry.js';
-import type { Coordinator } from './coordinator.js';
-
-export interface CreateOptions<Data = unknown> extends DeclareOptions<Data> {
-  /** A name given to `define`. */
-  handler: string;
-  policy: Policy | PolicyData;
-}
+import { type JobInfo, type Subject, toJobInfo, withGroups } from './queries/job-info.js';
+import { type JobPage, type ListOptions, listSubjects, namePages } from './queries/list.js';
+import { notFound } from './registry.js';
 
 /** What `update` takes. Null puts an option back to its default. */
 export type JobChanges = { [Name in keyof JobSettings]?: JobSettings[Name] | null };
@@ -46,30 +43,36 @@ export interface RequestOptions {
   wait?: boolean;
 }
 
+export interface BackfillOptions extends RequestOptions {
+  from: Instant;
+  until: Instant;
+  /** Also runs slots from the job's lifetime that its history no longer covers, though they may have succeeded. */
+  force?: boolean;
+}
+
 const LOOK_AGAIN_AFTER = 50;
 
-/** The calls that look at and change stored jobs. They are the same on every backend, started or not. */
+/** The calls that look at and change stored jobs. They are the same on every store, started or not. */
 export abstract class JobManager {
-  readonly #coordinator: Coordinator;
+  readonly #engine: Engine;
+  readonly #lifecycle: Lifecycle;
 
   /** @internal */
-  constructor(coordinator: Coordinator) {
-    this.#coordinator = coordinator;
+  constructor(engine: Engine, lifecycle: Lifecycle) {
+    this.#engine = engine;
+    this.#lifecycle = lifecycle;
   }
 
   /** Waits until every job added so far is stored. */
-  flush(): Promise<void> {
-    return this.#coordinator.flush();
+  async flush(): Promise<void> {
+    await this.#engine.declarer.flush();
+    await this.#lifecycle.settled();
   }
 
   /** One page of jobs, groups and members. */
   async list(options: ListOptions = {}): Promise<JobPage> {
-    await this.flush();
-    const { subjects, cursor } = await listSubjects(
-      this.#coordinator.backend,
-      options,
-      this.#coordinator.workshop.now(),
-    );
+    await this.#engine.declarer.flush();
+    const { subjects, cursor } = await listSubjects(this.#engine.store, options);
     return { jobs: subjects.map((subject) => this.#infoOf(subject)), cursor };
   }
 
@@ -84,174 +87,174 @@ export abstract class JobManager {
     checkOptions('history', options, ['limit']);
     const limit = checkInteger('limit', options.limit ?? MAX_HISTORY);
     await this.#require(name);
-    return (await this.#coordinator.backend.history(name, limit)).map(toHistoryEntry);
+    return (await this.#engine.store.history(name, limit)).map((entry) => toHistoryEntry(name, entry));
   }
 
-  /** Why the job did or did not run at this time. */
-  async explain(name: string, time: Instant): Promise<Explanation> {
-    const { backend, workshop } = this.#coordinator;
+  /**
+   * Why the job did or did not run at this time.
+   *
+   * @param options - `timeZone` is the zone of the message. Default: the schedule's, or else UTC.
+   */
+  async explain(name: string, time: Instant, options: { timeZone?: string } = {}): Promise<Explanation> {
+    const { store, registry } = this.#engine;
+    checkOptions('explain', options, ['timeZone']);
     const instant = toTime('The time', time);
-    const subject = await this.#require(name);
-    const history = await backend.history(name, MAX_HISTORY);
-    const timerHistory =
-      subject.timedBy === subject.spec ? history : await backend.history(subject.timedBy.name, MAX_HISTORY);
-    return explain(
-      { ...subject, history, timerHistory, policy: workshop.registry.policyFor(subject.timedBy), now: workshop.now() },
-      instant,
-    );
+    const zone = options.timeZone === undefined ? null : toZone(options.timeZone);
+    const { job, timedBy } = await this.#require(name);
+    const history = await store.history(name, MAX_HISTORY);
+    const timerHistory = timedBy === job ? history : await store.history(timedBy.name, MAX_HISTORY);
+    const [policy, isUp, now] = [registry.policyFor(timedBy), await store.hasLiveWorker(), this.#engine.now()];
+    return explain({ job, timedBy, history, timerHistory, policy, isUp, now, zone }, instant);
   }
 
   /** Makes a job from data alone. Its code is whatever was given to `define` under the name `handler`. */
-  async create(name: string, options: CreateOptions): Promise<void> {
-    const { backend, workshop } = this.#coordinator;
-    checkJobName('The name', name);
-    checkOptionNames('job', options, [...DECLARE_NAMES, 'handler', 'policy']);
-    const handler = checkJobName('handler', options.handler);
-    const { handlers } = workshop.registry;
-    // With a store, the handler may be in another process.
-    if (!backend.isDurable && !handlers.has(handler)) {
-      throw new NoHandlerError(
-        `No handler is named ${show(handler)}. ${handlers.size > 0 ? suggest(handler, [...handlers.keys()]) : 'Call define() first.'}`,
-      );
-    }
-    if (workshop.registry.jobs.has(name)) throw duplicate(name);
-    const definition = {
-      kind: 'job',
-      group: null,
-      members: NOTHING,
-      handler,
-      revision: readRevision(options),
-      policy: this.#toPolicyRef(options.policy),
-      options: toStoredOptions(options),
-      data: this.toStoredData(options.data),
-    } as const;
-    await this.#edit(name, {
-      type: 'declare',
-      definition,
-      mustBeNew: !options.replace,
-      restart: definition.policy.data === null,
-    });
+  async create(name: string, options: CreateOptions, where: TransactionOptions = {}): Promise<void> {
+    await create(this.#engine, name, options, where);
+  }
+
+  /** As `create`, for many jobs. If one is refused none is stored, and the error's `path` starts with its index. */
+  async createMany(jobs: readonly (CreateOptions & { name: string })[], where: TransactionOptions = {}): Promise<void> {
+    await createMany(this.#engine, jobs, where);
   }
 
   /** Changes `data` and options. The change lasts until the code that adds the job changes the same one. */
   async update(name: string, changes: JobChanges): Promise<void> {
-    const subject = await this.#require(name);
-    checkOptionNames(subject.spec.declared.kind, changes, SETTING_NAMES);
+    checkOptionNames('job', changes, SETTING_NAMES);
     const { data, ...given } = changes;
     const resets = Object.entries(given).filter(([, value]) => value === null || value === Infinity);
     const checked = toStoredOptions(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
     const options = { ...Object.fromEntries(resets.map(([key]) => [key, null])), ...checked };
-    await this.#edit(name, { type: 'update', options, ...(data !== undefined && { data: this.toStoredData(data) }) });
-    await this.#wakeGroupOf(subject);
+    const newData = data === undefined ? {} : { data: toStoredData(data, this.#engine.isDurable) };
+    await this.#editAndTellGroup(name, (change) => {
+      checkOptionNames(change.job.spec.declared.kind, changes, SETTING_NAMES);
+      update(change, options, newData);
+    });
   }
 
   /** Follows another policy from now. It lasts until the policy in code changes. */
   async reschedule(name: string, policy: Policy | PolicyData): Promise<void> {
-    const { group } = (await this.#require(name)).spec.declared;
-    if (group !== null)
-      throw new InvalidArgumentError(`${show(name)} runs when its group does. Reschedule ${show(group)}.`);
-    await this.#edit(name, { type: 'reschedule', policy: this.#toPolicyRef(policy) });
+    const engine = this.#engine;
+    const given = readPolicy(engine, policy);
+    // The time of the call, so that a slot which comes while the store is busy is not lost.
+    const since = countingFrom(given, engine.now(), -1);
+    await this.#edit(name, (change) => {
+      const { group } = change.job.spec.declared;
+      if (group !== null)
+        throw new InvalidArgumentError(`${show(name)} runs when its group does. Reschedule ${show(group)}.`);
+      reschedule(change, PolicyRef.of(given), Math.min(since, change.now), engine.isDurable);
+    });
   }
 
-  /** Runs no more slots or retries until `resume`. An attempt in flight finishes. */
+  /** Runs no more slots, retries or backfill until `resume`. An attempt in flight finishes. */
   async pause(name: string): Promise<void> {
-    await this.#edit(name, { type: 'pause', paused: true });
-    await this.#wakeGroupOf(await this.#find(name));
+    await this.#editAndTellGroup(name, (change) => setPaused(change, true));
   }
 
   /** Counts from now: slots that passed during the pause do not run. */
   async resume(name: string): Promise<void> {
-    await this.#edit(name, { type: 'pause', paused: false });
+    await this.#editAndTellGroup(name, (change) => setPaused(change, false));
+  }
+
+  /** Aborts the job's runs in whichever process, and drops its retries and requested runs. The schedule goes on. */
+  async cancel(name: string): Promise<void> {
+    await this.#editAndTellGroup(name, cancel, (group) => cancel(group, name));
   }
 
   /** Deletes a job and its history, or a group and its members. An attempt in flight finishes. */
-  async remove(name: string): Promise<void> {
-    const { workshop } = this.#coordinator;
-    const registered = workshop.registry.jobs.get(name);
-    const subject = await this.#require(name);
-    const { spec } = subject;
-    const members = await Promise.all(spec.declared.members.map((member) => this.#find(member)));
-    const names = [
-      name,
-      ...members.flatMap((member) => (member?.spec.declared.group === name ? member.spec.name : [])),
-    ];
-    await workshop.editAll(names.map((name) => ({ name, change: { type: 'remove' } })));
-    const replacement = workshop.registry.jobs.get(name);
-    // A job that was added under this name after the call stays.
-    if (replacement && replacement !== registered) this.#coordinator.declare(replacement);
-    else for (const removed of names) this.forget(removed);
-    await this.#wakeGroupOf(subject);
-    await this.flush();
+  async remove(name: string, where: TransactionOptions = {}): Promise<void> {
+    const transaction = readTransaction(this.#engine, 'remove', where);
+    if ((await this.#remove([checkJobName('The name', name)], null, transaction)) === 0) throw notFound(name);
+  }
+
+  /** Removes every job whose name starts with `prefix`, and gives how many that was. */
+  async removeMany(options: { prefix: string }): Promise<number> {
+    const { store, declarer } = this.#engine;
+    checkOptions('removeMany', options, ['prefix']);
+    const prefix = checkName('prefix', options.prefix);
+    await declarer.flush();
+    let count = 0;
+    for await (const names of namePages(store, { prefix }, '', store.batchSize))
+      count += await this.#remove(names, null);
+    return count;
   }
 
   /** Asks for one extra run, as soon as the job is free, even if it is paused. It does not count toward `maxCount`. */
   async runNow(name: string, options: RequestOptions = {}): Promise<void> {
     checkOptions('runNow', options, ['wait']);
-    await this.#request(await this.#require(name), 'runNow', [this.#coordinator.workshop.now()], options);
+    const wait = checkBoolean('wait', options.wait ?? false);
+    const asked = await this.#edit(name, (change) => change.job.spec.declared.group ?? requestRun(change, undefined));
+    // A member's runs are made by its group.
+    const [owner, number] =
+      typeof asked === 'number' ? [name, asked] : [asked, await this.#edit(asked, (group) => requestRun(group, name))];
+    if (wait) await this.#waitFor(owner, number);
   }
 
   /** Asks for a run of each past slot in the period that is not on record as succeeded, and gives how many that is. */
-  async backfill(name: string, options: RequestOptions & { from: Instant; until: Instant }): Promise<number> {
-    const { backend, workshop } = this.#coordinator;
-    checkOptions('backfill', options, ['from', 'until', 'wait']);
+  async backfill(name: string, options: BackfillOptions): Promise<number> {
+    const { store, registry } = this.#engine;
+    checkOptions('backfill', options, ['from', 'until', 'wait', 'force']);
+    const [wait, force] = [checkBoolean('wait', options.wait ?? false), checkBoolean('force', options.force ?? false)];
     const { from, until } = toPeriod('backfill', { from: options.from, until: options.until });
-    // In this order, a slot that the schedule takes meanwhile shows in one or the other.
-    const now = workshop.now();
-    const subject = await this.#require(name);
-    const history = await backend.history(name, MAX_HISTORY);
-    const slots = slotsToBackfill(subject, workshop.registry.policyFor(subject.timedBy), history, { from, until }, now);
-    if (slots.length > 0) await this.#request(subject, 'backfill', slots, options);
-    return slots.length;
+    const period = { from, until: Math.min(until, this.#engine.now()) };
+    const owner = (await this.#require(name)).timedBy.name;
+    const isUp = await store.hasLiveWorker();
+    for (;;) {
+      // A slot that is due is settled first, so that it is either the schedule's to run or the backfill's.
+      const requestCount = await this.#edit(owner, (change) => {
+        const { next } = change.job.progress.position;
+        change.isDirty = next !== null && next <= period.until && change.job.spec.policy?.isSchedule === true;
+        if (change.isDirty && next !== null && change.policy)
+          openDueSlot(change, change.policy, next, isUp ? next : change.now);
+        return change.job.progress.requestCount;
+      });
+      const subject = await this.#require(name);
+      const history = await store.history(name, MAX_HISTORY);
+      const { ranges, count } = rangesToBackfill(subject, registry.policyFor(subject.timedBy), history, period, force);
+      if (count === 0) return 0;
+      const request = {
+        ranges,
+        policy: subject.timedBy.spec.policy as PolicyRef,
+        member: owner === name ? undefined : name,
+      };
+      // Another backfill that got in meanwhile may hold the same slots.
+      const number = await this.#edit(
+        owner,
+        (change) => change.job.progress.requestCount === requestCount && requestBackfill(change, request),
+      );
+      if (number === false) continue;
+      if (wait) await this.#waitFor(owner, number);
+      return count;
+    }
   }
 
   /**
-   * Drops this process's code for a job, and leaves what is stored.
+   * Drops this process's code for a job, and leaves what is stored. A member leaves its group.
    *
    * @internal
    */
   forget(name: string): void {
-    const group = this.#coordinator.workshop.registry.delete(name);
-    if (group) this.#coordinator.declare(group);
+    const { registry, declarer } = this.#engine;
+    const group = registry.jobs.get(registry.delete(name)?.definition.group ?? '');
+    if (group === undefined) return;
+    group.definition = { ...group.definition, members: group.definition.members.filter((member) => member !== name) };
+    declarer.declare(group);
   }
 
   /** @internal */
   forgetHandler(name: string): void {
-    this.#coordinator.workshop.registry.handlers.delete(name);
-  }
-
-  protected toStoredData(data: unknown): unknown {
-    return this.#coordinator.backend.isDurable ? toJsonValue('data', data) : data;
-  }
-
-  /** A group that is waiting for a member's retry must hear of a change to that member. */
-  async #wakeGroupOf(subject: Subject | null): Promise<void> {
-    if (subject?.standing.run && subject.timedBy !== subject.spec)
-      await this.#coordinator.workshop.edit(subject.timedBy, { type: 'touch' });
-  }
-
-  #toPolicyRef(given: Policy | PolicyData): PolicyRef {
-    const policy =
-      isRecord(given) && !hasMethod(given, 'calcNextTime') && !hasMethod(given, 'nextAfter')
-        ? policyFromJSON(given)
-        : (given as Policy);
-    checkPolicy('The policy', policy);
-    if (this.#coordinator.backend.isDurable) policyFromJSON(toPolicyData(policy));
-    const now = this.#coordinator.workshop.now();
-    if (isSchedule(policy) && askSchedule(policy, now) === null) throw noTimeAtAll(now);
-    return PolicyRef.of(policy);
+    this.#engine.registry.handlers.delete(name);
+    this.#engine.dispatcher.codeChanged();
   }
 
   #infoOf(subject: Subject): JobInfo {
-    return toJobInfo(subject, this.#coordinator.workshop.registry.canRun(subject.spec));
+    return toJobInfo(subject, this.#engine.registry.canRun(subject.job));
   }
 
   async #find(name: string): Promise<Subject | null> {
-    const { backend, workshop } = this.#coordinator;
+    const { store, declarer } = this.#engine;
     checkJobName('The name', name);
-    await this.flush();
-    const stored = await backend.read(name);
-    const group = stored?.spec.declared.group ?? null;
-    return stored && subjectOf(stored, group === null ? null : await backend.read(group), workshop.now());
+    await declarer.flush();
+    return (await withGroups(store, await store.read([name])))[0] ?? null;
   }
 
   async #require(name: string): Promise<Subject> {
@@ -260,32 +263,59 @@ export abstract class JobManager {
     return subject;
   }
 
-  async #edit(name: string, change: Change): Promise<number> {
-    const { workshop } = this.#coordinator;
+  async #edit<Result>(name: string, step: (change: Change) => Result): Promise<Result> {
     checkJobName('The name', name);
-    // The time of the call, so that a slot which comes while storage is being opened is not lost.
-    const time = workshop.now();
-    await this.flush();
-    const [result] = await workshop.editAll([{ name, change }], time);
-    if (typeof result === 'number') return result;
-    throw result === 'duplicate' ? duplicate(name) : notFound(name);
+    await this.#engine.declarer.flush();
+    const result = await this.#engine.edits.apply(name, (change) => {
+      if (!exists(change.job)) throw notFound(name);
+      return step(change);
+    });
+    await this.#lifecycle.settled();
+    return result;
   }
 
-  async #request(
-    { spec, timedBy }: Subject,
-    trigger: Request['trigger'],
-    slots: number[],
-    { wait = false }: RequestOptions,
+  /** A group that is waiting on a member must hear of a change to that member. */
+  async #editAndTellGroup(
+    name: string,
+    step: (change: Change) => void,
+    inGroup?: (group: Change) => void,
   ): Promise<void> {
-    checkBoolean('wait', wait);
-    const request = { trigger, slots, member: timedBy === spec ? null : spec.name };
-    const number = await this.#edit(timedBy.name, { type: 'request', request });
-    for (const { stops } = this.#coordinator; wait && stops === this.#coordinator.stops;) {
-      const progress = (await this.#find(timedBy.name))?.progress;
-      if (progress?.id !== timedBy.id) throw notFound(spec.name);
-      const isRunning = progress.request === number && progress.run !== null && progress.run.trigger !== 'schedule';
-      if (slotsLeft({ ...request, number }, progress) === 0 && !isRunning) return;
-      await sleep(LOOK_AGAIN_AFTER);
+    const group = await this.#edit(name, (change) => (step(change), change.job.spec.declared.group));
+    if (group === null) return;
+    await this.#engine.edits.apply(group, (change) => (inGroup?.(change), reconsiderMembers(change)));
+    await this.#lifecycle.settled();
+  }
+
+  /** @param group - If given, only jobs that are still its members are removed. */
+  async #remove(names: readonly string[], group: string | null, transaction?: object): Promise<number> {
+    const { registry, declarer, edits } = this.#engine;
+    const registered = names.map((name) => registry.jobs.get(name));
+    const removed: (Definition | undefined)[] = [];
+    await declarer.flush();
+    const step = (change: Change, index: number): void => {
+      const { declared } = change.job.spec;
+      removed[index] = exists(change.job) && (group === null || declared.group === group) ? declared : undefined;
+      if (removed[index]) remove(change);
+    };
+    await edits.applyAll(names, step, { transaction });
+
+    let count = 0;
+    for (const [index, name] of names.entries()) {
+      const [declared, replacement] = [removed[index], registry.jobs.get(name)];
+      if (declared === undefined) continue;
+      // A job that was added under this name after the call stays.
+      if (replacement && replacement !== registered[index]) declarer.declare(replacement);
+      else this.forget(name);
+      if (declared.group !== null && group === null)
+        await edits.apply(declared.group, (change) => dropMember(change, name), { transaction });
+      count += 1 + (declared.kind === 'group' ? await this.#remove(declared.members, name, transaction) : 0);
     }
+    await declarer.flush();
+    return count;
+  }
+
+  async #waitFor(name: string, request: number): Promise<void> {
+    for (const { stops } = this.#lifecycle; stops === this.#lifecycle.stops; await sleep(LOOK_AGAIN_AFTER))
+      if (!isOutstanding((await this.#require(name)).job, request)) return;
   }
 }

@@ -1,8 +1,9 @@
 import { DuplicateJobError, JobNotFoundError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
-import type { Policy } from '../policies/interfaces.js';
+import type { ISchedule, Policy } from '../policies/interfaces.js';
 import type { JobHandler } from './handler.js';
-import type { Definition, Spec } from './records/spec.js';
+import type { Job } from './model/job.js';
+import type { Definition } from './model/spec.js';
 
 /** A job or group as this process's code gave it. */
 export interface Registration {
@@ -12,47 +13,61 @@ export interface Registration {
   readonly handler: JobHandler | null;
   readonly unref: boolean;
   /** Whether it replaced a policy that cannot be compared with its own, and so must be planned afresh. */
-  restart: boolean;
+  isNewPolicy: boolean;
+  /** Whether this process has already had the job, so that declaring it is no start. */
+  isReplacement: boolean;
   /** Unties it from its `signal`. */
   release: (() => void) | null;
 }
+
+/** The policy of a job that runs only when it is asked to. */
+const NEVER: ISchedule = { nextAfter: () => null, calcNextTime: () => null };
 
 /** The code that this process has. Code is never stored. */
 export class Registry {
   readonly jobs = new Map<string, Registration>();
   readonly handlers = new Map<string, JobHandler>();
+  private hasUnref = false;
 
-  /** The group that it was a member of, if any, since that has changed too. */
+  add(registration: Registration): void {
+    this.jobs.set(registration.name, registration);
+    this.hasUnref ||= registration.unref;
+  }
+
   delete(name: string): Registration | undefined {
     const old = this.jobs.get(name);
-    if (old === undefined) return undefined;
-    old.release?.();
-    this.jobs.delete(name);
-    const group = old.definition.group === null ? undefined : this.jobs.get(old.definition.group);
-    if (group)
-      group.definition = { ...group.definition, members: group.definition.members.filter((member) => member !== name) };
-    return group;
+    old?.release?.();
+    if (old) this.jobs.delete(name);
+    return old;
   }
 
-  has(name: string, handler: string | null): boolean {
-    return handler === null ? this.jobs.has(name) : this.handlers.has(handler);
+  isUnref(name: string): boolean {
+    return this.hasUnref && (this.jobs.get(name)?.unref ?? false);
   }
 
-  handlerFor({ name, declared }: Spec): JobHandler | null {
-    return (declared.handler === null ? this.jobs.get(name)?.handler : this.handlers.get(declared.handler)) ?? null;
+  handlerFor({ name, spec }: Job): JobHandler | null {
+    const { handler, kind } = spec.declared;
+    if (kind === 'group') return null;
+    return (handler === null ? this.jobs.get(name)?.handler : this.handlers.get(handler)) ?? null;
   }
 
   /** The stored policy or, for one that only code has, this process's. */
-  policyFor({ name, policy }: Spec): Policy | null {
-    if (policy === null) return null;
-    return policy.policy ?? (policy.data === null ? (this.jobs.get(name)?.definition.policy?.policy ?? null) : null);
+  policyFor({ name, spec: { policy } }: Job): Policy | null {
+    if (policy === null) return NEVER;
+    return policy.policy ?? (policy.isOnlyInCode ? (this.jobs.get(name)?.definition.policy?.policy ?? null) : null);
   }
 
-  canRun(spec: Spec): boolean {
-    const { kind } = spec.declared;
-    const hasCode =
-      kind === 'group' ? this.jobs.get(spec.name)?.definition.kind === kind : this.handlerFor(spec) !== null;
-    return hasCode && (kind === 'member' || this.policyFor(spec) !== null);
+  hasCode(job: Job): boolean {
+    const { kind } = job.spec.declared;
+    return kind === 'group' ? this.jobs.get(job.name)?.definition.kind === kind : this.handlerFor(job) !== null;
+  }
+
+  canRun(job: Job): boolean {
+    return this.hasCode(job) && this.policyFor(job) !== null;
+  }
+
+  lacksMember({ spec }: Job): boolean {
+    return spec.declared.members.some((member) => !this.jobs.has(member));
   }
 }
 

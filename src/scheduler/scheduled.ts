@@ -5,7 +5,8 @@ import { checkPolicy } from '../policies/ask.js';
 import { cron } from '../policies/schedules/cron.js';
 import type { Policy } from '../policies/interfaces.js';
 import type { JobRun } from './handler.js';
-import { checkJobName, JOB_OPTION_NAMES, type JobOptions, toStoredOptions } from './job-options.js';
+import { JOB_OPTION_NAMES, type JobOptions, toStoredOptions } from './job-options.js';
+import { checkJobName } from './model/options.js';
 
 export interface ScheduledOptions extends JobOptions {
   /** Default: `Class.method`. */
@@ -58,7 +59,7 @@ export function scheduled(when: Policy | string, options: ScheduledOptions = {})
   const policy = typeof when === 'string' ? cron(when, { timeZone }) : when;
   checkPolicy('The first argument of @scheduled', policy);
   if (rest.name !== undefined) checkJobName('name', rest.name);
-  toStoredOptions(rest);
+  toStoredOptions(rest, policy);
 
   return (
     target: object,

@@ -9,28 +9,30 @@ import { checkSignal } from '../task/options.js';
 import { checkClock, type Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
 import { DAY } from '../time/units.js';
-import type { Backend } from './backend.js';
+import { Engine } from './engine/engine.js';
+import { Lifecycle } from './engine/lifecycle.js';
 import type { SchedulerEvents } from './events.js';
 import { checkHandler, type JobHandler } from './handler.js';
 import {
-  checkJobName,
   checkOptionNames,
   type GroupOptions,
   JOB_OPTION_NAMES,
   type JobOptions,
   type MemberOptions,
   readRevision,
+  toStoredData,
   toStoredOptions,
 } from './job-options.js';
-import { MemoryBackend } from './local/memory.js';
 import { JobManager } from './management.js';
+import { MAX_HISTORY } from './model/history.js';
+import { checkJobName } from './model/options.js';
+import { PolicyRef } from './model/policy-ref.js';
+import { type JobKind, NOTHING } from './model/spec.js';
 import { enabledModules, type SchedulerModule } from './modules.js';
-import { MAX_HISTORY } from './records/history.js';
-import { PolicyRef } from './records/policy-ref.js';
-import { type JobKind, NOTHING } from './records/spec.js';
 import { duplicate, type Registration } from './registry.js';
 import { scheduledMethodsOf } from './scheduled.js';
-import { Coordinator } from './coordinator.js';
+import { MemoryStore } from './store/memory.js';
+import { type Backend, backendOf } from './store/store.js';
 
 export interface SchedulerOptions {
   modules?: readonly SchedulerModule[];
@@ -40,11 +42,11 @@ export interface SchedulerOptions {
   clock?: Clock;
   /** If false, `start` stores the jobs and runs none, so this process only manages them. Default: true. */
   enabled?: boolean;
-  /** The most runs in flight in this process. The rest wait their turn. Default: no limit. */
+  /** The most runs in flight in this process. The rest wait their turn. Default: 1,000 with a store, and no limit in memory. */
   concurrency?: number;
   /** How many history entries are kept for each job. Default: 100. */
   historyLimit?: number;
-  /** How long a finished job that was made with `create` is kept. Default: 7 days. */
+  /** How long a finished job that was made with `create` is kept, if its last slot went well. Default: 7 days. */
   retention?: Duration;
 }
 
@@ -56,10 +58,13 @@ export interface JobGroup {
 }
 
 const NO_OPTIONS = Object.freeze({});
+// So that a backlog cannot start all at once.
+const CONCURRENCY_WITH_STORE = 1000;
 
 /** Named jobs, with history and management, in memory or on a durable backend. */
 export class Scheduler extends JobManager {
-  readonly #coordinator: Coordinator;
+  readonly #engine: Engine;
+  readonly #lifecycle: Lifecycle;
   readonly #isEnabled: boolean;
   readonly #modulesReady: Promise<unknown>;
 
@@ -73,18 +78,27 @@ export class Scheduler extends JobManager {
       'historyLimit',
       'retention',
     ]);
-    const { backend = new MemoryBackend(), historyLimit = 100, retention = 7 * DAY } = options;
-    if (!hasMethod(backend, 'bind') || !hasMethod(backend, 'edit'))
-      throw invalid('backend', 'what sqlite() or bullmq() returns', backend);
+    const {
+      backend = backendOf(false, (host) => new MemoryStore(host)),
+      historyLimit = 100,
+      retention = 7 * DAY,
+    } = options;
+    if (typeof (backend as Partial<Backend> | null)?.isDurable !== 'boolean' || !hasMethod(backend, 'connect'))
+      throw invalid('backend', 'what sqlite(), postgres() or bullmq() returns', backend);
     const modules = enabledModules(options.modules ?? []);
-    const coordinator = new Coordinator(backend, {
+    const engine = new Engine(backend, {
       clock: checkClock(options.clock),
-      concurrency: checkLimit('concurrency', options.concurrency),
+      concurrency: checkLimit(
+        'concurrency',
+        options.concurrency ?? (backend.isDurable ? CONCURRENCY_WITH_STORE : undefined),
+      ),
       historyLimit: checkInteger('historyLimit', historyLimit, 1, MAX_HISTORY),
       retention: toDelay('retention', retention),
     });
-    super(coordinator);
-    this.#coordinator = coordinator;
+    const lifecycle = new Lifecycle(engine);
+    super(engine, lifecycle);
+    this.#engine = engine;
+    this.#lifecycle = lifecycle;
     this.#isEnabled = checkBoolean('enabled', options.enabled ?? true);
     this.#modulesReady = Promise.all(modules.map((module) => module.init(this, module.options ?? {})));
     // A module that fails makes `start` reject.
@@ -93,16 +107,25 @@ export class Scheduler extends JobManager {
 
   /** The names given to `define`. */
   get handlerNames(): string[] {
-    return [...this.#coordinator.workshop.registry.handlers.keys()];
+    return [...this.#engine.registry.handlers.keys()];
   }
 
   /** The time on the scheduler's clock. */
   now(): Date {
-    return new Date(this.#coordinator.workshop.now());
+    return new Date(this.#engine.now());
   }
 
-  /** Adds a job, before or after `start`. It is checked at once, and stored by `start`, `flush` or any management call. */
-  add<Data>(name: string, handler: JobHandler<Data>, policy: Policy, options: JobOptions<Data> = NO_OPTIONS): this {
+  /**
+   * Adds a job, before or after `start`. It is checked at once, and stored by `start`, `flush` or any management call.
+   *
+   * @param policy - Null for a job that runs only by `runNow` or `runOnStart`.
+   */
+  add<Data>(
+    name: string,
+    handler: JobHandler<Data>,
+    policy: Policy | null,
+    options: JobOptions<Data> = NO_OPTIONS,
+  ): this {
     this.#register(this.#prepare('job', name, checkHandler(handler), policy, options, null), options.signal);
     return this;
   }
@@ -113,7 +136,7 @@ export class Scheduler extends JobManager {
     const group: JobGroup = {
       name,
       add: (member, handler, memberOptions = {}) => {
-        if (this.#coordinator.workshop.registry.jobs.get(name)?.definition.kind !== 'group' || member === name) {
+        if (this.#engine.registry.jobs.get(name)?.definition.kind !== 'group' || member === name) {
           throw new InvalidArgumentError(
             `${show(member)} cannot join ${show(name)}: that is its own name, or the group has been removed.`,
           );
@@ -142,7 +165,7 @@ export class Scheduler extends JobManager {
 
   /** Names a handler, for jobs made with `create`. */
   define<Data>(name: string, handler: JobHandler<Data>, options: { replace?: boolean } = {}): this {
-    const { handlers } = this.#coordinator.workshop.registry;
+    const { handlers } = this.#engine.registry;
     checkOptions('define', options, ['replace']);
     if (handlers.has(checkJobName('The name', name)) && !checkBoolean('replace', options.replace ?? false)) {
       throw new DuplicateJobError(
@@ -150,7 +173,7 @@ export class Scheduler extends JobManager {
       );
     }
     handlers.set(name, checkHandler(handler));
-    this.#coordinator.backend.handlersChanged();
+    this.#engine.dispatcher.codeChanged();
     return this;
   }
 
@@ -159,17 +182,17 @@ export class Scheduler extends JobManager {
     event: Name,
     listener: (...args: SchedulerEvents[Name]) => unknown,
   ): () => void {
-    return this.#coordinator.workshop.events.on(event, listener);
+    return this.#engine.reporter.events.on(event, listener);
   }
 
   /** Stores the jobs added so far, and begins to run them. */
   async start(): Promise<void> {
-    if (this.#isEnabled) await this.#coordinator.start(() => this.#modulesReady);
+    if (this.#isEnabled) await this.#lifecycle.start(this.#modulesReady);
     else await this.#modulesReady.then(() => this.flush());
   }
 
   /**
-   * Starts nothing new, waits for the runs in flight, and closes the backend. It can be started again.
+   * Starts nothing new, waits for the runs in flight, and closes the store. It can be started again.
    *
    * @param options - After `timeout`, by default never, runs are aborted and recorded as interrupted.
    * @returns The names of the jobs whose runs were aborted.
@@ -177,7 +200,7 @@ export class Scheduler extends JobManager {
   async stop(options: { timeout?: Duration } = {}): Promise<{ interrupted: string[] }> {
     checkOptions('stop', options, ['timeout']);
     return {
-      interrupted: await this.#coordinator.stop(
+      interrupted: await this.#lifecycle.stop(
         options.timeout === undefined ? null : toDelay('timeout', options.timeout),
       ),
     };
@@ -195,23 +218,23 @@ export class Scheduler extends JobManager {
     options: JobOptions,
     group: string | null,
   ): Registration {
-    const { backend, workshop } = this.#coordinator;
+    const { registry, isDurable, settings } = this.#engine;
     checkJobName('The name', name);
-    if (kind !== 'member') checkPolicy('The policy', policy);
+    if (policy !== null) checkPolicy('The policy', policy);
     checkOptionNames(kind, options, JOB_OPTION_NAMES);
     checkSignal(options.signal);
     const unref = checkBoolean('unref', options.unref ?? false);
-    if (unref && backend.isDurable)
+    if (unref && isDurable)
       throw new InvalidArgumentError('unref works only in memory: a store keeps the process alive until stop().');
-    if ((options.clock ?? workshop.limits.clock) !== workshop.limits.clock) {
+    if ((options.clock ?? settings.clock) !== settings.clock) {
       throw new InvalidArgumentError("A job runs on its scheduler's clock. Pass clock to new Scheduler().");
     }
-    const old = workshop.registry.jobs.get(name);
+    const old = registry.jobs.get(name);
     if (old && !options.replace) throw duplicate(name);
 
     const ref = policy && PolicyRef.of(policy);
     // What cannot be read back is refused now, and not after a restart.
-    if (backend.isDurable && ref?.data) policyFromJSON(ref.data);
+    if (isDurable && ref?.data) policyFromJSON(ref.data);
     const members = kind === 'group' && old ? old.definition.members : NOTHING;
     const definition = {
       kind,
@@ -220,36 +243,42 @@ export class Scheduler extends JobManager {
       handler: null,
       revision: readRevision(options),
       policy: ref,
-      options: toStoredOptions(options),
-      data: this.toStoredData(options.data),
+      options: toStoredOptions(options, policy),
+      data: toStoredData(options.data, isDurable),
     };
-    const restart =
-      old !== undefined && (old.restart || (ref?.data === null && old.definition.policy?.policy !== policy));
-    return { name, definition, handler, unref, restart, release: null };
+    const isNewPolicy =
+      old !== undefined &&
+      (old.isNewPolicy || (ref?.isOnlyInCode === true && old.definition.policy?.policy !== policy));
+    return { name, definition, handler, unref, isNewPolicy, isReplacement: old?.isReplacement ?? false, release: null };
   }
 
   #register(registration: Registration, signal: AbortSignal | undefined): void {
-    const { workshop } = this.#coordinator;
+    const { registry, declarer } = this.#engine;
     const { name, definition } = registration;
     if (signal?.aborted) return;
-    const group = definition.group === null ? undefined : workshop.registry.jobs.get(definition.group);
+    const group = definition.group === null ? undefined : registry.jobs.get(definition.group);
     const members: readonly string[] = group?.definition.members ?? NOTHING;
     this.forget(name);
-    workshop.registry.jobs.set(name, registration);
-    this.#coordinator.declare(registration);
+    registry.add(registration);
+    declarer.declare(registration);
     if (group) {
       group.definition = { ...group.definition, members: members.includes(name) ? members : [...members, name] };
-      this.#coordinator.declare(group);
+      declarer.declare(group);
     }
     if (signal) this.#removeOnAbort(registration, signal);
   }
 
   #removeOnAbort(registration: Registration, signal: AbortSignal): void {
+    const { registry, declarer, isDurable } = this.#engine;
     const remover = {
       dispose: () => {
         for (const name of [registration.name, ...registration.definition.members]) {
-          this.forget(name);
-          this.#coordinator.withdraw(name);
+          // The signal is often the application's shutdown, which must not cost a store its jobs.
+          if (isDurable) registry.delete(name);
+          else {
+            this.forget(name);
+            declarer.withdraw(name);
+          }
         }
       },
     };

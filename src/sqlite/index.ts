@@ -5,12 +5,11 @@
  */
 import { resolve } from 'node:path';
 import { checkName, invalid } from '../errors/checks.js';
-import type { Backend } from '../scheduler/backend.js';
-import { SqliteBackend } from './sqlite-backend.js';
+import type { Backend } from '../scheduler/store/store.js';
 
 /** A backend on one SQLite file, which several processes on one machine may share. It needs `better-sqlite3`. */
 export function sqlite(path: string): Backend {
   if (checkName('The path', path) === ':memory:')
     throw invalid('The path', 'a file (for memory, leave the backend out)', path);
-  return new SqliteBackend(resolve(path));
+  throw new Error('to do');
 }

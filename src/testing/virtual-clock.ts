@@ -3,11 +3,11 @@ import { InvalidArgumentError } from '../errors/errors.js';
 import { breathe, type Clock, STILL_WAITING, systemClock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
 import { type Instant, isTime, toTime } from '../time/instant.js';
-import { type QueuedTimer, TimerQueue } from './timer-queue.js';
+import { Heap, type HeapEntry } from '../time/heap.js';
 
 /** A clock that moves only when told to. Like a real one, it has a wall time and, apart from that, timers. */
 export class VirtualClock implements Clock {
-  readonly #timers = new TimerQueue();
+  readonly #timers = new Heap<() => unknown>();
   #elapsed = 0;
   #wallAtStart: number;
   #isAdvancing = false;
@@ -32,7 +32,7 @@ export class VirtualClock implements Clock {
   }
 
   clearTimeout(handle: unknown): void {
-    if (handle) this.#timers.remove(handle as QueuedTimer);
+    if (handle) this.#timers.remove(handle as HeapEntry<() => unknown>);
   }
 
   /** Lets time pass. Timers fire in order, and promises settle between one and the next. Real I/O is not waited for. */
@@ -46,10 +46,10 @@ export class VirtualClock implements Clock {
     this.#isAdvancing = true;
     try {
       await breathe();
-      for (let timer = this.#timers.first; timer && timer.at <= target; timer = this.#timers.first) {
+      for (let timer = this.#timers.first; timer && timer.time <= target; timer = this.#timers.first) {
         this.#timers.remove(timer);
-        this.#elapsed = timer.at;
-        if (timer.callback() !== STILL_WAITING) await breathe();
+        this.#elapsed = timer.time;
+        if (timer.value() !== STILL_WAITING) await breathe();
       }
       this.#elapsed = target;
     } finally {

@@ -54,6 +54,11 @@ export const realClock: Clock = {
   clearTimeout: (handle) => real.clearTimeout(handle as NodeJS.Timeout),
 };
 
+/** Whether time passes by itself on this clock, and not only when a test moves it. */
+export function isRealTime(clock: Clock): boolean {
+  return clock === systemClock && !('clock' in setTimeout);
+}
+
 export function checkClock(clock: unknown): Clock {
   if (clock === undefined) return systemClock;
   if (hasMethod(clock, 'now') && hasMethod(clock, 'setTimeout') && hasMethod(clock, 'clearTimeout')) {

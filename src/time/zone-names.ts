@@ -24,7 +24,7 @@ const UNSET = '(unset)';
 // Asking `Intl` is slow, and its answer changes only when TZ does.
 const hostZones = new BoundedCache(1, (variable) => {
   const zone = findHostZone(variable === UNSET ? undefined : variable, (name) => zones.get(name));
-  if (zone !== null) return zone;
+  if (zone !== null) return new Zone(zone.name, zone.id, true);
   const setting = variable === UNSET ? 'not set' : show(variable);
   throw new InvalidTimeZoneError(`The host's time zone has no name (TZ is ${setting}). Pass timeZone. ${ADVICE}`);
 });

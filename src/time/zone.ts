@@ -26,16 +26,41 @@ const CACHED_CHUNKS = 256;
 // The shortest-lived offsets since 1970 lasted a week, so no pair of changes hides between two samples.
 const SAMPLE_SECONDS = 3 * SECONDS_PER_DAY;
 
+let writing: { readonly name: string | null; hostZone: string | null } | null = null;
+
+/** Runs `write` with `name`, if one is given, standing in for the host's zone. It also gives the host's zone, if that was met. */
+export function writingHostZone<Result>(name: string | null, write: () => Result): [Result, hostZone: string | null] {
+  const state = (writing = { name, hostZone: null });
+  try {
+    return [write(), state.hostZone];
+  } finally {
+    writing = null;
+  }
+}
+
 /** A time zone's offsets. Each 97-day chunk is scanned once, when first needed. */
 export class Zone {
   private readonly chunks = new Array<Chunk | undefined>(CACHED_CHUNKS);
 
   constructor(
-    /** As the user wrote it. */
-    readonly name: string,
+    private readonly writtenName: string,
     /** As `Intl` knows it: the same for every alias. */
     readonly id: string,
+    /** Whether it stands where no zone was given. */
+    readonly isHost = false,
   ) {}
+
+  /** As the user wrote it. */
+  get name(): string {
+    if (writing === null || !this.isHost) return this.writtenName;
+    writing.hostZone = this.writtenName;
+    return writing.name ?? this.writtenName;
+  }
+
+  /** The `timeZone` option that gives this zone. */
+  get option(): string | undefined {
+    return this.isHost ? undefined : this.writtenName;
+  }
 
   spanAt(second: number): Span {
     const index = Math.floor(second / CHUNK_SECONDS);

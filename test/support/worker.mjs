@@ -2,6 +2,7 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { policyFromJSON, Scheduler } from 'tickwright';
+import { backendFor } from './backends.mjs';
 
 const { store, log, jobs, skew = 0, options = {} } = JSON.parse(process.argv[2]);
 const realNow = Date.now;
@@ -9,9 +10,7 @@ Date.now = () => realNow() + skew;
 
 const note = (event, details) =>
   appendFileSync(log, `${JSON.stringify({ event, pid: process.pid, time: realNow(), ...details })}\n`);
-const backend = store.sqlite
-  ? (await import('tickwright/sqlite')).sqlite(store.sqlite)
-  : (await import('tickwright/bullmq')).bullmq(store);
+const backend = await backendFor(store);
 const scheduler = new Scheduler({ backend, historyLimit: 100_000, ...options });
 scheduler.on('error', (error, _, name) => note('error', { name, code: error.code, message: error.message }));
 

@@ -1,4 +1,4 @@
-import type { Outcome } from '../../scheduler/records/history.js';
+import type { Outcome } from '../../scheduler/model/history.js';
 import { systemClock } from '../../time/clock.js';
 import type { Job } from '../protocol.js';
 import { type Child, h } from './dom.js';

@@ -44,6 +44,10 @@ class BusinessDays extends Wrapper<readonly [ISchedule]> {
     this.#office = office;
   }
 
+  get zone(): Zone {
+    return this.#office.zone;
+  }
+
   get timeZone(): string {
     return this.#office.zone.name;
   }

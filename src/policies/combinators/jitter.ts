@@ -4,6 +4,7 @@ import { askSchedule, checkPolicy, isSchedule, type Question } from '../ask.js';
 import type { BuiltInPolicy } from '../built-in.js';
 import type { IAsyncTriggerPolicy, ISchedule, ITriggerPolicy, Policy } from '../interfaces.js';
 import { type PolicyData, toPolicyData } from '../json/plain-data.js';
+import { previousSlot } from '../latest-slot.js';
 import { PolicyWrapper, type Reply } from './policy-wrapper.js';
 import { askMember } from './search-budget.js';
 import { nestedPhrase } from './wrapper.js';
@@ -60,6 +61,12 @@ export function jitter(policy: Policy, max: Duration): Policy {
 export function scheduleOf(policy: Policy): ISchedule | null {
   if (isSchedule(policy)) return policy;
   return policy instanceof Jitter ? policy.schedule : null;
+}
+
+/** The schedule's own slot, for a time that jitter may have delayed. */
+export function slotBeforeJitter(policy: Policy, time: number): number {
+  const schedule = policy instanceof Jitter ? policy.schedule : null;
+  return (schedule && previousSlot(schedule, time)) ?? time;
 }
 
 export function withJitter(policy: Policy, slot: number | null): number | null {

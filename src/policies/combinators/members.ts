@@ -2,7 +2,7 @@
 import { hasMethod, invalid } from '../../errors/checks.js';
 import { InvalidArgumentError, InvalidTimeZoneError } from '../../errors/errors.js';
 import { toZone } from '../../time/zone-names.js';
-import type { Zone } from '../../time/zone.js';
+import { Zone } from '../../time/zone.js';
 import type { ISchedule } from '../interfaces.js';
 import { Wrapper } from './wrapper.js';
 
@@ -22,8 +22,9 @@ export function checkSchedules(what: string, values: readonly unknown[]): ISched
   return values.map((value, index) => checkSchedule(`${what}[${index}]`, value));
 }
 
-function zonesIn(policy: object): Zone[] {
-  const { timeZone } = policy as Partial<ISchedule>;
+export function zonesIn(policy: object): Zone[] {
+  const { timeZone, zone } = policy as Partial<ISchedule> & { zone?: unknown };
+  if (zone instanceof Zone) return [zone];
   if (timeZone !== undefined) return [toZone(timeZone)];
   // What an exclusion or intersection starts from has the first say.
   const ofSuperset = policy instanceof Wrapper && policy.superset ? zonesIn(policy.superset) : [];

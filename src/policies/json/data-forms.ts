@@ -130,7 +130,7 @@ function readExcept(value: DataNode, scope: Scope): BuiltInPolicy {
   const base = schedule(first, scope);
   if (!isRecord(second.value) || !('days' in second.value)) return except(base, schedule(second, scope));
   second.read((_, options) => checkOptions('days', options, Object.keys(DAYS_KEYS)));
-  const timeZone = zoneOn(second) ?? scope.ownZone ?? second.read(() => innerZone('days', base, scope.timeZone).name);
+  const timeZone = zoneOn(second) ?? scope.ownZone ?? second.read(() => innerZone('days', base, scope.timeZone).option);
   return except(base, days(dates(second.get('days')), { timeZone }));
 }
 
@@ -149,7 +149,7 @@ function readBusinessDays(value: DataNode, scope: Scope): BuiltInPolicy {
       ),
     ),
     shift: choice(node.get('shift'), SHIFTS),
-    timeZone: scope.ownZone ?? value.read(() => innerZone('businessDays', inner, scope.timeZone).name),
+    timeZone: scope.ownZone ?? value.read(() => innerZone('businessDays', inner, scope.timeZone).option),
   });
 }
 

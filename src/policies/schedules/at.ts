@@ -10,7 +10,13 @@ export class Instants extends Schedule {
   constructor(instants: readonly unknown[]) {
     super();
     if (instants.length === 0) throw new InvalidArgumentError('at needs at least one instant.');
-    this.#times = [...new Set(instants.map((instant, index) => toTime(`at[${index}]`, instant)))].sort((a, b) => a - b);
+    const times = instants.map((instant, index) => toTime(`at[${index}]`, instant));
+    this.#times = times.length === 1 ? times : [...new Set(times)].sort((a, b) => a - b);
+  }
+
+  /** Its instant, if it has just the one. */
+  get only(): number | null {
+    return this.#times.length === 1 ? (this.#times[0] ?? null) : null;
   }
 
   find(time: number): number | null {

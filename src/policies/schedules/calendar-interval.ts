@@ -53,6 +53,10 @@ class CalendarInterval extends Schedule {
     this.#firstWall = wallAt(zone, from);
   }
 
+  get zone(): Zone {
+    return this.#zone;
+  }
+
   get timeZone(): string {
     return this.#zone.name;
   }

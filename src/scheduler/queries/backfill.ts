@@ -1,46 +1,78 @@
 import { InvalidArgumentError } from '../../errors/errors.js';
-import { askSchedule, isSchedule } from '../../policies/ask.js';
+import { askSchedule } from '../../policies/ask.js';
+import { scheduleOf, slotBeforeJitter } from '../../policies/combinators/jitter.js';
 import type { Policy } from '../../policies/interfaces.js';
-import { latestSlot } from '../../policies/latest-slot.js';
-import type { Period } from '../../time/instant.js';
-import type { StoredEntry } from '../records/history.js';
-import { slotsLeft } from '../records/progress.js';
-import { rulesOf } from '../records/spec.js';
+import { previousSlot } from '../../policies/latest-slot.js';
+import { formatInstant, type Period } from '../../time/instant.js';
+import type { StoredEntry } from '../model/history.js';
+import type { Job, SlotRange } from '../model/job.js';
+import { holdOn } from '../model/spec.js';
 import type { Subject } from './job-info.js';
 
 const MAX_SLOTS = 10_000;
 
+/** The time up to which a job may have had entries that its history has since dropped. */
+export function forgottenUntil({ progress }: Job, history: readonly StoredEntry[]): number {
+  const oldest = history.at(-1);
+  if (progress.recorded <= history.length) return -Infinity;
+  return oldest?.endTime ?? oldest?.until ?? progress.updatedAt;
+}
+
 /** The slots in the period, less those on record as succeeded and those that are going to run in any case. */
-export function slotsToBackfill(
-  subject: Subject,
+export function rangesToBackfill(
+  { job, timedBy }: Subject,
   policy: Policy | null,
   history: readonly StoredEntry[],
   { from, until }: Period,
-  now: number,
-): number[] {
-  if (policy === null || !isSchedule(policy)) {
+  force: boolean,
+): { ranges: SlotRange[]; count: number } {
+  const schedule = policy && timedBy.spec.policy && scheduleOf(policy);
+  if (!policy || !schedule)
     throw new InvalidArgumentError('Only a job on a schedule has past slots to backfill. For a timer, use runNow.');
-  }
-  const { spec, timedBy, progress } = subject;
-  const catchesUp = rulesOf(timedBy).missed === 'all';
-  const due = progress.run?.trigger === 'schedule' ? askSchedule(policy, progress.run.slot) : progress.position.next;
-  const last = Math.min(until, now, catchesUp && due !== null ? due - 1 : Infinity);
-  const asked = timedBy.requests.filter(
-    ({ trigger, member }) => trigger === 'backfill' && (member ?? spec.name) === spec.name,
-  );
-  const done = new Set([
-    progress.run?.slot,
-    ...(due !== null && due <= now && !catchesUp ? [latestSlot(policy, due, now)] : []),
-    ...history
-      .filter(({ outcome, trigger }) => outcome === 'succeeded' && trigger !== 'runNow')
-      .map(({ scheduledTime }) => scheduledTime),
-    ...asked.flatMap((request) => request.slots.slice(request.slots.length - slotsLeft(request, progress))),
+  const { position, runs, requests, end } = timedBy.progress;
+  const { missed, overlap } = timedBy.spec.rules;
+  const slotOf = (time: number): number => slotBeforeJitter(policy, time);
+  const isMine = ({ member }: { member?: string }): boolean => (member ?? job.name) === job.name;
+
+  // From here on, the slots are still the schedule's to run or drop.
+  const isGoing = end === null && holdOn(timedBy.spec) === null;
+  const undecided = position.next === null ? (position.cursor ?? Infinity) + 1 : slotOf(position.next);
+  const last = isGoing && (missed === 'all' || position.next !== null) ? Math.min(until, undecided - 1) : until;
+  const kept = isGoing && overlap === 'cancel' ? previousSlot(schedule, until) : null;
+  const ran = history.filter(({ outcome, trigger }) => outcome !== 'missed' && trigger !== 'runNow');
+  const taken = new Set([
+    ...ran.filter(({ outcome }) => outcome === 'succeeded').map(({ scheduledTime }) => slotOf(scheduledTime)),
+    ...runs.filter((run) => run.trigger !== 'runNow' && isMine(run)).map(({ slot }) => slotOf(slot)),
+    ...(kept !== null && kept >= undecided ? [kept] : []),
   ]);
-  const slots: number[] = [];
-  for (let slot = askSchedule(policy, from - 1); slot !== null && slot <= last; slot = askSchedule(policy, slot)) {
-    if (!done.has(slot) && slots.push(slot) > MAX_SLOTS) {
-      throw new InvalidArgumentError('That period has more than 10,000 slots to backfill. Ask for it in parts.');
+  const asked = requests.flatMap((request) =>
+    request.trigger === 'backfill' && isMine(request) ? request.ranges : [],
+  );
+  const horizon = force ? -Infinity : forgottenUntil(job, history);
+  const onRecord = new Set(ran.map(({ scheduledTime }) => slotOf(scheduledTime)));
+  const isOnRecord = (slot: number): boolean =>
+    onRecord.has(slot) ||
+    history.some(({ scheduledTime, until = -Infinity }) => scheduledTime <= slot && slot <= until);
+
+  const ranges: [number, number][] = [];
+  let count = 0;
+  let range: [number, number] | undefined;
+  for (let slot = askSchedule(schedule, from - 1); slot !== null && slot <= last; slot = askSchedule(schedule, slot)) {
+    const current = slot;
+    if (taken.has(slot) || asked.some(([first, final]) => first <= current && current <= final)) {
+      range = undefined;
+      continue;
     }
+    if (slot > job.spec.addedAt && slot <= horizon && !isOnRecord(slot)) {
+      throw new InvalidArgumentError(
+        `History no longer shows whether the slot at ${formatInstant(slot)} succeeded: it is whole only after ` +
+          `${formatInstant(horizon)}. Backfill from then, or pass force: true to run such slots whatever became of them.`,
+      );
+    }
+    if (++count > MAX_SLOTS)
+      throw new InvalidArgumentError('That period has more than 10,000 slots to backfill. Ask for it in parts.');
+    if (range) range[1] = slot;
+    else ranges.push((range = [slot, slot]));
   }
-  return slots;
+  return { ranges, count };
 }

@@ -1,10 +1,17 @@
-import { askSchedule, isSchedule } from '../../policies/ask.js';
+import { askSchedule } from '../../policies/ask.js';
+import { scheduleOf, slotBeforeJitter } from '../../policies/combinators/jitter.js';
+import { zonesIn } from '../../policies/combinators/members.js';
 import type { Policy } from '../../policies/interfaces.js';
+import { hasReachedMaxCount } from '../../runs/rules.js';
+import { formatDuration } from '../../time/duration.js';
 import { formatInstant } from '../../time/instant.js';
 import { MINUTE, SECOND } from '../../time/units.js';
-import { type HistoryEntry, type StoredEntry, toHistoryEntry } from '../records/history.js';
-import type { Standing } from '../records/progress.js';
-import { type Era, holdOn, rulesOf, type Spec } from '../records/spec.js';
+import { wallAt } from '../../time/wall.js';
+import type { Zone } from '../../time/zone.js';
+import { type HistoryEntry, type StoredEntry, toHistoryEntry } from '../model/history.js';
+import { finishedSince, type Job, type OpenRun } from '../model/job.js';
+import { holdOn, type Period } from '../model/spec.js';
+import { forgottenUntil } from './backfill.js';
 import type { Subject } from './job-info.js';
 
 export type ExplanationReason =
@@ -14,6 +21,7 @@ export type ExplanationReason =
   | 'noSlot'
   | 'paused'
   | 'disabled'
+  | 'rescheduled'
   | 'stillRunning'
   | 'notAdded'
   | 'finished'
@@ -34,115 +42,198 @@ export interface Evidence extends Subject {
   readonly history: readonly StoredEntry[];
   readonly timerHistory: readonly StoredEntry[];
   readonly policy: Policy | null;
+  /** Whether any process is started on the store. */
+  readonly isUp: boolean;
   readonly now: number;
+  readonly zone: Zone | null;
 }
 
-const FORGOTTEN = 'The records no longer reach back that far.';
-const STILL_OPEN = 'has not ended: it is still going, or its process has died and no other has taken over yet.';
+type Answer = readonly [reason: ExplanationReason, message: string, entry?: StoredEntry | undefined];
+
+const FORGOTTEN: Answer = ['forgotten', 'The records no longer reach back that far.'];
+const NO_PROCESS = 'No process that could run the job was up.';
 const ENDINGS = {
   succeeded: 'succeeded',
   failed: 'failed',
   timedOut: 'timed out',
+  cancelled: 'was cancelled',
   interrupted: 'was interrupted',
-  missed: '',
+};
+const WAITED_FOR = {
+  down: 'the process was down, asleep or blocked',
+  overlap: 'an earlier run was still going',
+  concurrency: 'the process was at its concurrency',
+  limit: 'other jobs had taken the places under its limit',
 };
 
-function answer(reason: ExplanationReason, message: string, entry?: StoredEntry): Explanation {
-  return { reason, message, entry: entry ? toHistoryEntry(entry) : null };
-}
-
-/** Undefined if that era is no longer kept. */
-function eraAt(spec: Spec, time: number): Era | undefined {
-  return [...spec.past, { from: spec.since, policy: spec.policy, hold: holdOn(spec) }].findLast(
-    ({ from }) => from <= time,
-  );
-}
-
-function isForgotten({ recorded }: Standing, history: readonly StoredEntry[], time: number): boolean {
-  const oldest = history.at(-1);
-  return recorded > history.length && time < (oldest?.startTime ?? oldest?.scheduledTime ?? Infinity);
-}
-
-function explainUnrunSlot(evidence: Evidence, slot: number): Explanation {
-  const { spec, standing, progress, history, timerHistory, now } = evidence;
-  const isSpent =
-    standing.position.triggerCount >= rulesOf(spec).maxCount && slot > (standing.position.lastTriggerTime ?? -Infinity);
-  if (isSpent || (progress.end !== null && slot >= progress.end.time))
-    return answer('finished', 'The job had finished by then.');
-  if (slot > now) return answer('pending', 'That slot has not come yet.');
-
-  const missed = timerHistory.find(
-    ({ scheduledTime, until }) => until !== undefined && scheduledTime <= slot && slot <= until,
-  );
-  const inTheWay = timerHistory.find(
-    ({ startTime, endTime, outcome }) =>
-      outcome !== 'interrupted' && (startTime ?? Infinity) < slot && slot <= (endTime ?? -Infinity),
-  );
-  if (missed?.reason === 'overlap' || inTheWay)
-    return answer('stillRunning', 'An earlier run was still going, or waiting its turn.', missed ?? inTheWay);
-  if (progress.run !== null && progress.run.startTime < slot)
-    return answer('stillRunning', `An earlier run ${STILL_OPEN}`);
-  if (missed?.reason === 'catchUpLimit')
-    return answer('down', 'The job had fallen further behind than its catchUpLimit.', missed);
-  if (missed) return answer('down', 'The process was down, asleep or blocked, so the slot was missed.', missed);
-  if (isForgotten(standing, history, slot) || isForgotten(progress, timerHistory, slot))
-    return answer('forgotten', FORGOTTEN);
-  if (slot >= (progress.position.next ?? Infinity) && now - slot < SECOND)
-    return answer('pending', 'That slot is about to run.');
-  return answer('down', 'No process that could run the job was up and free to take that slot.');
+function periodsOf({ spec }: Job): Period[] {
+  return [...spec.past, { from: spec.since, policy: spec.policy, hold: holdOn(spec) }];
 }
 
 /** A time on a whole minute stands for all of that minute, since people ask about "09:00" and not 09:00:07.250. */
 export function explain(evidence: Evidence, time: number): Explanation {
-  const { spec, standing, timedBy, progress, history, timerHistory } = evidence;
-  const width = [MINUTE, SECOND].find((unit) => time % unit === 0) ?? 1;
-  const isWithin = (slot: number | null): slot is number => slot !== null && slot >= time && slot < time + width;
-  const isAdded = time + width > spec.addedAt;
-  const [era, timerEra] = [spec, timedBy].map((owner) => eraAt(owner, Math.max(time, spec.addedAt)));
-  const policy =
-    timerEra && (timedBy.policy && timerEra.policy?.equals(timedBy.policy) ? evidence.policy : timerEra.policy?.policy);
-  const schedule = policy && isSchedule(policy) ? policy : null;
-  const following = schedule
-    ? askSchedule(schedule, isAdded ? Math.max(time - 1, spec.addedAt) : time - 1)
-    : progress.position.next;
-  const scheduled = isWithin(following) ? following : null;
+  const [reason, message, entry] = new Inquiry(evidence, time).answer();
+  return {
+    reason,
+    message,
+    entry: entry
+      ? toHistoryEntry(evidence.history.includes(entry) ? evidence.job.name : evidence.timedBy.name, entry)
+      : null,
+  };
+}
 
-  const isAsked = (slot: number): boolean => (schedule && scheduled !== null ? slot === scheduled : isWithin(slot));
-  const ran = history.find(({ outcome, scheduledTime }) => outcome !== 'missed' && isAsked(scheduledTime));
-  if (standing.run !== null && isAsked(standing.run.slot)) return answer('running', `That run ${STILL_OPEN}`);
-  if (ran)
-    return answer('ran', `It started at ${formatInstant(ran.startTime ?? time)} and ${ENDINGS[ran.outcome]}.`, ran);
-  if (!isAdded || (scheduled === null && time <= spec.addedAt))
-    return answer('notAdded', `The job was not added until ${formatInstant(spec.addedAt)}.`);
-  if (era === undefined || timerEra === undefined) return answer('forgotten', FORGOTTEN);
+class Inquiry {
+  /** The last instant that the question stands for. */
+  private readonly last: number;
+  /** The policy that was in force, and its first slot in the time asked about. */
+  private policy: Policy | null = null;
+  private slot: number | null = null;
 
-  const slot = scheduled ?? (schedule ? null : timerHistory.map(({ scheduledTime }) => scheduledTime).find(isWithin));
-  const [own, timers] = [spec, timedBy].map(
-    (owner) => eraAt(owner, Math.max(slot ?? time, spec.addedAt))?.hold ?? null,
-  );
-  const hold = own ?? timers ?? null;
-  if (hold !== null && (!schedule || scheduled !== null))
-    return answer(hold, `The ${own ? spec.declared.kind : 'group'} was ${hold}.`);
-  if (typeof slot === 'number') return explainUnrunSlot(evidence, slot);
-  // A timer has no slots but those on record, so a wait or a run that spans the time is the answer.
-  const spanning = schedule
-    ? undefined
-    : timerHistory.find(({ scheduledTime, endTime }) => scheduledTime < time && time < (endTime ?? 0));
-  if (spanning)
-    return time < (spanning.startTime ?? 0)
-      ? answer('down', 'The job was overdue, and ran later.', spanning)
-      : answer('stillRunning', 'An earlier run was still going.', spanning);
-  if (
-    !schedule &&
-    (progress.run !== null || (following ?? Infinity) < time) &&
-    time <= evidence.now &&
-    time > (progress.run?.slot ?? -Infinity)
+  constructor(
+    private readonly evidence: Evidence,
+    private readonly time: number,
   ) {
-    return explainUnrunSlot(evidence, time);
+    this.last = time + ([MINUTE, SECOND].find((unit) => time % unit === 0) ?? 1) - 1;
+    const { job, timedBy } = evidence;
+    const periods = periodsOf(timedBy);
+    for (const [index, { from, policy }] of periods.entries()) {
+      const until = Math.min(periods[index + 1]?.from ?? Infinity, this.last);
+      if (this.slot !== null || from > this.last || until < time) continue;
+      this.policy = policy && (timedBy.spec.policy?.equals(policy) ? evidence.policy : policy.policy);
+      const schedule = this.policy && scheduleOf(this.policy);
+      const slot = schedule && askSchedule(schedule, Math.max(time - 1, from, job.spec.addedAt));
+      if (slot !== null && slot <= until) this.slot = slot;
+    }
   }
-  if (!schedule && isForgotten(progress, timerHistory, time)) return answer('forgotten', FORGOTTEN);
-  return answer(
-    'noSlot',
-    `That was not one of its times.${schedule && following !== null ? ` The next was ${formatInstant(following)}.` : ''}`,
-  );
+
+  answer(): Answer {
+    const { job, timedBy, history, timerHistory } = this.evidence;
+    const open = job.progress.runs.find(({ slot, isDetached }) => !isDetached && this.isAsked(slot));
+    if (open) return this.explainOpen(open);
+    const ran = history.find(({ outcome, scheduledTime }) => outcome !== 'missed' && this.isAsked(scheduledTime));
+    if (ran) return this.explainRun(ran);
+    if (this.slot === null && this.time <= job.spec.addedAt)
+      return ['notAdded', `The job was not added until ${this.format(job.spec.addedAt)}.`];
+    if ([job, timedBy].some((owner) => (periodsOf(owner)[0]?.from ?? 0) > Math.max(this.last, owner.spec.addedAt)))
+      return FORGOTTEN;
+
+    const schedule = this.policy && scheduleOf(this.policy);
+    // A timer has no slots but those on record and the one that it is waiting for.
+    const known = [...timerHistory.map(({ scheduledTime }) => scheduledTime), timedBy.progress.position.next ?? NaN];
+    const slot = this.slot ?? (schedule ? undefined : known.find((time) => this.isAsked(time)));
+    if (slot !== undefined) return this.explainHold(slot) ?? this.explainUnrun(slot);
+    if (!schedule) return this.explainHold(this.time) ?? this.explainTimerGap();
+    const next = askSchedule(schedule, this.time);
+    return ['noSlot', `That was not one of its times.${next === null ? '' : ` The next was ${this.format(next)}.`}`];
+  }
+
+  private isAsked(time: number): boolean {
+    return this.slot === null ? time >= this.time && time <= this.last : this.slotOf(time) === this.slot;
+  }
+
+  private slotOf(time: number): number {
+    return this.policy ? slotBeforeJitter(this.policy, time) : time;
+  }
+
+  private format(time: number): string {
+    const { policy } = this.evidence;
+    const zone = this.evidence.zone ?? zonesIn((policy && scheduleOf(policy)) ?? {})[0];
+    return zone ? formatInstant(wallAt(zone, time)).replace('UTC', zone.name) : formatInstant(time);
+  }
+
+  private explainOpen({ state, startTime, resumeAt }: OpenRun): Answer {
+    if (startTime === null) return ['pending', 'That run is waiting for its turn.'];
+    if (state === 'retrying')
+      return ['running', `That run is waiting to try again at ${this.format(resumeAt ?? startTime)}.`];
+    return [
+      'running',
+      'That run has not ended: it is still going, or its process has died and no other has taken over yet.',
+    ];
+  }
+
+  private explainRun(entry: StoredEntry): Answer {
+    const { startTime, scheduledTime, late, outcome } = entry;
+    if (startTime === null) return ['ran', 'It was cancelled before it started.', entry];
+    const delay = formatDuration(Math.round((startTime - scheduledTime) / SECOND) * SECOND, 'long');
+    const why = late && entry.trigger === 'schedule' ? ` It was ${delay} late, because ${WAITED_FOR[late]}.` : '';
+    return [
+      'ran',
+      `It started at ${this.format(startTime)} and ${ENDINGS[outcome as keyof typeof ENDINGS]}.${why}`,
+      entry,
+    ];
+  }
+
+  private explainHold(slot: number): Answer | undefined {
+    const { job, timedBy } = this.evidence;
+    for (const owner of [job, timedBy]) {
+      const hold = periodsOf(owner).findLast(({ from }) => from < slot)?.hold ?? null;
+      const { position } = owner.progress;
+      const isSpent = hasReachedMaxCount(position, owner.spec.rules) && slot > (position.lastTriggerTime ?? Infinity);
+      if (hold !== null && hold !== 'finished')
+        return [hold, `The ${owner.spec.declared.kind} was ${hold}.`, this.missedAt(slot)];
+      const isFinished = hold === 'finished' || isSpent || slot > (finishedSince(owner) ?? Infinity);
+      if (isFinished && !this.missedAt(slot)) return ['finished', 'The job had finished by then.'];
+    }
+    return undefined;
+  }
+
+  private missedAt(slot: number): StoredEntry | undefined {
+    return this.evidence.timerHistory.find(
+      ({ scheduledTime, until }) => until !== undefined && slot <= until && this.slotOf(scheduledTime) <= slot,
+    );
+  }
+
+  private explainUnrun(slot: number): Answer {
+    const { job, timedBy, history, timerHistory, now, isUp } = this.evidence;
+    const { runs, position } = timedBy.progress;
+    const missed = this.missedAt(slot);
+    if (slot > now && !missed) return ['pending', 'That slot has not come yet.'];
+    const inTheWay = timerHistory.find(
+      ({ startTime, endTime, outcome }) =>
+        outcome !== 'interrupted' && (startTime ?? Infinity) < slot && slot <= (endTime ?? -Infinity),
+    );
+    if (missed?.reason === 'paused') {
+      const hold =
+        periodsOf(timedBy).find(({ from, hold }) => from >= slot && hold !== null)?.hold === 'disabled'
+          ? 'disabled'
+          : 'paused';
+      return [hold, `The slot had come, but the ${timedBy.spec.declared.kind} was ${hold} before it ran.`, missed];
+    }
+    if (missed?.reason === 'change')
+      return ['rescheduled', 'The slot had come, but the job was changed before it ran.', missed];
+    if (missed?.reason === 'overlap' || inTheWay)
+      return ['stillRunning', 'An earlier run was still going, or waiting its turn.', missed ?? inTheWay];
+    if (missed?.reason === 'catchUpLimit')
+      return ['down', 'The job had fallen further behind than its catchUpLimit.', missed];
+    if (missed) return ['down', 'The process was down, asleep or blocked, so the slot was missed.', missed];
+    if (slot <= Math.max(forgottenUntil(job, history), forgottenUntil(timedBy, timerHistory))) return FORGOTTEN;
+
+    const isUndecided =
+      slot >= this.slotOf(position.next ?? (position.cursor ?? -Infinity) + 1) ||
+      runs.some((run) => this.isAsked(run.slot));
+    if (!isUndecided || (!isUp && (position.next ?? 0) <= now)) return ['down', NO_PROCESS];
+    if (runs.some((run) => run.slot < slot && !this.isAsked(run.slot)))
+      return ['stillRunning', 'An earlier run has not ended yet.'];
+    return ['pending', 'That slot has come, and is waiting for a process that has its code and room to run it.'];
+  }
+
+  /** For a timer, a wait or a run that spans the time is the answer. */
+  private explainTimerGap(): Answer {
+    const { timedBy, timerHistory, now } = this.evidence;
+    const { time } = this;
+    const spanning = timerHistory.find(({ scheduledTime, endTime }) => scheduledTime < time && time < (endTime ?? 0));
+    if (spanning && time < (spanning.startTime ?? 0)) {
+      const cause = spanning.late ?? 'down';
+      return [
+        cause === 'down' ? cause : 'stillRunning',
+        `The job was overdue, and ran later: ${WAITED_FOR[cause]}.`,
+        spanning,
+      ];
+    }
+    if (spanning) return ['stillRunning', 'An earlier run was still going.', spanning];
+    const { runs, position } = timedBy.progress;
+    if (time <= now && Math.min(position.next ?? Infinity, ...runs.map(({ slot }) => slot)) < time)
+      return this.explainUnrun(time);
+    return time <= forgottenUntil(timedBy, timerHistory) ? FORGOTTEN : ['noSlot', 'That was not one of its times.'];
+  }
 }

@@ -1,17 +1,13 @@
-import { isSchedule } from '../../policies/ask.js';
 import { capitalised } from '../../policies/describe.js';
 import type { PolicyData } from '../../policies/json/plain-data.js';
-import { planFrom } from '../../runs/planner.js';
+import { hasReachedMaxCount } from '../../runs/rules.js';
 import { toDate } from '../../time/instant.js';
-import { catchUpWithSpec } from '../engine/planning.js';
-import type { ErrorData } from '../records/history.js';
-import { memberStanding, type Progress, progressOf, type Standing, type Stored } from '../records/progress.js';
-import { holdOn, type JobKind, rulesOf, type Spec, type StoredOptions } from '../records/spec.js';
-
-export const JOB_STATES = ['scheduled', 'running', 'paused', 'disabled', 'finished', 'faulted'] as const;
-
-/** `finished`: its policy ended or it reached `maxCount`. `faulted`: its policy is at fault. */
-export type JobState = 'scheduled' | 'running' | 'paused' | 'disabled' | 'finished' | 'faulted';
+import { type ErrorData, toErrorData } from '../model/error-data.js';
+import { exists, type Job } from '../model/job.js';
+import type { StoredOptions } from '../model/options.js';
+import { holdOn, type JobKind } from '../model/spec.js';
+import { type JobState, stateOf } from '../model/summary.js';
+import type { Store } from '../store/store.js';
 
 /** A job, group or member as it stands. The counts and times mean what they do on `Task`. */
 export interface JobInfo {
@@ -28,7 +24,9 @@ export interface JobInfo {
   state: JobState;
   /** Whether a run is open, even if the job has been paused since. */
   running: boolean;
-  /** Null for a policy that exists only in code. A member has its group's. */
+  /** The next attempt of a run that is waiting to retry, and what the last one threw. */
+  retry: { attempt: number; time: Date; error: ErrorData } | null;
+  /** Null for a policy that exists only in code, and for a job that has none. A member has its group's. */
   policy: PolicyData | null;
   /** The policy in English. */
   description: string;
@@ -45,80 +43,70 @@ export interface JobInfo {
   lastError: ErrorData | null;
 }
 
-/** The progress as it will be after the job's next turn, as far as that can be told without asking code of the user's. */
-function foreseenProgress(stored: Stored, now: number): Progress {
-  const { spec } = stored;
-  const saved = progressOf(stored);
-  if (saved.run !== null && saved.era === spec.era) return saved;
-  const progress = { ...saved, position: { ...saved.position } };
-  catchUpWithSpec(spec, progress, spec.policy?.policy ?? null, now);
-  const policy = progress.question && spec.policy?.policy;
-  if (!progress.question || !policy || !(isSchedule(policy) || (spec.policy.data && policy.relative))) return progress;
-  try {
-    const { slot } = planFrom(policy, progress.position, progress.question.since);
-    if (slot === null) progress.end = { time: now, reason: 'policy' };
-    else if (typeof slot === 'number') progress.position.next = slot;
-  } catch {
-    progress.end = { time: now, reason: 'fault' };
-  }
-  return progress;
-}
-
-/** A job with what times it: itself, or for a member its group. */
+/** A job with what times it: itself or, for a member, its group. */
 export interface Subject {
-  readonly spec: Spec;
-  readonly standing: Standing;
-  readonly timedBy: Spec;
-  readonly progress: Progress;
+  readonly job: Job;
+  readonly timedBy: Job;
 }
 
-export function subjectOf(stored: Stored, group: Stored | null, now: number): Subject {
-  const progress = foreseenProgress(group ?? stored, now);
-  const { spec } = stored;
-  return {
-    spec,
-    progress,
-    timedBy: (group ?? stored).spec,
-    standing: group ? memberStanding(progress, spec) : progress,
-  };
+/** Those of the jobs that exist. */
+export async function withGroups(store: Store, found: readonly (Job | null)[]): Promise<Subject[]> {
+  const jobs = found.filter(exists);
+  const names = [...new Set(jobs.flatMap(({ spec }) => spec.declared.group ?? []))];
+  const groups = names.length === 0 ? [] : (await store.read(names)).filter(exists);
+  return jobs.map((job) => ({ job, timedBy: groups.find(({ name }) => name === job.spec.declared.group) ?? job }));
 }
 
-export function stateOf({ spec, standing, timedBy, progress }: Subject): JobState {
-  const hold = holdOn(spec) ?? holdOn(timedBy);
-  if (hold !== null) return hold;
-  if (standing.run !== null) return 'running';
-  if (progress.end?.reason === 'fault') return 'faulted';
-  return progress.end !== null || standing.position.triggerCount >= rulesOf(spec).maxCount ? 'finished' : 'scheduled';
+export function stateOfSubject({ job, timedBy }: Subject): JobState {
+  const [own, { end }] = [stateOf(job), timedBy.progress];
+  if (timedBy === job || holdOn(job.spec) !== null) return own;
+  const hold = holdOn(timedBy.spec);
+  if (hold !== null || own === 'running') return hold ?? own;
+  if (end?.reason === 'fault') return 'faulted';
+  const isOver = end !== null && timedBy.progress.runs.length === 0;
+  return isOver || hasReachedMaxCount(job.progress.position, job.spec.rules) ? 'finished' : 'scheduled';
 }
+
+const copyOf = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value)) as Value;
 
 export function toJobInfo(subject: Subject, hasHandler: boolean): JobInfo {
-  const { spec, standing, timedBy, progress } = subject;
-  const { position } = standing;
+  const { job, timedBy } = subject;
+  const { spec, progress } = job;
+  const { position } = progress;
   const { kind, group, members, handler, revision } = spec.declared;
-  const state = stateOf(subject);
-  const hasLeftGroup = timedBy !== spec && !timedBy.declared.members.includes(spec.name);
+  const state = stateOfSubject(subject);
+  const hasLeftGroup = timedBy !== job && !timedBy.spec.declared.members.includes(job.name);
   const isComing = (state === 'scheduled' || state === 'running') && !hasLeftGroup;
+  const lastError = position.lastError === null ? null : toErrorData(position.lastError);
+  const retrying = progress.runs.find(({ failure }) => failure !== undefined);
   return {
-    name: spec.name,
+    name: job.name,
     kind,
     group,
     members: [...members],
     handler,
     hasHandler,
     state,
-    running: standing.run !== null,
-    policy: structuredClone(timedBy.policy?.data ?? null),
-    description: capitalised(timedBy.policy?.phrase ?? 'never'),
-    options: structuredClone(spec.options),
+    running: progress.runs.some(({ isDetached }) => !isDetached),
+    retry: retrying
+      ? {
+          attempt: retrying.attempts + 1,
+          time: new Date(retrying.resumeAt ?? progress.updatedAt),
+          error: lastError ?? toErrorData(null),
+        }
+      : null,
+    policy: copyOf(timedBy.spec.policy?.data ?? null),
+    description: capitalised(timedBy.spec.policy?.phrase ?? (kind === 'member' ? 'never' : 'only when asked to')),
+    options: copyOf(spec.options),
     data: spec.data,
     revision,
     triggerCount: position.triggerCount,
     currentPolicyTriggerCount: position.policyTriggerCount,
     consecutiveFailures: position.consecutiveFailures,
-    nextTriggerTime: isComing ? toDate(progress.position.next) : null,
+    nextTriggerTime: isComing ? toDate(timedBy.progress.position.next) : null,
     lastTriggerTime: toDate(position.lastTriggerTime),
     lastSuccessTime: toDate(position.lastSuccessTime),
     lastEndTime: toDate(position.lastEndTime),
-    lastError: position.lastError === null ? null : { ...(position.lastError as ErrorData) },
+    lastError,
   };
 }

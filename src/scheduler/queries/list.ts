@@ -1,8 +1,8 @@
 import { checkBoolean, checkChoice, checkInteger, checkOptions, invalid } from '../../errors/checks.js';
 import { breathe } from '../../time/clock.js';
-import type { Backend } from '../backend.js';
-import type { Stored } from '../records/progress.js';
-import { JOB_STATES, type JobInfo, type JobState, stateOf, type Subject, subjectOf } from './job-info.js';
+import { isFailing, JOB_STATES, type JobState } from '../model/summary.js';
+import type { NameFilter, Store } from '../store/store.js';
+import { type JobInfo, stateOfSubject, type Subject, withGroups } from './job-info.js';
 
 export interface ListOptions {
   /** Only names that start with this. */
@@ -10,7 +10,7 @@ export interface ListOptions {
   /** Only names that contain this, in any letter case. */
   search?: string;
   state?: JobState;
-  /** Only jobs whose last run failed, or whose policy is at fault. */
+  /** Only jobs whose last run failed, that wait to retry, that ended on a missed slot, or whose policy is at fault. */
   failing?: boolean;
   /** Default: 1,000. */
   limit?: number;
@@ -25,43 +25,54 @@ export interface JobPage {
   cursor: string | null;
 }
 
-const SCAN_SIZE = 500;
+const MAX_PAGE = 5000;
 
 function checkText(what: string, value: unknown): string {
   if (typeof value === 'string') return value;
   throw invalid(what, 'a string', value);
 }
 
+export async function* namePages(
+  store: Store,
+  filter: NameFilter,
+  start: string,
+  size: number,
+): AsyncIterable<string[]> {
+  for (let after: string | undefined = start; after !== undefined;) {
+    const names: string[] = await store.names(filter, after, size);
+    after = names.length < size ? undefined : names.at(-1);
+    if (names.length > 0) yield names;
+  }
+}
+
 export async function listSubjects(
-  backend: Backend,
+  store: Store,
   options: ListOptions,
-  now: number,
 ): Promise<{ subjects: Subject[]; cursor: string | null }> {
   checkOptions('list', options, ['prefix', 'search', 'state', 'failing', 'limit', 'cursor']);
   const prefix = checkText('prefix', options.prefix ?? '');
+  const after = checkText('cursor', options.cursor ?? '');
   const search = checkText('search', options.search ?? '').toLowerCase();
   const state = options.state === undefined ? undefined : checkChoice('state', options.state, JOB_STATES);
-  const failing = checkBoolean('failing', options.failing ?? false);
+  const failing = checkBoolean('failing', options.failing ?? false) || undefined;
   const limit = checkInteger('limit', options.limit ?? 1000);
-  const size = search || state || failing ? SCAN_SIZE : Math.min(limit + 1, SCAN_SIZE);
-  const groups = new Map<string, Stored | null>();
+  const size = Math.min(limit + 1, MAX_PAGE);
   const subjects: Subject[] = [];
-  for (let after = checkText('cursor', options.cursor ?? ''); ;) {
-    const page = await backend.scan(prefix, after, size);
-    if (page.length === 0) return { subjects, cursor: null };
-    for (const stored of page) {
-      const { name, declared } = stored.spec;
-      after = name;
-      if (!name.toLowerCase().includes(search)) continue;
-      if (declared.group !== null && !groups.has(declared.group))
-        groups.set(declared.group, await backend.read(declared.group));
-      const subject = subjectOf(stored, groups.get(declared.group ?? '') ?? null, now);
-      if (state !== undefined && stateOf(subject) !== state) continue;
-      if (failing && subject.standing.position.consecutiveFailures === 0 && stateOf(subject) !== 'faulted') continue;
-      if (subjects.length === limit) return { subjects, cursor: subjects.at(-1)?.spec.name ?? null };
-      subjects.push(subject);
+  // No name has such a character, and not every store can take one.
+  if (/[\p{Cc}\p{Cs}]/u.test(prefix + after)) return { subjects, cursor: null };
+
+  for await (const page of namePages(store, { prefix, state, failing }, after, search ? MAX_PAGE : size)) {
+    const names = search ? page.filter((name) => name.toLowerCase().includes(search)) : page;
+    for (let start = 0; start < names.length; start += size) {
+      for (const subject of await withGroups(store, await store.read(names.slice(start, start + size)))) {
+        const actual = stateOfSubject(subject);
+        if ((state ?? actual) !== actual || (failing && !isFailing(subject.job) && actual !== 'faulted')) continue;
+        if (subjects.length === limit) return { subjects, cursor: subjects.at(-1)?.job.name ?? null };
+        subjects.push(subject);
+      }
     }
     // A search through a large store must not hold up the jobs.
-    if (page.length === SCAN_SIZE) await breathe();
+    if (page.length === MAX_PAGE) await breathe();
   }
+  return { subjects, cursor: null };
 }

@@ -1,0 +1,89 @@
+import { isFromWrongClock } from '../../runs/position.js';
+import { TIMER_TOLERANCE } from '../../time/alarm.js';
+import { MINUTE } from '../../time/units.js';
+import { followClockBack } from '../model/set-back.js';
+import { namePages } from '../queries/list.js';
+import type { Engine } from './engine.js';
+import type { Request } from './writer.js';
+
+const MARK_EVERY = 10 * MINUTE;
+// Every process on a machine sees its clock go back within a minute, and only the first must act on it.
+const SAME_STEP_WITHIN = 2 * MINUTE;
+
+/** What the store keeps about the clock. */
+interface Mark {
+  /** The latest time that a process has written under, near enough. */
+  readonly latest: number;
+  readonly setBack?: { readonly time: number; readonly seenBy: string } | undefined;
+}
+
+/** Notices a clock that is set back, while this process runs or before it started, and has the jobs follow it. */
+export class ClockWatch {
+  private lastSeen = -Infinity;
+  private markedAt = -Infinity;
+  private step: number | null = null;
+  private working: Promise<void> | null = null;
+
+  constructor(private readonly engine: Engine) {}
+
+  sawSetBack(step: number): void {
+    this.lastSeen = this.engine.now();
+    if (this.engine.store.isLocal) this.step = step;
+  }
+
+  /** The next check reads the store's mark. */
+  reset(): void {
+    this.markedAt = -Infinity;
+  }
+
+  /** Called before each transaction. It gives a promise only if there is something to wait for. */
+  check(): Promise<void> | null {
+    const { engine } = this;
+    const now = engine.now();
+    if (this.lastSeen - now > TIMER_TOLERANCE && engine.isStarted) {
+      this.sawSetBack(this.lastSeen - now);
+      engine.dispatcher.setAlarm(Infinity);
+      engine.dispatcher.wake();
+    }
+    this.lastSeen = now;
+    if (this.step === null && Math.abs(now - this.markedAt) < MARK_EVERY) return this.working;
+    return (this.working ??= this.updateMark(now).finally(() => (this.working = null)));
+  }
+
+  private async updateMark(now: number): Promise<void> {
+    const { store, process } = this.engine;
+    const found = { step: this.step, isAhead: false };
+    this.step = null;
+    let mark: Mark = { latest: now };
+    await store.updateClockMark((text) => {
+      const { latest, setBack } = text === null ? mark : (JSON.parse(text) as Mark);
+      if (setBack && setBack.seenBy !== process.id && Math.abs(now - setBack.time) < SAME_STEP_WITHIN)
+        found.step = null;
+      found.isAhead = isFromWrongClock(latest, now);
+      mark = {
+        latest: Math.max(latest, now),
+        setBack: found.step === null ? setBack : { time: now, seenBy: process.id },
+      };
+      return JSON.stringify(mark);
+    });
+    if (store.worker !== null && (found.step !== null || found.isAhead)) {
+      await this.sweep(found.step);
+      await store.updateClockMark(() => JSON.stringify({ ...mark, latest: now }));
+    }
+    this.markedAt = now;
+  }
+
+  private async sweep(step: number | null): Promise<void> {
+    const { store, edits, pacer } = this.engine;
+    const failures: { error: unknown }[] = [];
+    const each: Omit<Request, 'name'> = {
+      step: (change) => followClockBack(change, step),
+      settle: (failure) => failure && failures.push(failure),
+    };
+    for await (const names of namePages(store, {}, '', store.batchSize)) {
+      await edits.write(names.map((name) => ({ ...each, name })));
+      if (failures[0]) throw failures[0].error;
+      await pacer.pause();
+    }
+  }
+}

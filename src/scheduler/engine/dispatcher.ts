@@ -1,0 +1,185 @@
+import { Alarm, type AlarmOwner } from '../../time/alarm.js';
+import type { Clock } from '../../time/clock.js';
+import { MINUTE, SECOND } from '../../time/units.js';
+import { advance, type Claim, startReserved } from '../model/advance.js';
+import { Change } from '../model/change.js';
+import { release } from '../model/complete.js';
+import type { Job } from '../model/job.js';
+import { finish } from '../model/summary.js';
+import type { ClaimResult } from '../store/store.js';
+import type { Engine } from './engine.js';
+
+// After this, a group runs with the members that this process has, sooner than not at all.
+const LEAVE_GROUP_FOR = 5 * SECOND;
+// Another process may have edited a job that this one could not run.
+const SKIP_FOR = MINUTE;
+// For a job that is due but is locked by another process.
+const LOOK_AGAIN_AFTER = 10;
+
+/** One timer, set for the store's earliest wake time, and the loop that claims the jobs that are due. */
+export class Dispatcher implements AlarmOwner, Claim {
+  readonly settings: { readonly clock: Clock; unref: boolean };
+  startedAt = 0;
+  fullSince: number | null = null;
+  private readonly alarm: Alarm = new Alarm(this);
+  private alarmTime = Infinity;
+  /** The earliest wake time heard of since the last claim began. */
+  private heardOf = Infinity;
+  private isWanted = false;
+  private loop: Promise<void> | null = null;
+  private selector: { queues: string[]; skip: Set<string>; until: number; hasGroup: boolean } | null = null;
+  /** Jobs with a run that has crashed twice. They are started one at a time. */
+  private readonly reserved = new Set<string>();
+
+  constructor(private readonly engine: Engine) {
+    this.settings = { clock: engine.store.clock, unref: false };
+  }
+
+  /** Resolves when the loop has nothing more to claim for now. */
+  get idle(): Promise<void> | null {
+    return this.loop;
+  }
+
+  start(): void {
+    this.startedAt = this.engine.now();
+    this.fullSince = null;
+    this.reserved.clear();
+    this.codeChanged();
+  }
+
+  /** Has the store looked at again at this time, or at once. */
+  wake(time = -Infinity): void {
+    if (!this.engine.isStarted) return;
+    this.heardOf = Math.min(this.heardOf, time);
+    if (time >= this.alarmTime && this.alarm.isArmed && time > -Infinity) return;
+    if (time > this.engine.now()) this.setAlarm(time);
+    else {
+      this.isWanted = true;
+      this.loop ??= this.run();
+    }
+  }
+
+  /** A run has ended, which may be what jobs are waiting for. */
+  roomMade(): void {
+    if (this.fullSince !== null || this.reserved.size > 0) this.wake();
+  }
+
+  codeChanged(): void {
+    this.selector = null;
+    this.wake();
+  }
+
+  ring(): void {
+    this.engine.pacer.rested();
+    this.wake();
+  }
+
+  clockSetBack(step: number): void {
+    this.engine.clockWatch.sawSetBack(step);
+    this.wake();
+  }
+
+  setAlarm(time: number, unref = this.settings.unref): void {
+    // An alarm that is left alone can still tell that the clock was set back.
+    if (time === this.alarmTime && unref === this.settings.unref && this.alarm.isArmed) return;
+    this.alarmTime = time;
+    this.settings.unref = unref;
+    if (time === Infinity) this.alarm.disarm();
+    else this.alarm.arm(time, this.engine.now());
+  }
+
+  private async run(): Promise<void> {
+    const { engine } = this;
+    while (this.isWanted && engine.isStarted) {
+      await engine.pacer.pause();
+      this.isWanted = false;
+      await engine.retry.whileStarted(() => this.dispatch());
+    }
+    this.loop = null;
+  }
+
+  private async dispatch(): Promise<void> {
+    const { engine } = this;
+    await engine.clockWatch.check();
+    if (this.reserved.size > 0) await this.startReserved();
+    const room = engine.worker.room;
+    if (!engine.isStarted) return;
+    if (room === 0) {
+      this.fullSince ??= engine.now();
+      return;
+    }
+    const limit = Math.min(room, engine.store.batchSize);
+    this.heardOf = Infinity;
+    const changes: (Change | undefined)[] = [];
+    const { nextWake, unref = false } = await this.claim(limit, changes);
+    for (const change of changes) if (change) this.begin(change);
+
+    const now = engine.now();
+    if (changes.length < limit) this.fullSince = null;
+    else if (limit === room) this.fullSince ??= now;
+    const wakeAt = Math.min(
+      nextWake ?? Infinity,
+      this.heardOf,
+      this.selector?.hasGroup ? this.selector.until : Infinity,
+    );
+    if (changes.length === limit || (wakeAt <= now && changes.length > 0)) this.isWanted = true;
+    else if (engine.isStarted as boolean)
+      this.setAlarm(wakeAt > now || engine.store.isLocal ? wakeAt : now + LOOK_AGAIN_AFTER, unref);
+  }
+
+  /** One transaction: takes the jobs that are due, and applies `advance` to each. */
+  private async claim(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
+    const { store, process, registry, results } = this.engine;
+    if (this.selector === null || this.selector.until <= this.engine.now())
+      this.selector = { queues: ['', ...registry.handlers.keys()], skip: new Set(), until: Infinity, hasGroup: false };
+    let now: number | undefined;
+    try {
+      const result = await store.claim(this.selector, limit, (job, index) => {
+        now ??= store.clock.now();
+        const change = (changes[index] = this.takes(job, now) ? new Change(job.name, job, now, process) : undefined);
+        if (change === undefined) return null;
+        advance(change, this);
+        return finish(change);
+      });
+      const lost = new Set(result.lost);
+      if (lost.size > 0)
+        changes.forEach((change, index) => lost.has(change?.job.name ?? '') && (changes[index] = undefined));
+      return result;
+    } catch (error) {
+      // The claim may have landed though its answer was lost. Left at that, its runs would never be made.
+      for (const change of changes)
+        if (change) results.send(change.job.name, (again) => release(again, change.started?.token));
+      throw error;
+    }
+  }
+
+  /** Whether this process has the code for the job. If not, the job is left out of its claims for a while. */
+  private takes(job: Job, now: number): boolean {
+    const { selector, engine } = this;
+    const leaveUntil = (job.progress.position.next ?? job.progress.updatedAt) + LEAVE_GROUP_FOR;
+    const leavesGroup = engine.isDurable && now < leaveUntil && engine.registry.lacksMember(job);
+    if (!leavesGroup && engine.registry.canRun(job)) return true;
+    if (selector === null) return false;
+    selector.skip.add(job.name);
+    selector.until = Math.min(selector.until, leavesGroup ? leaveUntil : now + SKIP_FOR);
+    selector.hasGroup ||= leavesGroup;
+    return false;
+  }
+
+  private begin(change: Change): void {
+    this.engine.committed(change);
+    if (change.started) this.engine.worker.start(change);
+    else if (change.hasReserved) this.reserved.add(change.job.name);
+    if (change.wakeAt !== null) this.heardOf = Math.min(this.heardOf, change.wakeAt);
+  }
+
+  private async startReserved(): Promise<void> {
+    const { worker, results } = this.engine;
+    for (const name of this.reserved) {
+      if (worker.isRunningAlone || worker.room === 0 || !this.engine.isStarted) return;
+      const change = await results.apply(name, (change) => (startReserved(change), change));
+      if (change.started) worker.start(change);
+      else this.reserved.delete(name);
+    }
+  }
+}

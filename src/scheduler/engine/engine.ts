@@ -1,0 +1,102 @@
+// The parts of the engine, and what they share. One run passes through three of them:
+//   dispatcher.ts claims it, worker.ts makes the attempt, and writer.ts puts the result on record.
+import { StartContext } from '../../runs/context.js';
+import type { AlarmSettings } from '../../time/alarm.js';
+import type { Clock } from '../../time/clock.js';
+import type { Change, Process } from '../model/change.js';
+import { newToken } from '../model/job.js';
+import { Registry } from '../registry.js';
+import type { Backend, Store } from '../store/store.js';
+import { askPolicy } from './ask-policy.js';
+import { ClockWatch } from './clock-watch.js';
+import { Declarer } from './declarer.js';
+import { Dispatcher } from './dispatcher.js';
+import { Pacer } from './pacer.js';
+import { Reporter } from './reporter.js';
+import { Rescuer } from './rescuer.js';
+import { StorageRetry } from './storage-retry.js';
+import { Worker } from './worker.js';
+import { Writer } from './writer.js';
+
+export interface EngineSettings {
+  readonly clock: Clock;
+  readonly concurrency: number;
+  readonly historyLimit: number;
+  readonly retention: number;
+}
+
+export class Engine {
+  readonly isDurable: boolean;
+  readonly store: Store;
+  readonly registry = new Registry();
+  readonly reporter: Reporter = new Reporter(this);
+  readonly retry = new StorageRetry(this.reporter);
+  readonly dispatcher: Dispatcher;
+  readonly worker: Worker = new Worker(this);
+  readonly rescuer: Rescuer = new Rescuer(this);
+  readonly declarer: Declarer = new Declarer(this);
+  readonly clockWatch: ClockWatch = new ClockWatch(this);
+  readonly pacer: Pacer;
+  /** What the model is told. `worker` is set while the scheduler is started. */
+  readonly process: Process;
+  /** For management calls. A failure goes to the caller. */
+  readonly edits: Writer;
+  /** For what becomes of runs. A failure is retried, since giving up would run a handler twice. */
+  readonly results: Writer;
+  /** For the timers of timeouts. */
+  readonly timing: AlarmSettings;
+  /** Whether runs may begin. */
+  isStarted = false;
+  context = new StartContext();
+
+  constructor(
+    backend: Backend,
+    readonly settings: EngineSettings,
+  ) {
+    const { registry } = this;
+    const store = backend.connect({
+      ...settings,
+      isUnref: (name) => registry.isUnref(name),
+      wake: (time) => this.dispatcher.wake(time),
+      workerDied: () => this.rescuer.lookForAbandoned(),
+      runCancelled: () => this.rescuer.lookForCancelled(),
+      leaseLost: (worker) => this.worker.loseLease(worker),
+      storeEmptied: (error) => {
+        this.reporter.error(error, null);
+        this.worker.loseLease(null);
+        for (const registration of registry.jobs.values()) this.declarer.declare(registration);
+      },
+      report: (error) => this.reporter.storageFault(error),
+    });
+    this.store = store;
+    this.timing = { clock: settings.clock, unref: false };
+    this.isDurable = backend.isDurable;
+    this.pacer = new Pacer(store, backend.isDurable);
+    this.dispatcher = new Dispatcher(this);
+    const manager: Process = {
+      id: String(newToken()),
+      worker: null,
+      retention: settings.retention,
+      policyOf: (job) => registry.policyFor(job),
+      canRun: (job) => registry.canRun(job),
+    };
+    this.process = {
+      ...manager,
+      get worker(): string | null {
+        return store.worker;
+      },
+    };
+    this.edits = new Writer(this, manager, (write) => write());
+    this.results = new Writer(this, this.process, (write) => this.retry.persist(write));
+  }
+
+  now(): number {
+    return this.store.clock.now();
+  }
+
+  /** Acts on a change that is now on record. */
+  committed(change: Change): void {
+    if (change.events.length > 0) this.reporter.announce(change);
+    if (change.isAsking) this.context.run(() => askPolicy(this, change));
+  }
+}

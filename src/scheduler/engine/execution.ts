@@ -1,0 +1,101 @@
+import { Attempt, type AttemptOwner, type AttemptResult } from '../../runs/attempt.js';
+import { type Alarm, countDown } from '../../time/alarm.js';
+import { type JobHandler, JobRunView } from '../handler.js';
+import { cancelOvertakenRuns } from '../model/advance.js';
+import type { Change } from '../model/change.js';
+import { complete, suspend } from '../model/complete.js';
+import type { Job, OpenRun } from '../model/job.js';
+import { cancellation } from '../model/open-runs.js';
+import type { Engine } from './engine.js';
+import { runMembers } from './run-members.js';
+import type { Activity } from './worker.js';
+import type { Request } from './writer.js';
+
+/** One attempt at a run in this process: it calls the handler, and then is the request that records the result. */
+export class Execution implements AttemptOwner, Activity, Request {
+  readonly name: string;
+  readonly token: number;
+  readonly worker: string | null;
+  readonly view: JobRunView;
+  /** Null for a group. */
+  readonly handler: JobHandler | null;
+  isStopping = false;
+  /** For a group that cannot go on yet: until when. Null is until the member that it is at has been resumed. */
+  waitsUntil: number | null | undefined;
+  onRecorded: (() => void) | null = null;
+  private readonly attempt: Attempt = new Attempt(this);
+  private result: AttemptResult | null = null;
+  private endTime = 0;
+  private cancelTimer: Alarm | null = null;
+
+  constructor(
+    private readonly engine: Engine,
+    /** The job as its claim wrote it. */
+    readonly expected: Job,
+    readonly run: OpenRun,
+    readonly group: Execution | null,
+  ) {
+    this.name = expected.name;
+    this.token = run.token;
+    this.worker = run.worker;
+    this.handler = engine.registry.handlerFor(expected);
+    this.view = new JobRunView(expected, run, this.attempt);
+  }
+
+  get isGroup(): boolean {
+    return this.handler === null;
+  }
+
+  get isOver(): boolean {
+    return this.result !== null;
+  }
+
+  start(): void {
+    const { engine, run } = this;
+    if (run.attempts === 1) engine.reporter.runBegins(this);
+    this.refresh(run);
+    this.attempt.start(this.expected.spec.rules.timeout, engine.timing);
+  }
+
+  call(): unknown {
+    const { handler, view } = this;
+    if (handler === null) return runMembers(this.engine, this);
+    return typeof handler === 'function' ? handler(view) : handler.execute(view);
+  }
+
+  /** Heeds what the store now says of the run: that it is cancelled, or when it must make way. */
+  refresh({ isCancelled, cancelAt }: Pick<OpenRun, 'isCancelled' | 'cancelAt'>): void {
+    const { engine } = this;
+    this.cancelTimer?.disarm();
+    if (this.isOver) return;
+    if (isCancelled) this.attempt.cancel(cancellation().error);
+    else if (cancelAt !== undefined) {
+      // The store has the last word, since the job may have been edited from another process.
+      const ask = (): void => engine.results.send(this.name, cancelOvertakenRuns);
+      this.cancelTimer = countDown(engine.timing, cancelAt - engine.now(), ask);
+    }
+  }
+
+  interrupt(error: Error): void {
+    if (!this.isOver) this.attempt.cutOff('interrupted', error);
+  }
+
+  attemptEnded(result: AttemptResult): void {
+    this.cancelTimer?.disarm();
+    this.result = result;
+    this.endTime = this.engine.now();
+    this.engine.results.submit(this);
+  }
+
+  step(change: Change): void {
+    const { waitsUntil, token, result } = this;
+    if (waitsUntil !== undefined) suspend(change, token, waitsUntil);
+    else if (result !== null) complete(change, token, result, this.endTime);
+  }
+
+  settle(failure: { error: unknown } | null): void {
+    if (failure) this.engine.reporter.storageFault(failure.error);
+    this.engine.worker.finished(this);
+    this.onRecorded?.();
+  }
+}

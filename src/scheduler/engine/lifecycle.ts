@@ -1,0 +1,116 @@
+import { StartContext } from '../../runs/context.js';
+import { countDown } from '../../time/alarm.js';
+import { nextTick } from '../../time/clock.js';
+import { noteStart } from '../model/edits.js';
+import { namePages } from '../queries/list.js';
+import type { Engine } from './engine.js';
+
+/** Starts and stops the engine. Calls take effect one at a time, in order. */
+export class Lifecycle {
+  /** How many times `stop` has been called. */
+  stops = 0;
+  private last: Promise<unknown> = Promise.resolve();
+  private starting: Promise<void> | null = null;
+  private isUp = false;
+  private abandoned: string[] = [];
+
+  constructor(private readonly engine: Engine) {}
+
+  async start(modulesReady: Promise<unknown>): Promise<void> {
+    const { engine, stops } = this;
+    const context = new StartContext();
+    const started = this.inOrder(async () => {
+      if (this.isUp) return;
+      try {
+        await modulesReady;
+        await engine.declarer.open();
+        if (!engine.store.isLocal) await engine.store.join();
+      } catch (error) {
+        await engine.declarer.close();
+        throw error;
+      }
+      engine.context = context;
+      if (stops !== this.stops) return;
+      this.isUp = true;
+      engine.worker.isAbandoning = false;
+      engine.retry.started();
+      // A store that is open but failing is tried until it recovers, and `start` does not wait for that.
+      await new Promise<void>((resolve) => {
+        this.starting = engine.retry.whileStarted(() => this.begin(stops).finally(resolve));
+      });
+      await this.settled();
+    });
+    // A start that follows a stop from the same handler would otherwise wait for that handler to end.
+    if (engine.worker.caller?.isStopping) started.catch((error: unknown) => engine.reporter.error(error, null));
+    else await started;
+  }
+
+  /** The names of the jobs whose runs were aborted. */
+  async stop(timeout: number | null): Promise<string[]> {
+    const { engine } = this;
+    const { caller } = engine.worker;
+    this.stops++;
+    this.halt();
+    if (timeout === 0) this.abandon();
+    const deadline = timeout ? countDown(engine.timing, timeout, () => this.abandon()) : null;
+    const stopped = this.inOrder(() => this.drainAndClose()).finally(() => deadline?.disarm());
+    // A handler cannot wait for its own end. The store closes when that has been recorded.
+    return caller ? engine.worker.idle(caller).then(() => [...this.abandoned]) : stopped;
+  }
+
+  /** Resolves once every promise that can settle without waiting has, so what a call made due has begun. */
+  async settled(): Promise<void> {
+    if (!this.engine.store.isLocal) return;
+    await Promise.resolve();
+    await new Promise<void>((resolve) => nextTick(resolve));
+  }
+
+  private async begin(stops: number): Promise<void> {
+    const { engine } = this;
+    const { store, edits, isDurable } = engine;
+    if (store.worker === null) await store.join();
+    engine.clockWatch.reset();
+    await engine.clockWatch.check();
+    await engine.declarer.flush();
+    await engine.rescuer.rescueAll();
+    for (const filter of [{ runOnStart: true }, { state: 'faulted' }] as const) {
+      for await (const names of namePages(store, filter, '', store.batchSize))
+        await edits.applyAll(names, (change) => noteStart(change, isDurable));
+    }
+    if (stops !== this.stops) return;
+    engine.isStarted = true;
+    engine.reporter.emit('start');
+    engine.dispatcher.start();
+  }
+
+  private halt(): void {
+    this.engine.isStarted = false;
+    this.engine.retry.stopping();
+    this.engine.dispatcher.setAlarm(Infinity);
+  }
+
+  private abandon(): void {
+    this.engine.retry.stopping(0);
+    this.abandoned.push(...this.engine.worker.abandon());
+  }
+
+  private async drainAndClose(): Promise<string[]> {
+    const { engine, isUp } = this;
+    this.halt();
+    await this.starting;
+    await engine.dispatcher.idle;
+    await engine.worker.idle();
+    await engine.rescuer.idle;
+    await engine.results.idle;
+    await engine.declarer.close();
+    this.isUp = false;
+    if (isUp) engine.reporter.emit('stop');
+    return this.abandoned.splice(0);
+  }
+
+  private inOrder<Result>(step: () => Promise<Result>): Promise<Result> {
+    const result = this.last.then(step);
+    this.last = result.catch(() => undefined);
+    return result;
+  }
+}

@@ -1,0 +1,90 @@
+import { messageOf, show } from '../../errors/show.js';
+import { Attempt } from '../../runs/attempt.js';
+import { Emitter } from '../../runs/emitter.js';
+import { toMissedSlots } from '../../runs/missed.js';
+import { realClock } from '../../time/clock.js';
+import { SECOND } from '../../time/units.js';
+import { SCHEDULER_EVENT_NAMES, type SchedulerEvents } from '../events.js';
+import { type JobRun, JobRunView } from '../handler.js';
+import type { Change, JobEvent } from '../model/change.js';
+import { toHistoryEntry } from '../model/history.js';
+import type { Engine } from './engine.js';
+import type { Execution } from './execution.js';
+
+const REPEAT_STORAGE_FAULT_AFTER = 10 * SECOND;
+
+/** Tells listeners what has happened. An error that nobody listens for goes to the console. */
+export class Reporter {
+  readonly events = new Emitter<SchedulerEvents>(SCHEDULER_EVENT_NAMES);
+  private readonly storageFaults = new Map<string, number>();
+
+  constructor(private readonly engine: Engine) {}
+
+  emit<Name extends keyof SchedulerEvents>(event: Name, ...args: SchedulerEvents[Name]): boolean {
+    if (!this.events.queue(event, ...args)) return false;
+    this.engine.context.run(() => this.events.deliver());
+    return true;
+  }
+
+  error(error: unknown, name: string | null, run: JobRun | null = null): void {
+    if (this.emit('error', error, run, name)) return;
+    console.error('tickwright: %s failed:', name === null ? 'the store' : `job ${show(name)}`, error);
+  }
+
+  /** A fault that lasts is not repeated for every try that meets it. */
+  storageFault(error: unknown): void {
+    const now = realClock.now();
+    for (const [message, time] of this.storageFaults)
+      if (Math.abs(now - time) > REPEAT_STORAGE_FAULT_AFTER) this.storageFaults.delete(message);
+    if (this.storageFaults.has(messageOf(error))) return;
+    this.storageFaults.set(messageOf(error), now);
+    this.error(error, null);
+  }
+
+  runBegins({ isGroup, run, view }: Execution): void {
+    if (!isGroup) this.emit('beforeRun', view);
+    else if (run.member === undefined) this.emit('beforeGroup', { name: view.name, scheduledTime: view.scheduledTime });
+  }
+
+  announce(change: Change): void {
+    const { name } = change.job;
+    for (const event of change.events) {
+      if (event.type === 'missed') this.emit('missed', { name, ...toMissedSlots(event.dropped) });
+      else if (event.type === 'fault') this.error(event.error, name);
+      else this.attemptEnded(change, event);
+    }
+  }
+
+  private attemptEnded({ job, oldSpec }: Change, event: Extract<JobEvent, { run: unknown }>): void {
+    const execution = this.engine.worker.find(event.run.token);
+    // A run can also end between attempts, or be found cut off, and then no handler has seen this view of it.
+    const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null));
+    if (event.type === 'retry') {
+      this.emit('retry', event.error, view, event.delay);
+      return;
+    }
+    const { entry, error } = event;
+    if (execution?.isGroup ?? oldSpec.declared.kind === 'group') {
+      this.emit('afterGroup', { name: job.name, scheduledTime: view.scheduledTime }, toHistoryEntry(job.name, entry));
+      return;
+    }
+    if (entry.error !== null) this.runFailed(execution?.handler ?? this.engine.registry.handlerFor(job), error, view);
+    if (this.events.has('afterRun')) this.emit('afterRun', view, toHistoryEntry(job.name, entry));
+  }
+
+  private runFailed(handler: Execution['handler'], error: unknown, view: JobRun): void {
+    if (typeof handler !== 'object' || handler?.error === undefined) {
+      this.error(error, view.name, view);
+      return;
+    }
+    const tell = async (): Promise<void> => {
+      try {
+        await handler.error?.(error, view);
+      } catch (fault) {
+        this.error(fault, view.name, view);
+      }
+    };
+    this.engine.context.run(() => this.engine.worker.track(tell));
+    this.emit('error', error, view, view.name);
+  }
+}

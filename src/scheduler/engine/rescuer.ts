@@ -1,0 +1,53 @@
+import { rescue } from '../model/complete.js';
+import type { Engine } from './engine.js';
+
+/** Acts on what other processes have done to runs in flight: died during them, or cancelled them. */
+export class Rescuer {
+  private readonly wanted = new Set<() => Promise<void>>();
+  private loop: Promise<void> | null = null;
+
+  constructor(private readonly engine: Engine) {}
+
+  get idle(): Promise<void> | null {
+    return this.loop;
+  }
+
+  lookForAbandoned(): void {
+    if (this.engine.isStarted) this.want(this.rescueAll);
+  }
+
+  lookForCancelled(): void {
+    this.want(this.heedCancellations);
+  }
+
+  readonly rescueAll = async (): Promise<void> => {
+    const { store, edits } = this.engine;
+    for (let isMore = true; isMore;) {
+      const found = await store.abandoned();
+      await edits.applyAll(
+        found.map(({ name }) => name),
+        (change, index) => rescue(change, found[index]?.worker ?? ''),
+      );
+      isMore = found.length >= store.batchSize;
+    }
+  };
+
+  private readonly heedCancellations = async (): Promise<void> => {
+    const { store, worker } = this.engine;
+    if (worker.isEmpty) return;
+    for (const job of await store.read(await store.cancelling())) if (job) worker.refresh(job);
+  };
+
+  private want(work: () => Promise<void>): void {
+    this.wanted.add(work);
+    this.loop ??= this.run();
+  }
+
+  private async run(): Promise<void> {
+    for (const work of this.wanted) {
+      this.wanted.delete(work);
+      await this.engine.retry.whileStarted(work);
+    }
+    this.loop = null;
+  }
+}

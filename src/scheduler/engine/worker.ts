@@ -1,0 +1,140 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { RunInterruptedError } from '../../errors/errors.js';
+import { show } from '../../errors/show.js';
+import { CRASHES_BEFORE_ALONE } from '../model/advance.js';
+import type { Change } from '../model/change.js';
+import { release } from '../model/complete.js';
+import type { Job, OpenRun } from '../model/job.js';
+import type { Engine } from './engine.js';
+import { Execution } from './execution.js';
+
+/** Code of the user's that `stop` waits for. */
+export interface Activity {
+  readonly group: Activity | null;
+  /** Whether it has itself called `stop`, which therefore cannot wait for it. */
+  isStopping: boolean;
+}
+
+/** The runs that this process has in hand: from their claim until their result is on record. */
+export class Worker {
+  private readonly executions = new Map<number, Execution>();
+  private readonly errorHandlers = new Set<Activity>();
+  private readonly current = new AsyncLocalStorage<Activity>();
+  private readonly waiters = new Set<() => void>();
+  private placesTaken = 0;
+  private alone: Execution | null = null;
+  /** Whether a stop has run out of patience, so that nothing more is to be started or waited for. */
+  isAbandoning = false;
+
+  constructor(private readonly engine: Engine) {}
+
+  /** How many more runs `concurrency` allows. */
+  get room(): number {
+    return this.engine.settings.concurrency - this.placesTaken;
+  }
+
+  get isEmpty(): boolean {
+    return this.executions.size === 0;
+  }
+
+  get isRunningAlone(): boolean {
+    return this.alone !== null;
+  }
+
+  /** The run or error handler that the calling code is part of, if that is still going. */
+  get caller(): Activity | undefined {
+    const activity = this.current.getStore();
+    const isGoing =
+      activity instanceof Execution
+        ? this.executions.has(activity.token)
+        : activity && this.errorHandlers.has(activity);
+    return isGoing ? activity : undefined;
+  }
+
+  find(token: number): Execution | undefined {
+    return this.executions.get(token);
+  }
+
+  /** Makes the attempt that a change has started. A member's takes the place of its group. */
+  start(change: Change, group: Execution | null = null): Execution | null {
+    const { engine } = this;
+    const run = change.started as OpenRun;
+    // An earlier handler of the batch may have stopped the scheduler, or blocked the process for longer than its lease.
+    const mayStart = (group ? !group.isOver : engine.isStarted) && engine.store.hasLease(run.worker ?? '');
+    if (!mayStart || !engine.registry.hasCode(change.job)) {
+      engine.results.send(change.job.name, (again) => release(again, run.token));
+      return null;
+    }
+    const execution = new Execution(engine, change.job, run, group);
+    this.executions.set(run.token, execution);
+    if (group === null) this.placesTaken++;
+    if (group === null && (run.crashes ?? 0) >= CRASHES_BEFORE_ALONE) this.alone = execution;
+    engine.context.run(() => this.current.run(execution, () => execution.start()));
+    return execution;
+  }
+
+  finished(execution: Execution): void {
+    this.executions.delete(execution.token);
+    if (execution.group === null) this.placesTaken--;
+    if (execution === this.alone) this.alone = null;
+    this.engine.dispatcher.roomMade();
+    this.activityEnded();
+  }
+
+  /** Has `stop` wait for a handler's `error` method. The work does not reject. */
+  track(work: () => Promise<void>): void {
+    const activity = { group: null, isStopping: false };
+    this.errorHandlers.add(activity);
+    void this.current.run(activity, work).then(() => {
+      this.errorHandlers.delete(activity);
+      this.activityEnded();
+    });
+  }
+
+  /** Tells the runs in hand of what has been written about them. */
+  refresh({ progress }: Job): void {
+    for (const run of progress.runs) if (run.state === 'running') this.executions.get(run.token)?.refresh(run);
+  }
+
+  /** @param worker - Null for every worker that this process has been. */
+  loseLease(worker: string | null): void {
+    for (const execution of [...this.executions.values()])
+      if (execution.worker === (worker ?? execution.worker))
+        this.interrupt(execution, 'its lease was lost, so another process may run it again');
+    this.engine.rescuer.lookForAbandoned();
+  }
+
+  /** Aborts every run, and gives the names of their jobs. */
+  abandon(): string[] {
+    const going = [...this.executions.values()].filter(({ isOver }) => !isOver);
+    this.isAbandoning = true;
+    for (const execution of going) this.interrupt(execution, 'the scheduler was stopped and could wait no longer');
+    this.activityEnded();
+    return going.flatMap(({ isGroup, view }) => (isGroup ? [] : view.name));
+  }
+
+  /** Resolves when nothing is in hand or, for a caller that is itself in hand, nothing but such callers. */
+  idle(caller?: Activity): Promise<void> {
+    for (let activity = caller ?? null; activity; activity = activity.group) activity.isStopping = true;
+    const isIdle = (): boolean => {
+      for (const activities of [this.executions.values(), this.isAbandoning ? [] : this.errorHandlers])
+        for (const { isStopping } of activities) if (!caller || !isStopping) return false;
+      return true;
+    };
+    return new Promise((resolve) => {
+      const check = (): void => void (isIdle() && this.waiters.delete(check) && resolve());
+      this.waiters.add(check);
+      this.activityEnded();
+    });
+  }
+
+  private interrupt(execution: Execution, cause: string): void {
+    execution.interrupt(new RunInterruptedError(`The run ${show(execution.view.id)} was aborted: ${cause}.`));
+  }
+
+  private activityEnded(): void {
+    // Tracking async context slows every promise in the process.
+    if (this.executions.size + this.errorHandlers.size === 0) this.current.disable();
+    if (this.waiters.size > 0) for (const check of this.waiters) check();
+  }
+}

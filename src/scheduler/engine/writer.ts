@@ -1,0 +1,172 @@
+import { Change, type Process } from '../model/change.js';
+import type { Job } from '../model/job.js';
+import { finish } from '../model/summary.js';
+import type { Engine } from './engine.js';
+
+/** Something to be done to one job. */
+export interface Request {
+  readonly name: string;
+  /** How the job is believed to be stored, which may save the store a read. The step must then always write. */
+  readonly expected?: Job | null | undefined;
+  /** It may be called again after a conflict. If it throws, it must not have changed anything. */
+  step(change: Change): void;
+  /** Called once the transaction has been committed, or has failed for good. */
+  settle(failure: { error: unknown } | null): void;
+}
+
+export interface WriteOptions {
+  readonly expected?: null;
+  readonly transaction?: unknown;
+}
+
+/** The requests of one batch that are for the same job. */
+interface Item {
+  readonly requests: Request[];
+  change: Change | null;
+  refusals: Map<Request, unknown> | null;
+}
+
+/** Changes jobs by name, in the order asked. Requests that arrive together share a transaction. */
+export class Writer {
+  private waiting: Request[] = [];
+  private draining: Promise<void> | null = null;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly process: Process,
+    private readonly attempt: (write: () => Promise<void>) => Promise<void>,
+  ) {}
+
+  get idle(): Promise<void> | null {
+    return this.draining;
+  }
+
+  submit(request: Request): void {
+    this.waiting.push(request);
+    this.draining ??= this.drain();
+  }
+
+  /** For a change that nobody waits for. */
+  send(name: string, step: (change: Change) => void): void {
+    this.submit({ name, step, settle: (failure) => failure && this.engine.reporter.storageFault(failure.error) });
+  }
+
+  async apply<Result>(name: string, step: (change: Change) => Result, options?: WriteOptions): Promise<Result> {
+    let result: Result | undefined;
+    await this.applyAll([name], (change) => void (result = step(change)), options);
+    return result as Result;
+  }
+
+  /** It waits for them all, and then rejects with the first failure. */
+  applyAll(
+    names: readonly string[],
+    step: (change: Change, index: number) => void,
+    options: WriteOptions = {},
+  ): Promise<void> {
+    const { expected, transaction } = options;
+    return new Promise((resolve, reject) => {
+      let left = names.length;
+      let first: { error: unknown } | null = null;
+      const settle = (failure: typeof first): void => {
+        first ??= failure;
+        if (--left > 0) return;
+        if (first) reject(first.error as Error);
+        else resolve();
+      };
+      const requests = names.map((name, index) => ({
+        name,
+        expected,
+        settle,
+        step: (change: Change) => step(change, index),
+      }));
+      if (left === 0) resolve();
+      else if (transaction !== undefined) void this.write(requests, transaction);
+      else for (const request of requests) this.submit(request);
+    });
+  }
+
+  /** Goes ahead of what is waiting. It does not reject: each request hears of its own failure. */
+  async write(requests: readonly Request[], transaction?: unknown): Promise<void> {
+    const { batchSize } = this.engine.store;
+    for (let start = 0; start < requests.length; start += batchSize) {
+      if (start > 0) await this.engine.pacer.pause();
+      await this.writeBatch(
+        requests.length > batchSize ? requests.slice(start, start + batchSize) : requests,
+        transaction,
+      );
+    }
+  }
+
+  private async drain(): Promise<void> {
+    const { pacer, clockWatch, reporter } = this.engine;
+    do {
+      await pacer.gather();
+      await clockWatch.check()?.catch((error: unknown) => reporter.storageFault(error));
+      const requests = this.waiting;
+      this.waiting = [];
+      await this.write(requests);
+    } while (this.waiting.length > 0);
+    this.draining = null;
+  }
+
+  private async writeBatch(requests: readonly Request[], transaction: unknown): Promise<void> {
+    const byName = new Map<string, Item>();
+    for (const request of requests) {
+      const item = byName.get(request.name);
+      if (item) item.requests.push(request);
+      else byName.set(request.name, { requests: [request], change: null, refusals: null });
+    }
+    const items = [...byName.values()];
+    let expected: (Job | null | undefined)[] | undefined = items.map(({ requests }) =>
+      requests.length === 1 ? requests[0]?.expected : undefined,
+    );
+    try {
+      await this.attempt(() => {
+        // A try that fails has altered the expected jobs, so the next one reads them.
+        const options = { expected, transaction };
+        expected = undefined;
+        let now: number | undefined;
+        return this.engine.store.update(
+          [...byName.keys()],
+          (job, index) => this.decide(items[index] as Item, job, (now ??= this.engine.now())),
+          options,
+        );
+      });
+    } catch (error) {
+      for (const request of requests) request.settle({ error });
+      return;
+    }
+    this.committed(items);
+  }
+
+  private decide(item: Item, job: Job | null, now: number): ReturnType<typeof finish> {
+    // An earlier try has landed, though its answer was lost.
+    if (item.change?.isDirty && job !== item.change.job && job?.version === item.change.job.version) return null;
+    const change = (item.change = new Change(item.requests[0]?.name ?? '', job, now, this.process));
+    item.refusals = null;
+    for (const request of item.requests) {
+      try {
+        request.step(change);
+      } catch (error) {
+        (item.refusals ??= new Map()).set(request, error);
+      }
+    }
+    return finish(change);
+  }
+
+  private committed(items: readonly Item[]): void {
+    const { engine } = this;
+    let wakeAt = Infinity;
+    for (const { change, requests, refusals } of items) {
+      if (change) {
+        wakeAt = Math.min(wakeAt, change.wakeAt ?? Infinity);
+        engine.committed(change);
+        engine.worker.refresh(change.job);
+      }
+      for (const request of requests) request.settle(refusals?.has(request) ? { error: refusals.get(request) } : null);
+    }
+    // In memory a look costs nothing, and lets the timer go when no job is left waiting.
+    if (!engine.isDurable) engine.dispatcher.wake();
+    else if (wakeAt < Infinity) engine.dispatcher.wake(wakeAt);
+  }
+}

@@ -1,0 +1,119 @@
+// What happens to a job when an attempt ends, or its worker does.
+import { RunInterruptedError } from '../../errors/errors.js';
+import { show } from '../../errors/show.js';
+import type { AttemptResult } from '../../runs/attempt.js';
+import { retryDelay } from '../../runs/retry.js';
+import { stopsAfter } from '../../runs/rules.js';
+import { CRASHES_BEFORE_ALONE } from './advance.js';
+import { appended, type Change } from './change.js';
+import { runIdOf } from './history.js';
+import type { OpenRun } from './job.js';
+import { cancellation, closeRun, endRun, move, recordRun } from './open-runs.js';
+import { revise } from './revise.js';
+import { holdOn } from './spec.js';
+
+/** Nothing if the token is stale: the result has landed already, or the run was given to another worker. */
+function runWithToken(change: Change, token: number): OpenRun | undefined {
+  const run = change.job.progress.runs.find((run) => run.token === token && run.state === 'running');
+  if (run) change.isDirty = true;
+  return run;
+}
+
+function mayGoOn({ job }: Change, run: OpenRun): boolean {
+  return !run.isLastAttempt && !run.isDetached && !run.isCancelled && holdOn(job.spec) === null;
+}
+
+/** Takes the result of an attempt, which ends the run or sets the time of its retry. */
+export function complete(change: Change, token: number, given: AttemptResult, endTime: number): void {
+  const run = runWithToken(change, token);
+  if (run === undefined) return;
+  const { spec, progress } = change.job;
+  const time = Math.min(endTime, change.now);
+  const result = run.isCancelled && given.outcome !== 'succeeded' ? cancellation() : given;
+  const delay = mayGoOn(change, run) ? retryDelay(spec.rules.retry, run.attempts, result) : null;
+  if (result.outcome === 'interrupted') interrupt(change, run, result.error);
+  else if (delay === null) {
+    endRun(change, run, result, time);
+    if (stopsAfter(result.outcome, spec.rules) && !run.isDetached) revise(change, { paused: true }, change.now);
+  } else {
+    move(run, 'retrying');
+    run.resumeAt = time + delay;
+    run.failure = result.outcome === 'timedOut' ? 'timedOut' : 'failed';
+    progress.position.lastError = result.error;
+    change.emit({ type: 'retry', run, error: result.error, delay });
+  }
+}
+
+/** Records the run as interrupted, and queues it again unless it has ended its process while it ran alone. */
+function interrupt(change: Change, run: OpenRun, error: unknown): void {
+  const { spec } = change.job;
+  run.spansOutage = true;
+  // A group carries on from where it was. It is the member that was cut off.
+  if (spec.declared.kind === 'group' && !run.isDetached) {
+    move(run, 'queued');
+    return;
+  }
+  recordRun(change, { ...run }, { outcome: 'interrupted', error }, change.now);
+  // A pause holds a backfill, and does not end it.
+  const isWanted = mayGoOn(change, run) || (run.trigger === 'backfill' && !run.isDetached && !run.isCancelled);
+  if (!isWanted || !spec.rules.rerunInterrupted || (run.crashes ?? 0) > CRASHES_BEFORE_ALONE) {
+    closeRun(change, run, change.now);
+    return;
+  }
+  move(run, 'queued');
+  run.attempts = 0;
+  run.late = 'down';
+}
+
+/** Takes back whatever a worker that has died was holding. */
+export function rescue(change: Change, worker: string): void {
+  const { name, progress } = change.job;
+  for (const run of progress.runs.filter((run) => run.worker === worker)) {
+    change.isDirty = true;
+    run.worker = null;
+    if (run.state !== 'running') continue;
+    run.crashes = (run.crashes ?? 0) + 1;
+    const id = runIdOf(name, run.slot, run.trigger, run.request);
+    if (run.isCancelled && change.job.spec.declared.kind !== 'group') endRun(change, run, cancellation());
+    else
+      interrupt(
+        change,
+        run,
+        new RunInterruptedError(`The process running ${show(id)} ended, or lost its lease, before the run did.`),
+      );
+  }
+  if (progress.question?.worker !== worker) return;
+  change.isDirty = true;
+  progress.question = { since: progress.question.since, isFirst: progress.question.isFirst };
+}
+
+/** Undoes a claim whose attempt was never made. It always writes, so that a claim still on its way cannot land later. */
+export function release(change: Change, token: number | undefined): void {
+  const { progress } = change.job;
+  change.isDirty = true;
+  const { question } = progress;
+  if (question !== null && question.worker === change.process.worker)
+    progress.question = { since: question.since, isFirst: question.isFirst };
+  for (const run of progress.runs)
+    if (run.state === 'queued' && run.worker === change.process.worker) run.worker = null;
+  const run = token === undefined ? undefined : runWithToken(change, token);
+  if (run === undefined) return;
+  move(run, 'queued');
+  if (--run.attempts === 0 && !run.spansOutage) run.startTime = null;
+  if (run.isDetached) closeRun(change, run, change.now);
+  else if (run.isCancelled && change.job.spec.declared.kind !== 'group') endRun(change, run, cancellation());
+}
+
+/** Puts a group's run aside: until a member's retry is due or, with no time, until the member is resumed. */
+export function suspend(change: Change, token: number, until: number | null): void {
+  const run = runWithToken(change, token);
+  if (run === undefined) return;
+  const { progress } = change.job;
+  const isStale = run.isStale ?? run.isCancelled;
+  run.isStale = undefined;
+  move(run, isStale || until === null ? 'queued' : 'retrying');
+  if (run.isDetached) closeRun(change, run, change.now);
+  else if (isStale) return;
+  else if (until === null) progress.heldMembers = appended(progress.heldMembers, run.member ?? '');
+  else run.resumeAt = until;
+}

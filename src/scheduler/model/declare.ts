@@ -1,0 +1,137 @@
+// Adding a job, and adding it again: from code at each start, or by `create`.
+import type { Change } from './change.js';
+import { newProgress } from './job.js';
+import { removeRun } from './open-runs.js';
+import type { StoredOptions } from './options.js';
+import { countFrom, isTimed, leave } from './planning.js';
+import type { PolicyRef } from './policy-ref.js';
+import { reconsiderMembers, revise } from './revise.js';
+import { ABSENT, type Definition, newSpec, NOTHING } from './spec.js';
+
+export interface Declaration {
+  readonly definition: Definition;
+  /** What its policy counts from. */
+  readonly since: number;
+  /** Whether its policy is new, though it may look like the old one. */
+  readonly isNewPolicy: boolean;
+  /** Whether what is stored outlives the process, and so must mean the same on every host. */
+  readonly isDurable: boolean;
+}
+
+function isSame(a: unknown, b: unknown): boolean {
+  return a === b || process.getBuiltinModule('node:util').isDeepStrictEqual(a, b);
+}
+
+export function isSamePolicy(a: PolicyRef | null, b: PolicyRef | null): boolean {
+  return a === null || b === null ? a === b : a.equals(b);
+}
+
+/** A null or undefined option goes back to its default. */
+export function mergeOptions(options: StoredOptions, changes: object): StoredOptions {
+  return Object.fromEntries(
+    Object.entries<unknown>({ ...options, ...changes }).filter(([, value]) => (value ?? null) !== null),
+  );
+}
+
+/** A policy that names no zone stays in the one that the job was first stored with. */
+function withHostZone({ job }: Change, { definition, isDurable }: Declaration): [Definition, string | null] {
+  if (!isDurable || definition.policy === null) return [definition, job.spec.hostZone];
+  const [policy, hostZone] = definition.policy.inHostZone(job.spec.hostZone);
+  return [policy === definition.policy ? definition : { ...definition, policy }, hostZone];
+}
+
+/** Whether the declaration is dealt with: the job is new, has become another kind of job, or has a higher revision. */
+function startsAfresh(change: Change, definition: Definition, hostZone: string | null, since: number): boolean {
+  const { job } = change;
+  const { spec, progress } = job;
+  if (definition.revision < spec.declared.revision) return true;
+  if (spec !== ABSENT && definition.kind === spec.declared.kind && definition.group === spec.declared.group)
+    return false;
+  change.isDirty = true;
+  if (spec !== ABSENT) {
+    if (isTimed(job)) leave(change, 'change');
+    detachRuns(change);
+    job.progress = {
+      ...newProgress(),
+      runs: progress.runs,
+      recorded: progress.recorded,
+      requestCount: progress.requestCount,
+    };
+  }
+  job.spec = newSpec(definition, since, spec.paused, hostZone);
+  if (isTimed(job)) countFrom(job, since, true);
+  return true;
+}
+
+/** Only what the code has changed since it last spoke is taken from it, so an operator's edits last. */
+export function declare(change: Change, declaration: Declaration): void {
+  const [declared, hostZone] = withHostZone(change, declaration);
+  if (startsAfresh(change, declared, hostZone, declaration.since)) return;
+  const { spec } = change.job;
+  const before = spec.declared;
+  const [oldOptions, newOptions] = [before.options, declared.options] as Record<string, unknown>[];
+  const changedOptions = Object.keys({ ...oldOptions, ...newOptions }).filter(
+    (key) => !isSame(oldOptions?.[key], newOptions?.[key]),
+  );
+  const isNewPolicy = declaration.isNewPolicy || !isSamePolicy(before.policy, declared.policy);
+  // In memory, data is held as it was given, so an object that only looks the same is another.
+  const isHeldAsGiven = !declaration.isDurable && spec.data === before.data;
+  const isNewData = isHeldAsGiven ? before.data !== declared.data : !isSame(before.data, declared.data);
+  if (!isNewPolicy && !isNewData && changedOptions.length === 0 && isOtherwiseSame(before, declared)) return;
+
+  const keepsPolicy = !isNewPolicy || (!declaration.isNewPolicy && isSamePolicy(spec.policy, declared.policy));
+  const changes = {
+    declared,
+    hostZone,
+    options: mergeOptions(spec.options, Object.fromEntries(changedOptions.map((key) => [key, newOptions?.[key]]))),
+    policy: keepsPolicy ? spec.policy : declared.policy,
+    data: isNewData ? declared.data : spec.data,
+  };
+  revise(change, changes, declaration.since);
+}
+
+/** Afterwards the job is what was passed, whatever edits came before. A different policy starts its counts again. */
+export function replace(change: Change, declaration: Declaration): void {
+  const [declared, hostZone] = withHostZone(change, declaration);
+  if (startsAfresh(change, declared, hostZone, declaration.since)) return;
+  const { spec } = change.job;
+  const { options, data } = declared;
+  const keepsPolicy = !declaration.isNewPolicy && isSamePolicy(spec.policy, declared.policy);
+  const isSameData = declaration.isDurable ? isSame(spec.data, data) : spec.data === data;
+  if (keepsPolicy && isSameData && isSame(spec.options, options) && isOtherwiseSame(spec.declared, declared)) return;
+  const policy = keepsPolicy ? spec.policy : declared.policy;
+  revise(change, { declared, hostZone, options, data, policy }, declaration.since, !keepsPolicy);
+}
+
+function isOtherwiseSame(a: Definition, b: Definition): boolean {
+  return a.handler === b.handler && a.revision === b.revision && isSame(a.members, b.members);
+}
+
+/** A run in flight goes on, and a new job of the same name waits for it. */
+function detachRuns({ job }: Change): void {
+  for (const run of job.progress.runs) {
+    if (run.state === 'running') Object.assign(run, { isDetached: true, cancelAt: undefined });
+    else removeRun(job, run);
+  }
+}
+
+export function remove(change: Change): void {
+  const { job } = change;
+  change.isDirty = change.clearsHistory = true;
+  change.entries = NOTHING;
+  detachRuns(change);
+  job.spec = ABSENT;
+  job.progress = { ...newProgress(), runs: job.progress.runs };
+}
+
+/** Takes a member that has been removed out of its group. */
+export function dropMember(change: Change, member: string): void {
+  const { declared } = change.job.spec;
+  if (!declared.members.includes(member)) return;
+  revise(
+    change,
+    { declared: { ...declared, members: declared.members.filter((name) => name !== member) } },
+    change.now,
+  );
+  reconsiderMembers(change);
+}

@@ -1,0 +1,57 @@
+// The edits that management calls make to a job that exists.
+import { checkOverlapFits } from '../../runs/overlap.js';
+import { hasReachedMaxCount } from '../../runs/rules.js';
+import type { Change } from './change.js';
+import { isSamePolicy, mergeOptions } from './declare.js';
+import { cancelRun } from './open-runs.js';
+import { rulesFor } from './options.js';
+import { countFrom, isTimed } from './planning.js';
+import type { PolicyRef } from './policy-ref.js';
+import { revise } from './revise.js';
+import { holdOn, NOTHING } from './spec.js';
+
+export function update(change: Change, options: object, data: { data?: unknown }): void {
+  const merged = mergeOptions(change.job.spec.options, options);
+  const { policy } = change;
+  if (policy !== null && 'overlap' in options) checkOverlapFits(rulesFor(merged).overlap, policy);
+  revise(change, { options: merged, ...data }, change.now);
+}
+
+export function reschedule(change: Change, given: PolicyRef, since: number, isDurable: boolean): void {
+  const { spec } = change.job;
+  const [policy, hostZone] = isDurable ? given.inHostZone(spec.hostZone) : [given, null];
+  if (policy.policy !== null) checkOverlapFits(spec.rules.overlap, policy.policy);
+  if (policy.isOnlyInCode || !isSamePolicy(spec.policy, policy)) revise(change, { policy, hostZone }, since);
+}
+
+export function setPaused(change: Change, paused: boolean): void {
+  if (change.job.spec.paused !== paused) revise(change, { paused }, change.now);
+}
+
+/** @param member - For a group: only the runs that were asked of this member. */
+export function cancel(change: Change, member?: string): void {
+  const { progress } = change.job;
+  const isMeant = (asked: { member?: string }): boolean => member === undefined || asked.member === member;
+  change.isDirty = true;
+  progress.requests = member === undefined ? NOTHING : progress.requests.filter((request) => !isMeant(request));
+  for (const run of progress.runs) if (isMeant(run)) cancelRun(change, run);
+}
+
+/** What a start means for a job: the slot of `runOnStart`, and another try for a policy that was at fault. */
+export function noteStart(change: Change, isShared: boolean): void {
+  const { job, now, process } = change;
+  const { spec, progress } = job;
+  if (!isTimed(job) || !process.canRun(job)) return;
+  if (progress.end?.reason === 'fault' && progress.end.seenBy !== process.id) {
+    change.isDirty = true;
+    countFrom(job, now);
+  }
+  const { startSlot } = progress;
+  // Replicas that start together are one start.
+  const isRepeat =
+    startSlot !== null && (startSlot.isOwed || (isShared && Math.abs(now - startSlot.time) <= spec.rules.grace));
+  if (!spec.rules.runOnStart || isRepeat || holdOn(spec) !== null || hasReachedMaxCount(progress.position, spec.rules))
+    return;
+  change.isDirty = true;
+  progress.startSlot = { time: now, isOwed: true };
+}

@@ -1,0 +1,70 @@
+import type { RunOutcome } from '../../runs/attempt.js';
+import type { Dropped, MissedReason } from '../../runs/missed.js';
+import { toDate, toIso } from '../../time/instant.js';
+import type { ErrorData } from './error-data.js';
+
+export type Outcome = RunOutcome | 'missed';
+
+/** What started a run. */
+export type RunTrigger = 'schedule' | 'runNow' | 'backfill';
+
+/** What a run waited for: a process that was `down`, asleep or blocked, an earlier run, `concurrency` or its `limit`. */
+export type LateReason = 'down' | 'overlap' | 'concurrency' | 'limit';
+
+/** One run, or one stretch of missed slots. */
+export interface HistoryEntry<Time = Date> {
+  /** The run's `id`. Null for missed slots. */
+  id: string | null;
+  outcome: Outcome;
+  trigger: RunTrigger;
+  /** The slot, or the first of those missed. */
+  scheduledTime: Time;
+  startTime: Time | null;
+  /** For a run cut off by a crash, when that was discovered. */
+  endTime: Time | null;
+  attempts: number;
+  error: ErrorData | null;
+  /** For a run that started more than a second after its slot: why. */
+  late?: LateReason;
+  /** For missed slots: why, the last of them, and how many. */
+  reason?: MissedReason;
+  until?: Time;
+  count?: number;
+}
+
+export interface StoredEntry extends Omit<HistoryEntry<number>, 'id'> {
+  /** The number of the `runNow` or `backfill` that asked for it, or else 0. */
+  request: number;
+}
+
+/** The highest `historyLimit`, so asking for this many entries gives them all. */
+export const MAX_HISTORY = 1_000_000;
+
+// The runs of a batch mostly share their slot, and writing a date is slow.
+let latest = { slot: NaN, text: '' };
+
+export function runIdOf(name: string, slot: number, trigger: RunTrigger, request: number): string {
+  if (latest.slot !== slot) latest = { slot, text: `@${toIso(slot)}` };
+  return trigger === 'runNow' ? `${name}${latest.text}#${request}` : name + latest.text;
+}
+
+export function missedEntry({ from, until, count, reason }: Dropped): StoredEntry {
+  const neverRan = { startTime: null, endTime: null, attempts: 0, error: null, request: 0 };
+  return { outcome: 'missed', trigger: 'schedule', scheduledTime: from, ...neverRan, reason, until, count };
+}
+
+export function toHistoryEntry(name: string, entry: StoredEntry): HistoryEntry {
+  const { outcome, trigger, scheduledTime, error, late, reason, until, count } = entry;
+  return {
+    id: outcome === 'missed' ? null : runIdOf(name, scheduledTime, trigger, entry.request),
+    outcome,
+    trigger,
+    scheduledTime: new Date(scheduledTime),
+    startTime: toDate(entry.startTime),
+    endTime: toDate(entry.endTime),
+    attempts: entry.attempts,
+    error: error && structuredClone(error),
+    ...(late && { late }),
+    ...(until !== undefined && { reason, until: new Date(until), count }),
+  };
+}

@@ -1,0 +1,50 @@
+// A member has no slots of its own. The worker that holds its group's run moves it on.
+import { hasReachedMaxCount } from '../../runs/rules.js';
+import { SECOND } from '../../time/units.js';
+import { isGood } from './advance.js';
+import type { Change } from './change.js';
+import type { OpenRun } from './job.js';
+import { cancelRun, endRetries, move, openRun, startAttempt } from './open-runs.js';
+import { holdOn } from './spec.js';
+
+/** What the group is to do next. It waits until a time or, for `held`, until the member is resumed. */
+export type MemberStep = 'started' | 'succeeded' | 'failed' | 'skipped' | 'held' | { readonly until: number };
+
+export function groupRunKey({ trigger, slot, request }: Pick<OpenRun, 'trigger' | 'slot' | 'request'>): string {
+  return `${trigger} ${slot} ${request}`;
+}
+
+export function advanceMember(change: Change, group: string, groupRun: OpenRun): MemberStep {
+  const { job, now } = change;
+  const { spec, progress } = job;
+  if (spec.declared.group !== group) return 'skipped';
+  const key = groupRunKey(groupRun);
+  const isOwn = progress.groupRun === key;
+  let [run] = progress.runs;
+  // Its last worker has died or is stopping, and that is not yet on record.
+  if (run?.state === 'running') return { until: now + SECOND };
+  if (run && (!isOwn || groupRun.isCancelled || groupRun.isLastAttempt)) {
+    change.isDirty = true;
+    if (groupRun.isCancelled) cancelRun(change, run);
+    else endRetries(change, run);
+    run = undefined;
+  }
+  if (!run && isOwn) return isGood(progress.lastOutcome) ? 'succeeded' : 'failed';
+  if (groupRun.isCancelled) return 'skipped';
+  if (holdOn(spec) !== null && groupRun.trigger === 'backfill' && groupRun.member !== undefined) return 'held';
+  if (run?.resumeAt !== undefined && run.resumeAt > now) return { until: run.resumeAt };
+
+  if (!run) {
+    const isScheduled = groupRun.trigger === 'schedule';
+    const sitsOut = holdOn(spec) !== null || (isScheduled && hasReachedMaxCount(progress.position, spec.rules));
+    if (sitsOut && groupRun.member === undefined) return 'skipped';
+    run = openRun(job, groupRun.slot, groupRun.trigger, groupRun.request, groupRun.missedCount);
+    run.late = groupRun.late;
+    progress.groupRun = key;
+    if (isScheduled) progress.position.policyTriggerCount = ++progress.position.triggerCount;
+  }
+  change.isDirty = true;
+  if (run.state === 'retrying') move(run, 'queued');
+  startAttempt(change, run);
+  return 'started';
+}

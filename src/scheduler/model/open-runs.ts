@@ -1,0 +1,155 @@
+// The life of one run: it is opened as `queued`, moves by the table below, and leaves the job when it ends.
+import { RunCancelledError } from '../../errors/errors.js';
+import type { AttemptResult } from '../../runs/attempt.js';
+import { runsAllowed } from '../../runs/overlap.js';
+import { cancelTime } from '../../runs/planner.js';
+import { recordEnd } from '../../runs/position.js';
+import { appended, type Change } from './change.js';
+import { toErrorData } from './error-data.js';
+import type { RunTrigger, StoredEntry } from './history.js';
+import { countRuns, type Job, newToken, type OpenRun, type RunState } from './job.js';
+import { planAfter } from './planning.js';
+import { holdOn, NOTHING } from './spec.js';
+
+const TRANSITIONS: Record<RunState, readonly RunState[]> = {
+  queued: ['running'],
+  running: ['retrying', 'queued'],
+  retrying: ['queued'],
+};
+
+export function move(run: OpenRun, to: RunState): void {
+  if (!TRANSITIONS[run.state].includes(to)) throw new Error(`A run cannot go from ${run.state} to ${to}.`);
+  run.state = to;
+  run.worker = null;
+  run.resumeAt &&= undefined;
+}
+
+export function openRun(
+  { progress }: Job,
+  slot: number,
+  trigger: RunTrigger,
+  request: number,
+  missedCount: number,
+): OpenRun {
+  const run: OpenRun = {
+    slot,
+    trigger,
+    request,
+    missedCount,
+    state: 'queued',
+    worker: null,
+    token: 0,
+    attempts: 0,
+    startTime: null,
+  };
+  progress.runs = appended(progress.runs, run);
+  progress.lastTrigger = trigger;
+  return run;
+}
+
+export function startAttempt(change: Change, run: OpenRun): void {
+  const { job, now, policy } = change;
+  move(run, 'running');
+  run.worker = change.process.worker;
+  run.token = newToken();
+  run.failure &&= undefined;
+  if (run.attempts++ === 0) {
+    job.progress.position.lastTriggerTime = run.startTime = now;
+    const cancelAt = policy && cancelTime(policy, job.progress.position, now, job.spec.rules);
+    if (cancelAt !== null) run.cancelAt = cancelAt;
+  }
+  change.started = run;
+}
+
+export function removeRun({ progress }: Job, run: OpenRun): void {
+  progress.runs = progress.runs.length === 1 ? NOTHING : progress.runs.filter((other) => other !== run);
+}
+
+/** Puts what became of a run on record. The run stays open if it is to be run again. */
+export function recordRun(change: Change, run: OpenRun, result: AttemptResult, endTime: number): void {
+  const { trigger, slot, startTime, request, late } = run;
+  // A group that waits for a member's retry comes back to the same pass through its members.
+  const attempts = isGroupUnderWay(change.job, run) ? 1 : run.attempts;
+  const { outcome, error } = result;
+  const stored = outcome === 'succeeded' || outcome === 'cancelled' ? null : toErrorData(error);
+  const entry: StoredEntry = {
+    outcome,
+    trigger,
+    scheduledTime: slot,
+    startTime,
+    endTime,
+    attempts,
+    error: stored,
+    request,
+    late,
+  };
+  // One member run by name is no run of the group.
+  if (run.member !== undefined) return;
+  change.emit({ type: 'ended', run, entry, error });
+  if (run.isDetached) return;
+  recordEnd(change.job.progress.position, trigger === 'runNow' ? null : slot, result, endTime);
+  change.record(entry);
+}
+
+export function closeRun(change: Change, run: OpenRun, endTime: number): void {
+  removeRun(change.job, run);
+  if (run.trigger === 'schedule' && !run.isDetached) planAfter(change, run, endTime);
+}
+
+export function endRun(change: Change, run: OpenRun, result: AttemptResult, endTime = change.now): void {
+  recordRun(change, run, result, endTime);
+  closeRun(change, run, endTime);
+}
+
+/** Whether the run is that of a group which is part of the way through its members. */
+export function isGroupUnderWay({ spec }: Job, run: OpenRun): boolean {
+  return spec.declared.kind === 'group' && run.startTime !== null;
+}
+
+/** A run in a worker's hands is marked, for that worker to abort. Any other ends here. */
+export function cancelRun(change: Change, run: OpenRun): void {
+  run.cancelAt = undefined;
+  run.isCancelled = true;
+  if (run.state === 'running') return;
+  if (!isGroupUnderWay(change.job, run)) endRun(change, run, cancellation());
+  else if (run.state === 'retrying') move(run, 'queued');
+}
+
+export function cancellation(): AttemptResult & { error: Error } {
+  return {
+    outcome: 'cancelled',
+    error: new RunCancelledError('The run was cancelled, by cancel() or for its next slot.'),
+  };
+}
+
+/** Ends a run between two attempts, with the failure of the last. */
+export function endRetries(change: Change, run: OpenRun): void {
+  if (run.failure === undefined) closeRun(change, run, change.now);
+  else endRun(change, run, { outcome: run.failure, error: change.job.progress.position.lastError });
+}
+
+/** A backfill waits while its job, or the member that it is for, is paused. */
+export function isHeldBack(job: Job, { trigger, member }: { trigger: RunTrigger; member?: string }): boolean {
+  return trigger === 'backfill' && (holdOn(job.spec) !== null || job.progress.heldMembers.includes(member ?? ''));
+}
+
+/** Whether the job may open another run. */
+export function hasRoom(job: Job): boolean {
+  const open = countRuns(job, (run) => run.state !== 'queued' || !isHeldBack(job, run));
+  return open < runsAllowed(job.spec.rules.overlap);
+}
+
+/** The queued runs that could start now, were it not for the job's `limit`. */
+export function startableRuns(job: Job): readonly OpenRun[] {
+  const { runs } = job.progress;
+  const queued = countRuns(job, (run) => run.state === 'queued');
+  if (queued === 0) return NOTHING;
+  const room = Math.max(runsAllowed(job.spec.rules.overlap) - (runs.length - queued), 0);
+  return runs.filter((run) => run.state === 'queued' && (!isHeldBack(job, run) || run.isCancelled)).slice(0, room);
+}
+
+export const isRunning = (run: OpenRun): boolean => run.state === 'running';
+
+export function hasPermit(job: Job): boolean {
+  return job.spec.rules.limit === null || job.permits > countRuns(job, (run) => run.worker !== null);
+}

@@ -1,0 +1,69 @@
+// The runs that `runNow` and `backfill` ask for.
+import { scheduleOf } from '../../policies/combinators/jitter.js';
+import { peek } from '../../runs/planner.js';
+import { appended, type Change } from './change.js';
+import type { BackfillRequest, Job, Request, SlotRange } from './job.js';
+import { isHeldBack, openRun } from './open-runs.js';
+
+// Past this many, calls to `runNow` share one request and its time, so that the job's record stays small.
+const SEPARATE_REQUESTS = 16;
+
+/** It gives the request's number, as `requestBackfill` does. */
+export function requestRun(change: Change, member: string | undefined): number {
+  const { progress } = change.job;
+  const number = ++progress.requestCount;
+  const last = progress.requests.at(-1);
+  change.isDirty = true;
+  const joinsLast =
+    progress.requests.length >= SEPARATE_REQUESTS && last?.trigger === 'runNow' && last.member === member;
+  progress.requests =
+    joinsLast && last.number + last.count === number
+      ? progress.requests.with(-1, { ...last, count: last.count + 1 })
+      : appended(progress.requests, { trigger: 'runNow', number, member, slot: change.now, count: 1 });
+  return number;
+}
+
+export function requestBackfill(
+  change: Change,
+  request: Pick<BackfillRequest, 'member' | 'policy' | 'ranges'>,
+): number {
+  const { progress } = change.job;
+  change.isDirty = true;
+  progress.requests = appended(progress.requests, { trigger: 'backfill', number: ++progress.requestCount, ...request });
+  return progress.requestCount;
+}
+
+/** A `runNow` goes ahead of a backfill, which may be long. */
+export function nextRequest(job: Job): Request | undefined {
+  const { requests } = job.progress;
+  if (requests.length === 0) return undefined;
+  return requests.find(({ trigger }) => trigger === 'runNow') ?? requests.find((request) => !isHeldBack(job, request));
+}
+
+/** Whether any run that this request asked for has yet to end. */
+export function isOutstanding({ progress }: Job, number: number): boolean {
+  const covers = (request: Request): boolean =>
+    number >= request.number && number < request.number + (request.trigger === 'runNow' ? request.count : 1);
+  return progress.requests.some(covers) || progress.runs.some(({ request }) => request === number);
+}
+
+function afterFirst(change: Change, request: Request): Request | null {
+  if (request.trigger === 'runNow')
+    return request.count > 1 ? { ...request, number: request.number + 1, count: request.count - 1 } : null;
+  const [[from, until] = [0, 0], ...later] = request.ranges;
+  const policy = request.policy.policy ?? change.policy;
+  const schedule = from < until && policy && scheduleOf(policy);
+  const next = (schedule ? peek(schedule, from) : null) ?? Infinity;
+  const ranges: SlotRange[] = next <= until ? [[next, until], ...later] : later;
+  return ranges.length > 0 ? { ...request, ranges } : null;
+}
+
+export function openRequestedRun(change: Change, request: Request): void {
+  const { job } = change;
+  const slot = request.trigger === 'runNow' ? request.slot : (request.ranges[0]?.[0] ?? NaN);
+  const run = openRun(job, slot, request.trigger, request.number, 0);
+  if (request.member !== undefined) run.member = request.member;
+  job.progress.requests = job.progress.requests.flatMap((other) =>
+    other === request ? (afterFirst(change, other) ?? []) : other,
+  );
+}

@@ -1,0 +1,77 @@
+// What a job is meant to be. Only edits change it.
+import { type JobRules, NO_OPTIONS, rulesFor, type StoredOptions } from './options.js';
+import type { PolicyRef } from './policy-ref.js';
+
+/** A job has a policy, a group has one for its members, and a member has none. */
+export type JobKind = 'job' | 'group' | 'member';
+
+/** A job as code declares it. */
+export interface Definition {
+  readonly kind: JobKind;
+  readonly group: string | null;
+  readonly members: readonly string[];
+  /** The name given to `define`, for a job made with `create`. */
+  readonly handler: string | null;
+  readonly revision: number;
+  /** Null for a member, and for a job that runs only when it is asked to. */
+  readonly policy: PolicyRef | null;
+  readonly options: StoredOptions;
+  readonly data: unknown;
+}
+
+/** What keeps a job's slots from running. */
+export type Hold = 'paused' | 'disabled' | null;
+
+/** A past stretch of time under one policy and hold, kept for `explain`. */
+export interface Period {
+  readonly from: number;
+  readonly policy: PolicyRef | null;
+  readonly hold: Hold | 'finished';
+}
+
+export interface Spec {
+  readonly addedAt: number;
+  /** Kept beside what is in force, so that a `reschedule` or `update` lasts until the code itself changes. */
+  readonly declared: Definition;
+  readonly policy: PolicyRef | null;
+  readonly options: StoredOptions;
+  /** The options, with defaults filled in. */
+  readonly rules: JobRules;
+  readonly data: unknown;
+  readonly paused: boolean;
+  /** The host's zone when the job was first stored with a policy that names none. */
+  readonly hostZone: string | null;
+  /** When the present policy or hold began. */
+  readonly since: number;
+  readonly past: readonly Period[];
+}
+
+export const NOTHING: readonly never[] = Object.freeze([]);
+
+export function newSpec(declared: Definition, now: number, paused: boolean, hostZone: string | null): Spec {
+  const { policy, options, data } = declared;
+  const rules = rulesFor(options);
+  return { addedAt: now, declared, policy, options, rules, data, paused, hostZone, since: now, past: NOTHING };
+}
+
+/** The spec of a job that does not exist: one never added, or one removed whose last run is still going. */
+export const ABSENT = newSpec(
+  {
+    kind: 'job',
+    group: null,
+    members: NOTHING,
+    handler: null,
+    revision: 0,
+    policy: null,
+    options: NO_OPTIONS,
+    data: null,
+  },
+  0,
+  false,
+  null,
+);
+
+export function holdOn({ paused, rules }: Spec): Hold {
+  if (paused) return 'paused';
+  return rules.enabled ? null : 'disabled';
+}

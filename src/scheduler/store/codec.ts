@@ -1,0 +1,222 @@
+// Jobs and history as text, for the stores that outlive a process. Changing what this writes changes their formats.
+// What every run writes is an array, and what is seldom there is left out, since text is most of the cost of a run.
+import type { MissedReason } from '../../runs/missed.js';
+import { type ErrorData, fromErrorData, toErrorData } from '../model/error-data.js';
+import type { LateReason, Outcome, RunTrigger, StoredEntry } from '../model/history.js';
+import type { Job, OpenRun, Progress, Request, RunState } from '../model/job.js';
+import { NO_OPTIONS, rulesFor, type StoredOptions } from '../model/options.js';
+import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
+import { ABSENT, type Definition, NOTHING, type Period, type Spec } from '../model/spec.js';
+
+type Time = number | null;
+
+interface EncodedSpec extends Partial<Omit<Definition, 'policy'>> {
+  added: number;
+  policy?: StoredPolicy;
+  /** What is in force, where that is not what was declared. */
+  edited?: { policy?: StoredPolicy | null; options?: StoredOptions; data?: [unknown?] };
+  paused?: true;
+  hostZone?: string;
+  since?: number;
+  past?: (Omit<Period, 'policy'> & { policy: StoredPolicy | null })[];
+}
+
+type EncodedRun = [
+  number,
+  RunTrigger,
+  number,
+  number,
+  RunState,
+  string | null,
+  number,
+  number,
+  Time,
+  Partial<OpenRun>?,
+];
+
+type Seldom = Partial<Pick<Progress, 'requestCount' | 'question' | 'startSlot' | 'groupRun' | 'heldMembers'>> & {
+  lastError?: ErrorData;
+  seenBy?: string;
+  requests?: (Request & { policy?: StoredPolicy })[];
+};
+
+// prettier-ignore
+type EncodedProgress = [
+  next: Time, cursor: Time, catchUps: number, missedCount: number,
+  triggerCount: number, policyTriggerCount: number, consecutiveFailures: number,
+  lastSlot: Time, lastSuccessfulSlot: Time, lastTriggerTime: Time, lastSuccessTime: Time, lastEndTime: Time,
+  recorded: number, lastOutcome: Outcome | null, lastTrigger: RunTrigger | null, updatedAt: number,
+  endTime: Time, endReason: NonNullable<Progress['end']>['reason'] | null, runs: EncodedRun[], seldom?: Seldom,
+];
+
+// prettier-ignore
+type EncodedEntry = [
+  Outcome, RunTrigger, scheduledTime: number, startTime: Time, endTime: Time, attempts: number, request: number,
+  seldom?: { error?: ErrorData; late?: LateReason; reason?: MissedReason; until?: number; count?: number },
+];
+
+const refTo = (stored: StoredPolicy | null | undefined): PolicyRef | null =>
+  stored === undefined || stored === null ? null : PolicyRef.fromStored(stored);
+
+const unless = <Value>(value: Value, usual: Value): Value | undefined => (value === usual ? undefined : value);
+
+export function encodeSpec(spec: Spec): string {
+  if (spec === ABSENT) return 'null';
+  const { declared, policy, options, data } = spec;
+  const isEdited = policy !== declared.policy || options !== declared.options || data !== declared.data;
+  return JSON.stringify({
+    added: spec.addedAt,
+    kind: unless(declared.kind, 'job'),
+    group: declared.group ?? undefined,
+    members: declared.members.length > 0 ? declared.members : undefined,
+    handler: declared.handler ?? undefined,
+    revision: unless(declared.revision, 0),
+    policy: declared.policy?.toJSON(),
+    options: unless(declared.options, NO_OPTIONS),
+    data: declared.data,
+    edited: isEdited
+      ? {
+          policy: unless(policy, declared.policy),
+          options: unless(options, declared.options),
+          data: data === declared.data ? undefined : data === undefined ? [] : [data],
+        }
+      : undefined,
+    paused: unless(spec.paused, false),
+    hostZone: spec.hostZone ?? undefined,
+    since: unless(spec.since, spec.addedAt),
+    past: spec.past.length > 0 ? spec.past : undefined,
+  });
+}
+
+export function decodeSpec(text: string): Spec {
+  const encoded = JSON.parse(text) as EncodedSpec | null;
+  if (encoded === null) return ABSENT;
+  const { added, edited } = encoded;
+  const declared: Definition = {
+    kind: encoded.kind ?? 'job',
+    group: encoded.group ?? null,
+    members: encoded.members ?? NOTHING,
+    handler: encoded.handler ?? null,
+    revision: encoded.revision ?? 0,
+    policy: refTo(encoded.policy),
+    options: encoded.options ?? NO_OPTIONS,
+    data: encoded.data,
+  };
+  const options = edited?.options ?? declared.options;
+  return {
+    addedAt: added,
+    declared,
+    policy: edited?.policy === undefined ? declared.policy : refTo(edited.policy),
+    options,
+    rules: rulesFor(options),
+    data: edited?.data ? edited.data[0] : declared.data,
+    paused: encoded.paused ?? false,
+    hostZone: encoded.hostZone ?? null,
+    since: encoded.since ?? added,
+    past: encoded.past?.map((period) => ({ ...period, policy: refTo(period.policy) })) ?? NOTHING,
+  };
+}
+
+const USUAL_RUN_KEYS = 9;
+
+function encodeRun(run: OpenRun): EncodedRun {
+  const { slot, trigger, request, missedCount, state, worker, token, attempts, startTime } = run;
+  const encoded: EncodedRun = [slot, trigger, request, missedCount, state, worker, token, attempts, startTime];
+  // The keys that every run has are its first.
+  const keys = Object.keys(run) as (keyof OpenRun)[];
+  if (keys.length > USUAL_RUN_KEYS)
+    encoded[9] = Object.fromEntries(keys.slice(USUAL_RUN_KEYS).map((key) => [key, run[key]]));
+  return encoded;
+}
+
+function decodeRun(encoded: EncodedRun): OpenRun {
+  const [slot, trigger, request, missedCount, state, worker, token, attempts, startTime, seldom] = encoded;
+  const run = { slot, trigger, request, missedCount, state, worker, token, attempts, startTime };
+  return seldom ? Object.assign(run, seldom) : run;
+}
+
+export function encodeProgress(progress: Progress): string {
+  const { position: at, end, requests, requestCount, question, startSlot, groupRun, heldMembers } = progress;
+  // prettier-ignore
+  const encoded: EncodedProgress = [
+    at.next, at.cursor, at.catchUps, at.missedCount,
+    at.triggerCount, at.policyTriggerCount, at.consecutiveFailures,
+    at.lastSlot, at.lastSuccessfulSlot, at.lastTriggerTime, at.lastSuccessTime, at.lastEndTime,
+    progress.recorded, progress.lastOutcome, progress.lastTrigger, progress.updatedAt,
+    end?.time ?? null, end?.reason ?? null, progress.runs.map(encodeRun),
+  ];
+  if (at.lastError !== null || requestCount > 0 || (question ?? startSlot ?? groupRun) !== null) {
+    encoded[19] = {
+      lastError: at.lastError === null ? undefined : toErrorData(at.lastError),
+      seenBy: end?.seenBy,
+      requests: requests.length > 0 ? (requests as Seldom['requests']) : undefined,
+      requestCount: unless(requestCount, 0),
+      question: question ?? undefined,
+      startSlot: startSlot ?? undefined,
+      groupRun: groupRun ?? undefined,
+      heldMembers: heldMembers.length > 0 ? heldMembers : undefined,
+    };
+  }
+  return JSON.stringify(encoded);
+}
+
+export function decodeProgress(text: string): Progress {
+  // prettier-ignore
+  const [
+    next, cursor, catchUps, missedCount,
+    triggerCount, policyTriggerCount, consecutiveFailures,
+    lastSlot, lastSuccessfulSlot, lastTriggerTime, lastSuccessTime, lastEndTime,
+    recorded, lastOutcome, lastTrigger, updatedAt,
+    endTime, endReason, runs, seldom,
+  ] = JSON.parse(text) as EncodedProgress;
+  const lastError = seldom?.lastError ? fromErrorData(seldom.lastError) : null;
+  return {
+    // prettier-ignore
+    position: {
+      next, cursor, catchUps, missedCount,
+      triggerCount, policyTriggerCount, consecutiveFailures,
+      lastSlot, lastSuccessfulSlot, lastTriggerTime, lastSuccessTime, lastEndTime, lastError,
+    },
+    runs: runs.length > 0 ? runs.map(decodeRun) : NOTHING,
+    requests:
+      seldom?.requests?.map((request) =>
+        request.policy === undefined ? request : { ...request, policy: PolicyRef.fromStored(request.policy) },
+      ) ?? NOTHING,
+    requestCount: seldom?.requestCount ?? 0,
+    question: seldom?.question ?? null,
+    end: endTime === null || endReason === null ? null : { time: endTime, reason: endReason, seenBy: seldom?.seenBy },
+    recorded,
+    lastOutcome,
+    lastTrigger,
+    startSlot: seldom?.startSlot ?? null,
+    groupRun: seldom?.groupRun ?? null,
+    heldMembers: seldom?.heldMembers ?? NOTHING,
+    updatedAt,
+  };
+}
+
+export function decodeJob(
+  name: string,
+  version: number,
+  permits: number,
+  queuedAt: Time,
+  spec: string,
+  progress: string,
+): Job {
+  return { name, version, permits, queuedAt, spec: decodeSpec(spec), progress: decodeProgress(progress) };
+}
+
+export function encodeEntry(entry: StoredEntry): string {
+  const { outcome, trigger, scheduledTime, startTime, endTime, attempts, request, error, late, reason, until, count } =
+    entry;
+  const encoded: EncodedEntry = [outcome, trigger, scheduledTime, startTime, endTime, attempts, request];
+  if (error ?? late ?? reason) encoded[7] = { error: error ?? undefined, late, reason, until, count };
+  return JSON.stringify(encoded);
+}
+
+export function decodeEntry(text: string): StoredEntry {
+  const [outcome, trigger, scheduledTime, startTime, endTime, attempts, request, seldom] = JSON.parse(
+    text,
+  ) as EncodedEntry;
+  return { outcome, trigger, scheduledTime, startTime, endTime, attempts, request, error: null, ...seldom };
+}

@@ -1,0 +1,194 @@
+// Reads what format 1 of each store held, for their migrations. There, a job's progress could lag behind its spec, and
+// a member's progress was kept inside its group's.
+import { policyFromJSON } from '../../policies/json/from-json.js';
+import { withStoredDayRules } from '../../policies/json/stored-day-rules.js';
+import { Instants } from '../../policies/schedules/at.js';
+import type { Position } from '../../runs/position.js';
+import { Change, type Process } from '../model/change.js';
+import { type ErrorData, fromErrorData } from '../model/error-data.js';
+import type { HistoryEntry, RunTrigger, StoredEntry } from '../model/history.js';
+import { type End, type Job, newToken, type Request, type SlotRange } from '../model/job.js';
+import { groupRunKey } from '../model/members.js';
+import { openRun } from '../model/open-runs.js';
+import { rulesFor, type StoredOptions } from '../model/options.js';
+import { countFrom } from '../model/planning.js';
+import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
+import { type Definition, holdOn, type Period, type Spec } from '../model/spec.js';
+import { finish, type Write } from '../model/summary.js';
+
+/** The worker that a run in flight is left with. No store knows it to be alive, so the run is found interrupted. */
+export const FORMAT_1_WORKER = 'format-1';
+
+type OldPolicy = Exclude<StoredPolicy, number> | null;
+
+interface OldSpec {
+  name: string;
+  id: string;
+  version: number;
+  addedAt: number;
+  changedAt: number;
+  declared: Omit<Definition, 'policy'> & { policy: OldPolicy };
+  policy?: OldPolicy;
+  options?: StoredOptions;
+  data?: unknown;
+  paused: boolean;
+  since: number;
+  era: number;
+  policyEra: number;
+  past: (Omit<Period, 'policy'> & { policy: OldPolicy })[];
+  requests: { number: number; trigger: 'runNow' | 'backfill'; member: string | null; slots: number[] }[];
+}
+
+interface OldRun {
+  slot: number;
+  trigger: RunTrigger;
+  key: string;
+  missedCount: number;
+  startTime: number;
+  attempts: number;
+  resumeAt: number | null;
+  failure: 'failed' | 'timedOut' | null;
+  isRerun: boolean;
+  waiting?: string[];
+  isForOneMember?: boolean;
+}
+
+interface OldCounts {
+  id: string;
+  position: Omit<Position, 'lastSuccessfulSlot'>;
+  run: OldRun | null;
+  recorded: number;
+}
+
+interface OldProgress extends OldCounts {
+  era: number;
+  policyEra: number;
+  question: { since: number; occasion: string; notBefore?: number } | null;
+  end: End | null;
+  request: number;
+  requestSlots: number;
+  lastTrigger: RunTrigger | null;
+  members: [string, OldCounts][] | null;
+}
+
+/** The texts that format 1 held for one job. */
+export interface Format1Job {
+  readonly spec: string;
+  readonly progress: string | null;
+  /** For a member, the progress of the group that `groupInFormat1` names. */
+  readonly groupProgress: string | null;
+  /** Oldest first. */
+  readonly history: readonly string[];
+}
+
+export function groupInFormat1(spec: string): string | null {
+  return (JSON.parse(spec) as OldSpec).declared.group;
+}
+
+function refTo(policy: OldPolicy): PolicyRef | null {
+  if (policy === null) return null;
+  return 'at' in policy ? PolicyRef.of(policyFromJSON(policy)) : PolicyRef.fromStored(withStoredDayRules(policy));
+}
+
+function specFrom(old: OldSpec): Spec {
+  const declared = { ...old.declared, policy: refTo(old.declared.policy) };
+  const { addedAt, options = declared.options, data = declared.data, paused, since } = old;
+  // Format 1 did not say whether a zone was given or was the host's. Either way it is the one that the job has.
+  const hostZone = /"timeZone":"([^"]+)"/.exec(JSON.stringify(old.declared.policy))?.[1] ?? null;
+  const policy = old.policy ? refTo(old.policy) : declared.policy;
+  const past = old.past.map((period) => ({ ...period, policy: refTo(period.policy) }));
+  return { addedAt, declared, policy, options, rules: rulesFor(options), data, paused, hostZone, since, past };
+}
+
+const numberIn = (id: string | null): number => Number(/Z#(\d+)$/.exec(id ?? '')?.[1] ?? 0);
+
+function entryFrom(text: string): StoredEntry {
+  const { id, ...entry } = JSON.parse(text) as HistoryEntry<number>;
+  return { ...entry, request: numberIn(id) };
+}
+
+function requestsFrom(old: OldSpec, progress: OldProgress | null): Request[] {
+  return old.requests.flatMap(({ number, trigger, member, slots }): Request | [] => {
+    const left =
+      number < (progress?.request ?? 0) ? [] : slots.slice(number === progress?.request ? progress.requestSlots : 0);
+    const [first] = left;
+    if (first === undefined) return [];
+    const common = { number, member: member ?? undefined };
+    if (trigger === 'runNow') return { ...common, trigger, slot: first, count: 1 };
+    const range: SlotRange = [first, left.at(-1) ?? first];
+    return { ...common, trigger, policy: PolicyRef.of(new Instants(left)), ranges: [range] };
+  });
+}
+
+function restoreRun(job: Job, old: OldRun, request: number): void {
+  const run = openRun(job, old.slot, old.trigger, old.trigger === 'schedule' ? 0 : request, old.missedCount);
+  Object.assign(run, { attempts: old.attempts, startTime: old.startTime, spansOutage: true });
+  if (old.isRerun) run.crashes = 1;
+  if (old.isForOneMember) run.member = old.waiting?.[0];
+  if (old.resumeAt === null) Object.assign(run, { state: 'running', worker: FORMAT_1_WORKER, token: newToken() });
+  else if (old.failure !== null)
+    Object.assign(run, { state: 'retrying', resumeAt: old.resumeAt, failure: old.failure, spansOutage: undefined });
+}
+
+/** Takes in the edits that the old progress had not yet seen, and the question that it had not yet asked. */
+function restorePlan(job: Job, spec: OldSpec, old: OldProgress | null): void {
+  const { progress } = job;
+  const { position } = progress;
+  progress.end = old?.end ?? null;
+  const isRevived = old?.end?.reason === 'maxCount' && position.triggerCount < job.spec.rules.maxCount;
+  if (old?.era !== spec.era || isRevived) {
+    const isNewPolicy = old?.policyEra !== spec.policyEra;
+    const since = Math.max(isRevived ? spec.changedAt : spec.since, position.cursor ?? -Infinity);
+    if (isNewPolicy) Object.assign(position, { cursor: null, policyTriggerCount: 0 });
+    countFrom(job, since, false);
+  } else if (old.question !== null && old.run === null) countFrom(job, old.question.since, false);
+  if (holdOn(job.spec) !== null) position.next = null;
+}
+
+/** The write that stores the job in today's format, as one that is new to the store. */
+export function migrateFormat1(texts: Format1Job, now: number, retention: number): Write {
+  const spec = JSON.parse(texts.spec) as OldSpec;
+  const parse = (text: string | null): OldProgress | null => (text === null ? null : (JSON.parse(text) as OldProgress));
+  const [own, group] = [parse(texts.progress), parse(texts.groupProgress)];
+  const isMember = spec.declared.kind === 'member';
+  const found = isMember ? group?.members?.find(([name]) => name === spec.name)?.[1] : own;
+  const counts = found?.id === spec.id ? found : null;
+  const old = counts && !isMember ? own : null;
+
+  const process: Process = {
+    id: '',
+    worker: null,
+    retention,
+    policyOf: (job) => job.spec.policy?.policy ?? null,
+    canRun: () => false,
+  };
+  const change = new Change(spec.name, null, now, process);
+  const { job } = change;
+  const { progress } = job;
+  job.spec = specFrom(spec);
+  const entries = (change.entries = texts.history.map(entryFrom));
+  progress.recorded = Math.max(counts?.recorded ?? 0, entries.length);
+  progress.lastOutcome = entries.at(-1)?.outcome ?? null;
+  progress.requestCount = spec.version;
+  progress.requests = requestsFrom(spec, old);
+  if (counts) {
+    const { lastError } = counts.position;
+    Object.assign(progress.position, counts.position, {
+      lastError: lastError && fromErrorData(lastError as ErrorData),
+    });
+    if (counts.run) restoreRun(job, counts.run, (group ?? old)?.request ?? 0);
+  }
+  for (const { outcome, trigger, scheduledTime } of entries) {
+    if (outcome === 'succeeded' && trigger !== 'runNow')
+      progress.position.lastSuccessfulSlot = Math.max(progress.position.lastSuccessfulSlot ?? -Infinity, scheduledTime);
+  }
+  if (!isMember) {
+    progress.lastTrigger = old?.lastTrigger ?? null;
+    restorePlan(job, spec, old);
+  } else if (group?.run && (counts?.run || !group.run.waiting?.includes(spec.name))) {
+    // The group's open run has been through this member, or is at it.
+    progress.groupRun = groupRunKey({ ...group.run, request: group.run.trigger === 'schedule' ? 0 : group.request });
+  }
+  change.isDirty = true;
+  return finish(change) as Write;
+}
