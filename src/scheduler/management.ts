@@ -157,7 +157,10 @@ export abstract class JobManager {
 
   /** Aborts the job's runs in whichever process, and drops its retries and requested runs. The schedule goes on. */
   async cancel(name: string): Promise<void> {
-    await this.#editAndTellGroup(name, cancel, (group) => cancel(group, name));
+    const { group } = (await this.#require(name)).job.spec.declared;
+    // A member's requests are its group's. They go first, or the next would start as soon as the run had ended.
+    if (group !== null) await this.#engine.edits.apply(group, (change) => cancel(change, name));
+    await this.#editAndTellGroup(name, cancel);
   }
 
   /** Deletes a job and its history, or a group and its members. An attempt in flight finishes. */
@@ -275,14 +278,10 @@ export abstract class JobManager {
   }
 
   /** A group that is waiting on a member must hear of a change to that member. */
-  async #editAndTellGroup(
-    name: string,
-    step: (change: Change) => void,
-    inGroup?: (group: Change) => void,
-  ): Promise<void> {
+  async #editAndTellGroup(name: string, step: (change: Change) => void): Promise<void> {
     const group = await this.#edit(name, (change) => (step(change), change.job.spec.declared.group));
     if (group === null) return;
-    await this.#engine.edits.apply(group, (change) => (inGroup?.(change), reconsiderMembers(change)));
+    await this.#engine.edits.apply(group, reconsiderMembers);
     await this.#lifecycle.settled();
   }
 

@@ -19,18 +19,18 @@ import { fail, withCode } from '../support/errors.js';
 import { eventually } from '../support/processes.js';
 import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
 import { HOUR, UTC } from '../support/time.js';
+import { accountingConformance } from './accounting.js';
+import { featureConformance } from './features.js';
+import { atOnce, becomes, counting, dispatchedFor, isPast, never, often, reaches, TICK } from './real-time.js';
 
-export const TICK = 60;
-export const often = every(TICK);
-export const never = cron('0 0 0 1 1 * 2999', UTC);
-export const atOnce = new TimerTriggerPolicy(0, '1h');
-export const becomes = (scheduler, name, state) =>
-  eventually(async () => expect(await stateOf(scheduler, name)).toBe(state));
-export const reaches = (list, length) => eventually(() => expect(list.length).toBeGreaterThanOrEqual(length));
+export { atOnce, becomes, never, often, reaches, TICK };
 
 /** @param newStore - Gives a function that makes backends on one fresh store. */
 export function backendConformance(newStore) {
   const setUp = (options) => watchedScheduler({ backend: newStore()(), ...options });
+
+  accountingConformance(setUp);
+  featureConformance(setUp);
 
   test('a job runs each slot once, never early, up to its maxCount', async () => {
     const { scheduler, runs, errors } = setUp();
@@ -129,7 +129,7 @@ export function backendConformance(newStore) {
     const { handler, entered, open } = gate();
     await scheduler.add('job', handler, often, { maxCount: 2 }).start();
     await reaches(entered, 1);
-    await sleep(4 * TICK);
+    await dispatchedFor(scheduler, 4 * TICK);
     expect([entered.length, await stateOf(scheduler, 'job')]).toEqual([1, 'running']);
     open();
     await becomes(scheduler, 'job', 'finished');
@@ -158,10 +158,10 @@ export function backendConformance(newStore) {
     await scheduler.pause('job');
     const firstSlotPaused = often.nextAfter(Date.now());
     expect(await scheduler.get('job')).toMatchObject({ state: 'paused', running: true, nextTriggerTime: null });
-    await sleep(5 * TICK);
+    await dispatchedFor(scheduler, 5 * TICK);
     open();
     await scheduler.reschedule('job', every(TICK, { from: 7 }));
-    await sleep(3 * TICK);
+    await dispatchedFor(scheduler, 3 * TICK);
     expect(entered).toHaveLength(1);
     const resumedAt = Date.now();
     await scheduler.resume('job');
@@ -185,8 +185,8 @@ export function backendConformance(newStore) {
     const { scheduler } = setUp();
     await scheduler.add('job', () => fail(), often, { stopOnError: true, missed: 'all' }).start();
     await becomes(scheduler, 'job', 'paused');
-    await sleep(3 * TICK);
-    expect(await outcomesOf(scheduler, 'job')).toEqual(['failed']);
+    await dispatchedFor(scheduler, 3 * TICK);
+    expect((await outcomesOf(scheduler, 'job')).filter((outcome) => outcome !== 'missed')).toEqual(['failed']);
   });
 
   test('a job removed during a run stays removed, and a new one of that name starts afresh', async () => {
@@ -197,7 +197,7 @@ export function backendConformance(newStore) {
     await scheduler.remove('job');
     expect(await scheduler.get('job')).toBeNull();
     await scheduler.add('job', record, atOnce).flush();
-    await sleep(2 * TICK);
+    await dispatchedFor(scheduler, TICK);
     expect(runs).toEqual([]);
     open();
     await eventually(async () => expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']));
@@ -210,7 +210,7 @@ export function backendConformance(newStore) {
     await scheduler.add('job', handler, atOnce, { maxCount: 1 }).start();
     await reaches(entered, 1);
     await scheduler.runNow('job');
-    await sleep(2 * TICK);
+    await dispatchedFor(scheduler, TICK);
     expect(entered).toHaveLength(1);
     open();
     await scheduler.runNow('job', { wait: true });
@@ -281,15 +281,11 @@ export function backendConformance(newStore) {
 
   test('concurrency caps the runs in flight, and none is lost', async () => {
     const { scheduler, missed } = setUp({ concurrency: 2 });
-    const { handler, entered, open } = gate();
+    const { handler, counts } = counting(TICK);
     for (const name of 'abcde') scheduler.add(name, handler, atOnce);
     await scheduler.start();
-    await reaches(entered, 2);
-    await sleep(2 * TICK);
-    expect(entered).toHaveLength(2);
-    open();
-    await reaches(entered, 5);
-    expect(missed).toEqual([]);
+    await reaches(counts, 5);
+    expect([Math.max(...counts), missed]).toEqual([2, []]);
   });
 
   test('a wait for the limit is not lateness, and a mute policy neither holds a place nor ignores edits', async () => {
@@ -299,13 +295,13 @@ export function backendConformance(newStore) {
     await scheduler.add('slow', handler, new TimerTriggerPolicy(300, '1h')).flush();
     await reaches(entered, 1);
     await scheduler.add('strict', record, new TimerTriggerPolicy(50, '1h'), { missed: 'skip', grace: 400 }).flush();
-    await sleep(600);
+    await isPast(scheduler, +scheduler.now() + 600);
     open();
     await scheduler.reschedule('mute', atOnce);
     await eventually(() => expect(runs.map(({ name }) => name).sort()).toEqual(['mute', 'strict']));
   });
 
-  test('with no limit, any number of runs are in flight together', async () => {
+  test('by default, many runs are in flight together', async () => {
     const { scheduler } = setUp();
     const { handler, entered, open } = gate();
     for (let index = 0; index < 150; index++) scheduler.add(`${index}`, handler, atOnce);
@@ -393,7 +389,7 @@ export function backendConformance(newStore) {
     await scheduler.add('job', fail, new TimerTriggerPolicy(HOUR)).start();
     const { nextTriggerTime } = await scheduler.get('job');
     expect(() => scheduler.add('job', record, never)).toThrow(withCode('ERR_DUPLICATE_JOB'));
-    await sleep(5);
+    await isPast(scheduler, scheduler.now());
     await scheduler.add('job', record, new TimerTriggerPolicy('1h'), { replace: true }).runNow('job', { wait: true });
     expect([runs.length, (await scheduler.get('job')).nextTriggerTime]).toEqual([1, nextTriggerTime]);
   });

@@ -1,12 +1,22 @@
 // What every backend with a store must do across restarts, and with several schedulers at once.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { cron, definePolicy, defineSchedule, every, TimerTriggerPolicy } from 'tickwright';
-import { expect, test } from 'vitest';
+import { businessDays, cron, daily, definePolicy, defineSchedule, every, TimerTriggerPolicy } from 'tickwright';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
 import { eventually } from '../support/processes.js';
 import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
 import { UTC } from '../support/time.js';
-import { atOnce, becomes, never, often, reaches, TICK } from './conformance.js';
+import {
+  atOnce,
+  becomes,
+  counting,
+  dispatchedFor,
+  isPast,
+  never,
+  often,
+  reaches,
+  TICK,
+  untilAborted,
+} from './real-time.js';
 
 const multiplesOf = definePolicy('multiplesOf', ({ step }) => defineSchedule((time) => every(step).nextAfter(time)));
 
@@ -35,8 +45,8 @@ export function durabilityConformance(newStore) {
     const from = Date.now() + 1200;
     const slots = defineSchedule((time) => [from, from + 1, from + 2].find((slot) => slot > time) ?? null);
     await deploy(newProcess, slots, { missed, grace: 50 });
-    await sleep(from + 100 - Date.now());
     const { scheduler, record, runs } = newProcess();
+    await isPast(scheduler, from + 100);
     await scheduler.add('job', record, slots, { missed, grace: 50 }).start();
     await eventually(async () =>
       expect((await scheduler.history('job')).reduce((sum, entry) => sum + (entry.count ?? 1), 0)).toBe(3),
@@ -55,7 +65,7 @@ export function durabilityConformance(newStore) {
     for (let isFinished = false; !isFinished;) {
       const { scheduler } = newProcess();
       await scheduler.add('job', (run) => slots.push(run.scheduledTime), policy, { maxCount: 3 }).start();
-      await sleep(TICK);
+      await dispatchedFor(scheduler, TICK);
       isFinished = (await stateOf(scheduler, 'job')) === 'finished';
       await scheduler.stop();
     }
@@ -102,20 +112,23 @@ export function durabilityConformance(newStore) {
   test.each([
     ['built-in', (step) => every(step)],
     ['own', (step) => defineSchedule((time) => every(step).nextAfter(time))],
-  ])('a changed %s policy applies from now and invents no missed run', async (_, policyFor) => {
-    const newProcess = processes();
-    await deploy(newProcess, policyFor(10));
-    await sleep(50);
-    const { scheduler, record, runs } = newProcess();
-    const startedAt = Date.now();
-    await scheduler.add('job', record, policyFor(777), { maxCount: 1, missed: 'all' }).start();
-    await becomes(scheduler, 'job', 'finished');
-    expect([
-      runs[0].scheduledTime > startedAt,
-      runs[0].scheduledTime % 777,
-      await outcomesOf(scheduler, 'job'),
-    ]).toEqual([true, 0, ['succeeded']]);
-  });
+  ])(
+    'a changed %s policy applies from now, and what the old one was owed is recorded and not run',
+    async (_, policyFor) => {
+      const newProcess = processes();
+      await deploy(newProcess, policyFor(10));
+      const { scheduler, record, runs } = newProcess();
+      await isPast(scheduler, Date.now() + 50);
+      const startedAt = Date.now();
+      await scheduler.add('job', record, policyFor(777), { maxCount: 1, missed: 'all' }).start();
+      await becomes(scheduler, 'job', 'finished');
+      expect([
+        runs[0].scheduledTime > startedAt,
+        runs[0].scheduledTime % 777,
+        (await scheduler.history('job')).map(({ outcome, reason }) => reason ?? outcome),
+      ]).toEqual([true, 0, ['succeeded', 'change']]);
+    },
+  );
 
   test('a lower revision never overwrites a higher', async () => {
     const newProcess = processes();
@@ -137,7 +150,7 @@ export function durabilityConformance(newStore) {
     await first.scheduler.stop();
     const { scheduler, record, runs } = newProcess();
     await scheduler.start();
-    await sleep(5 * TICK);
+    await dispatchedFor(scheduler, 3 * TICK);
     expect((await scheduler.list()).jobs).toMatchObject([
       { name: 'coded', hasHandler: false, triggerCount: 0 },
       { name: 'made', hasHandler: false, triggerCount: 0, policy: { custom: 'multiplesOf', options: { step: TICK } } },
@@ -155,7 +168,7 @@ export function durabilityConformance(newStore) {
     await first.scheduler.add('job', handler, often, options).start();
     await reaches(entered, 1);
     await second.scheduler.add('job', handler, often, options).start();
-    await sleep(2 * TICK);
+    await dispatchedFor(second.scheduler, 2 * TICK);
     expect(entered).toHaveLength(1);
     const stopping = first.scheduler.stop();
     open();
@@ -212,6 +225,74 @@ export function durabilityConformance(newStore) {
     await Promise.all(schedulers.map((scheduler) => scheduler.stop()));
     const outcomes = await Promise.all(names.map((name) => outcomesOf(schedulers[0], name)));
     expect([new Set(ids).size, new Set(outcomes.flat())]).toEqual([ids.length, new Set(['succeeded'])]);
+  });
+
+  test.each([
+    ['a schedule', (options) => daily('9:00', options)],
+    ['a wrapped schedule', (options) => businessDays(daily('9:00', options))],
+  ])('%s with no timeZone stays in the zone that it was first stored in', async (_, policyFor) => {
+    const newProcess = processes();
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const deployIn = (zone, options) => (vi.stubEnv('TZ', zone), deploy(newProcess, policyFor(options)));
+    const first = await deployIn('Asia/Tokyo');
+    expect(await deployIn('America/Denver')).toEqual(first);
+    expect(first.policy.timeZone).toBe('Asia/Tokyo');
+    expect((await deployIn('America/Denver', { timeZone: 'America/Denver' })).policy.timeZone).toBe('America/Denver');
+  });
+
+  test("a signal takes a job's code out of the process, and leaves what is stored", async () => {
+    const newProcess = processes();
+    const { scheduler, record, runs } = newProcess();
+    const shutdown = new AbortController();
+    const { signal } = shutdown;
+    scheduler.add('job', record, never, { signal }).group('group', never, { signal }).add('member', record);
+    await scheduler.start();
+    await scheduler.pause('job');
+    shutdown.abort();
+    await scheduler.runNow('job');
+    await dispatchedFor(scheduler, TICK);
+    await scheduler.stop();
+    expect([runs, (await scheduler.list()).jobs]).toMatchObject([
+      [],
+      [{ members: ['member'] }, { name: 'job', state: 'paused', hasHandler: false }, { name: 'member' }],
+    ]);
+    expect((await deploy(newProcess, never)).state).toBe('paused');
+  });
+
+  test('replicas that start within grace share one slot from runOnStart, and a later start gives another', async () => {
+    const newProcess = processes();
+    const slots = [];
+    const start = async (grace) => {
+      const { scheduler } = newProcess();
+      await scheduler.add('job', (run) => slots.push(run.id), never, { runOnStart: true, grace }).start();
+      await dispatchedFor(scheduler, TICK);
+    };
+    await Promise.all([start('1m'), start('1m')]);
+    await start('1m');
+    expect(slots).toHaveLength(1);
+    await start(1);
+    await reaches(slots, 2);
+  });
+
+  test('cancel, limit and overlap hold across schedulers', async () => {
+    const newProcess = processes();
+    const [{ scheduler: manager }, ...workers] = [
+      newProcess(),
+      newProcess({ concurrency: 3 }),
+      newProcess({ concurrency: 3 }),
+    ];
+    const [limited, overlapping] = [counting(20), counting(4 * TICK)];
+    for (const { scheduler } of workers) {
+      scheduler.define('limited', limited.handler).add('stuck', untilAborted, atOnce);
+      await scheduler.add('overlapping', overlapping.handler, often, { overlap: { allow: 2 }, maxCount: 5 }).start();
+    }
+    const limit = { key: 'api', concurrency: 2 };
+    await manager.createMany([...'abcdefgh'].map((name) => ({ name, handler: 'limited', policy: atOnce, limit })));
+    await becomes(manager, 'stuck', 'running');
+    await manager.cancel('stuck');
+    await Promise.all([reaches(limited.counts, 8), reaches(overlapping.counts, 5)]);
+    expect([Math.max(...limited.counts) <= 2, Math.max(...overlapping.counts)]).toEqual([true, 2]);
+    await eventually(async () => expect(await outcomesOf(manager, 'stuck')).toEqual(['cancelled']));
   });
 
   test('what a store cannot hold is refused when it is given', async () => {

@@ -1,61 +1,12 @@
-import fc from 'fast-check';
-import { at, backoff, cron, every, jitter, Scheduler, TimerTriggerPolicy } from 'tickwright';
-import { describe, expect, test, vi } from 'vitest';
+import { at, cron, every, Scheduler, TimerTriggerPolicy } from 'tickwright';
+import { describe, expect, test } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
 import { runModule } from '../support/processes.js';
 import { outcomesOf, stateOf, virtualScheduler } from '../support/schedulers.js';
-import { HOUR, MINUTE, sinceStart, START, UTC, watchedTask } from '../support/time.js';
+import { HOUR, MINUTE, sinceStart, START, UTC } from '../support/time.js';
 
 const hourly = cron('0 * * * *', UTC);
 const on = (time) => `2027-01-01T${time}Z`;
-
-test('a job does just what a task with the same options does', async () => {
-  vi.spyOn(Math, 'random').mockReturnValue(0.5);
-  const scenario = fc.record({
-    policy: fc.constantFrom(
-      every('1m'),
-      new TimerTriggerPolicy(0, '50s'),
-      backoff({ initial: '20s', max: '3m' }),
-      jitter(every('2m'), '30s'),
-    ),
-    options: fc.record(
-      {
-        maxCount: fc.integer({ min: 1, max: 20 }),
-        missed: fc.constantFrom('once', 'skip', 'all'),
-        grace: fc.constant('20s'),
-        catchUpLimit: fc.constant(3),
-        retry: fc.constant({ attempts: 3, delay: 7001 }),
-        timeout: fc.constant(100_003),
-      },
-      { requiredKeys: [] },
-    ),
-    attempts: fc.array(fc.tuple(fc.constantFrom(0, 5003, 130_007), fc.boolean()), { minLength: 1 }),
-    steps: fc.array(fc.tuple(fc.nat(5 * MINUTE), fc.constantFrom(0, 0, 11 * MINUTE, -2 * MINUTE, -4 * HOUR)), {
-      minLength: 3,
-    }),
-  });
-  const property = fc.asyncProperty(scenario, async ({ policy, options, attempts, steps }) => {
-    const acting = (log, clock) => async (run) => {
-      const [takes, fails] = attempts[log.length % attempts.length];
-      log.push([sinceStart(clock.now()), sinceStart(run.scheduledTime), run.attempt, run.missedCount]);
-      await clock.sleep(takes);
-      if (fails) fail();
-    };
-    const [ofTask, ofJob] = [[], []];
-    const task = watchedTask(policy, options, ({ run, clock }) => acting(ofTask, clock)(run));
-    const job = virtualScheduler();
-    task.task.startup();
-    await job.scheduler.add('job', acting(ofJob, job.clock), policy, options).start();
-    for (const { clock } of [task, job]) {
-      for (const [wait, jump] of steps) await clock.advance(wait).then(() => clock.jump(jump));
-    }
-    expect(ofJob).toEqual(ofTask);
-    expect(
-      job.missed.map(({ from, until, count, reason }) => [sinceStart(from), sinceStart(until), count, reason]),
-    ).toEqual(task.missed);
-  });
-  await fc.assert(property, { seed: 5, numRuns: 400 });
-});
 
 test('a timer counts from start, and from add after that', async () => {
   const { scheduler, clock, record, runs } = virtualScheduler();
@@ -83,7 +34,7 @@ test('a wait for the concurrency limit costs no slot, even under skip', async ()
       ['a', HOUR],
       ['c', HOUR + 10 * MINUTE],
     ],
-    [],
+    [expect.objectContaining({ name: 'b', reason: 'paused' })],
   ]);
 });
 

@@ -28,6 +28,7 @@ export class ClockWatch {
 
   sawSetBack(step: number): void {
     this.lastSeen = this.engine.now();
+    this.engine.dispatcher.shiftTimes(step);
     if (this.engine.store.isLocal) this.step = step;
   }
 

@@ -79,6 +79,11 @@ export class Dispatcher implements AlarmOwner, Claim {
     this.wake();
   }
 
+  shiftTimes(step: number): void {
+    this.startedAt -= step;
+    if (this.fullSince !== null) this.fullSince -= step;
+  }
+
   setAlarm(time: number, unref = this.settings.unref): void {
     // An alarm that is left alone can still tell that the clock was set back.
     if (time === this.alarmTime && unref === this.settings.unref && this.alarm.isArmed) return;

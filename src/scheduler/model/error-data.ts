@@ -12,7 +12,7 @@ export interface ErrorData {
 }
 
 const MAX_TEXT = 4000;
-// Causes and parts together, since they may be many, or lead back to the error itself.
+// Causes and parts together, since they may be many.
 const MAX_INNER = 10;
 
 const tidy = (text: string): string => withoutPasswords(text.slice(0, 2 * MAX_TEXT)).slice(0, MAX_TEXT);
@@ -24,11 +24,14 @@ function contentsOf(thrown: unknown): string {
 }
 
 /** It never throws, whatever it is given. */
-export function toErrorData(thrown: unknown, budget = { left: MAX_INNER }): ErrorData {
+export function toErrorData(thrown: unknown, seen = new Set<unknown>()): ErrorData {
+  seen.add(thrown);
   try {
     const { name, code, stack, cause, errors } = Object(thrown) as Record<string, unknown>;
     const inner = (values: unknown[]): ErrorData[] =>
-      values.slice(0, MAX_INNER).flatMap((value) => (budget.left-- > 0 ? toErrorData(value, budget) : []));
+      values
+        .slice(0, MAX_INNER)
+        .flatMap((value) => (seen.size > MAX_INNER || seen.has(value) ? [] : toErrorData(value, seen)));
     const [causeData] = cause === undefined || cause === null ? [] : inner([cause]);
     return {
       name: typeof name === 'string' ? name.slice(0, 100) : 'Error',

@@ -158,7 +158,13 @@ export function countRuns({ progress }: Job, test: (run: OpenRun) => boolean): n
   return count;
 }
 
-/** A whole number that will not be drawn again, and that every store can hold exactly. */
+const TOKEN_RANGE = 2 ** 48 - 1;
+// Leaves room for a store to count on from a version.
+const TOKEN_STEP = 1_000_003;
+let lastToken: number | undefined;
+
+/** A whole number that no process will draw again, and that every store can hold exactly. Tests may mock `Math.random`. */
 export function newToken(): number {
-  return Math.floor(Math.random() * 2 ** 48) + 1;
+  lastToken ??= process.getBuiltinModule('node:crypto').randomInt(TOKEN_RANGE);
+  return (lastToken = (lastToken + TOKEN_STEP) % TOKEN_RANGE) + 1;
 }

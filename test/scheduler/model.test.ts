@@ -1,0 +1,273 @@
+// Seeded stories mix every management call with slow and failing handlers, limits, overlap, restarts and clock jumps.
+// The model knows only what a user does: which policy each job had, and when it was active.
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { at, cron, every, PermanentError, Scheduler } from 'tickwright';
+import { sqlite } from 'tickwright/sqlite';
+import { VirtualClock } from 'tickwright/testing';
+import { expect, test } from 'vitest';
+import { scratchFolder } from '../support/processes.js';
+import { HOUR, MINUTE, SECOND, START, UTC } from '../support/time.js';
+
+const NAMES = ['coded', 'made', 'many', 'group'];
+const MEMBERS = ['first', 'second'];
+// No slot is on a whole minute, which `explain` would take for all of that minute.
+const POLICIES = [
+  every('1m', { from: 10 * SECOND }),
+  every('3m', { from: 20 * SECOND }),
+  cron('30 */2 * * * *', UTC),
+  at(START + 7 * MINUTE + 40 * SECOND, START + 20 * MINUTE + 40 * SECOND, START + 1000 * HOUR + 40 * SECOND),
+];
+
+const slotOptions = {
+  missed: fc.constantFrom('once', 'skip', 'all'),
+  overlap: fc.constantFrom('skip', 'cancel', { allow: 2 }),
+  limit: fc.constantFrom({ key: 'one' }, { key: 'two', concurrency: 2 }),
+};
+const runOptions = {
+  retry: fc.constant({ attempts: 2, delay: 33_001 }),
+  timeout: fc.constant(100_003),
+  rerunInterrupted: fc.boolean(),
+};
+const options = fc.record({ ...slotOptions, ...runOptions }, { requiredKeys: [] });
+const command = (name, ...parts) => fc.tuple(fc.constant(name), ...parts);
+const [job, policy] = [fc.constantFrom(...NAMES), fc.constantFrom(...POLICIES)];
+const story = fc.record({
+  concurrency: fc.constantFrom(1, 2, 1000),
+  jobs: fc.tuple(...NAMES.map(() => fc.tuple(policy, options))),
+  attempts: fc.array(fc.tuple(fc.constantFrom(0, 5003, 70_001, 190_007), fc.constantFrom(0, 0, 1, 2), fc.boolean()), {
+    minLength: 3,
+  }),
+  commands: fc.array(
+    fc.tuple(
+      fc.nat(150),
+      fc.oneof(
+        ...['pause', 'resume', 'resume', 'runNow', 'cancel', 'backfill'].map((name) => command(name, job)),
+        command('enable', job, fc.boolean()),
+        command('reschedule', job, policy),
+        command('update', job, options),
+        command('recreate', policy, options, fc.constantFrom('replace', 'remove', 'removeMany')),
+        command('restart', fc.nat(6), fc.boolean()),
+        command('jump', fc.constantFrom(7 * MINUTE, -2 * MINUTE)),
+      ),
+    ),
+    { minLength: 10, maxLength: 30 },
+  ),
+});
+
+const forGroup = ({ missed, overlap, limit }) => ({
+  missed,
+  limit,
+  overlap: typeof overlap === 'object' ? 'skip' : overlap,
+});
+
+async function play({ concurrency, jobs, attempts, commands }, newBackend) {
+  const clock = new VirtualClock(START);
+  const faults = [];
+  const check = (holds, ...fault) =>
+    holds || faults.push(fault.map((part) => (part > START - HOUR ? new Date(part) : part)));
+  /** For each job: its policy and holds, the slots that it has been owed, and the first attempts that it has had. */
+  const model = {};
+  const begin = (name, policy) =>
+    (model[name] = {
+      policy,
+      paused: false,
+      enabled: true,
+      since: clock.now(),
+      owed: new Set(),
+      starts: [],
+      heard: [],
+    });
+  /** The times at which a process was down, or its clock leapt. */
+  const outages = [];
+  const going = new Set();
+  let isQuiet = false;
+  let calls = 0;
+  let scheduler;
+
+  /** Called before each edit, so that a slot is owed under the policy that was in force when it came. */
+  function accrue(name) {
+    const job = model[name];
+    if (!job.paused && job.enabled)
+      for (let slot = job.policy.nextAfter(job.since); slot <= clock.now(); slot = job.policy.nextAfter(slot))
+        job.owed.add(slot);
+    job.since = Math.max(job.since, clock.now());
+  }
+
+  async function handler(run) {
+    const [takes, failure, heedsSignal] = isQuiet ? [0] : attempts[calls++ % attempts.length];
+    check(run.scheduledTime <= Math.max(clock.now(), latestTime), 'early', run.id);
+    if (run.attempt === 1) model[run.name].starts.push(run.id);
+    going.add(run);
+    const inFlight = [...going].filter(({ signal }) => !signal.aborted);
+    check(inFlight.length <= concurrency, 'over concurrency', run.id);
+    check(inFlight.filter(({ name }) => name === run.name).length <= 2, 'over overlap', run.id);
+    await Promise.race([
+      clock.sleep(takes),
+      ...(heedsSignal ? [new Promise((resolve) => (run.signal.onabort = resolve))] : []),
+    ]);
+    going.delete(run);
+    if (failure) throw failure === 1 ? new Error('failed') : new PermanentError();
+  }
+
+  async function boot() {
+    const backend = newBackend();
+    if (backend || !scheduler) {
+      scheduler = new Scheduler({ clock, backend, concurrency, historyLimit: 10_000 }).define('act', handler);
+      scheduler.on('error', (error, run) => check(run !== null, error.stack));
+      scheduler.on('missed', ({ name, from }) => model[name].heard.push(+from));
+      scheduler.add('coded', handler, ...jobs[0]);
+      const group = scheduler.group('group', jobs[3][0], forGroup(jobs[3][1]));
+      for (const name of MEMBERS) group.add(name, handler, { retry: jobs[3][1].retry });
+    }
+    await scheduler.start();
+  }
+
+  async function stop(isPatient) {
+    let isStopped = false;
+    const stopping = scheduler.stop(isPatient ? {} : { timeout: 0 }).then(() => (isStopped = true));
+    for (await clock.advance(0); !isStopped;) await clock.advance('10s');
+    await stopping;
+  }
+
+  const edit = (name, changes) => (accrue(name), Object.assign(model[name], changes));
+  const act = {
+    pause: (name) => (edit(name, { paused: true }), scheduler.pause(name)),
+    resume: (name) => (edit(name, { paused: false }), scheduler.resume(name)),
+    enable: (name, enabled) => (edit(name, { enabled }), scheduler.update(name, { enabled })),
+    reschedule: (name, policy) => (edit(name, { policy }), scheduler.reschedule(name, policy)),
+    update: (name, options) => scheduler.update(name, name === 'group' ? forGroup(options) : options),
+    runNow: (name) => scheduler.runNow(name),
+    cancel: (name) => scheduler.cancel(name),
+    backfill: (name) => scheduler.backfill(name, { from: clock.now() - 6 * MINUTE, until: clock.now() }),
+    async recreate(policy, options, way) {
+      if (way === 'replace') edit('made', { policy, enabled: true });
+      else {
+        await (way === 'remove' ? scheduler.remove('made') : scheduler.removeMany({ prefix: 'made' }));
+        begin('made', policy);
+      }
+      await scheduler.create('made', { handler: 'act', policy, ...options, replace: way === 'replace' });
+    },
+    async restart(minutes, isPatient) {
+      const from = clock.now();
+      await stop(isPatient);
+      await clock.advance(minutes * MINUTE);
+      await boot();
+      outages.push([from, clock.now()]);
+    },
+    async jump(step) {
+      for (const name of NAMES) accrue(name);
+      const from = clock.now();
+      clock.jump(step);
+      // A jump is noticed within a minute.
+      await clock.advance('1m');
+      outages.push([Math.min(from, from + step), Math.max(from, clock.now())]);
+    },
+  };
+
+  let latestTime = START;
+  for (const [index, name] of [...NAMES, ...MEMBERS].entries()) begin(name, jobs[index]?.[0]);
+  await boot();
+  await scheduler.createMany(
+    [1, 2].map((index) => ({ name: NAMES[index], handler: 'act', policy: jobs[index][0], ...jobs[index][1] })),
+  );
+  for (const [seconds, [name, ...given]] of commands) {
+    await clock.advance(seconds * SECOND + 13);
+    latestTime = Math.max(latestTime, clock.now());
+    await act[name](...given);
+  }
+  isQuiet = true;
+  for (const name of NAMES) await act.resume(name).then(() => act.enable(name, true));
+  await clock.advance(Math.max(latestTime - clock.now(), 0) + 15 * MINUTE);
+  await stop(true);
+
+  const outcomes = [];
+  for (const name of NAMES) {
+    accrue(name);
+    const { owed, starts, heard } = model[name];
+    const history = await scheduler.history(name);
+    const missed = history.filter(({ outcome }) => outcome === 'missed');
+    outcomes.push(...history.map(({ outcome, reason }) => reason ?? outcome));
+    check(
+      missed
+        .map(({ scheduledTime }) => +scheduledTime)
+        .reverse()
+        .join() === heard.join(),
+      'events differ from history',
+      name,
+    );
+    check(!(await scheduler.get(name)).running, 'stuck', name);
+    for (const slot of owed) {
+      const runs = history.filter(({ id }) => id === `${name}@${new Date(slot).toISOString()}`);
+      const [own, dropped] = [
+        runs.filter(({ trigger }) => trigger === 'schedule'),
+        missed.filter(({ scheduledTime, until }) => scheduledTime <= slot && slot <= until),
+      ];
+      const ended = own.filter(({ outcome }) => outcome !== 'interrupted');
+      check(
+        ended.length <= 1 && Math.min(own.length, 1) + dropped.length === 1,
+        'not accounted for once',
+        name,
+        slot,
+        own.length,
+        dropped.length,
+      );
+      check(runs.filter(({ outcome }) => outcome === 'succeeded').length <= 1, 'succeeded twice', name, slot);
+      const begun = runs.filter(({ attempts }) => attempts > 0).length;
+      if (name !== 'group')
+        check(starts.filter((id) => id === runs[0]?.id).length === begun, 'history differs from the calls', name, slot);
+
+      const { reason } = await scheduler.explain(name, slot);
+      const wasDown = outages.some(([from, until]) => from <= slot && slot <= until);
+      const possible = {
+        overlap: ['stillRunning'],
+        paused: ['paused', 'disabled'],
+        change: ['rescheduled'],
+        late: ['stillRunning', wasDown && 'down'],
+      };
+      check(
+        runs.length > 0 ? reason === 'ran' : possible[dropped[0]?.reason]?.includes(reason),
+        'explained wrongly',
+        name,
+        slot,
+        reason,
+        dropped[0]?.reason,
+      );
+    }
+  }
+  for (const name of MEMBERS) {
+    const succeeded = (await scheduler.history(name)).filter(
+      ({ outcome, trigger }) => outcome === 'succeeded' && trigger === 'schedule',
+    );
+    check(new Set(succeeded.map(({ id }) => id)).size === succeeded.length, 'a member ran twice', name);
+  }
+  await scheduler.stop();
+  expect(faults).toEqual([]);
+  return outcomes;
+}
+
+test.each([
+  ['memory', 300, () => () => undefined],
+  [
+    'SQLite',
+    40,
+    (path = join(scratchFolder(), 'jobs.db')) =>
+      () =>
+        sqlite(path),
+  ],
+])(
+  'in %s, every slot of an active job is run once or recorded as missed, and explained',
+  async (_, stories, newStore) => {
+    const seen = new Set();
+    const property = fc.asyncProperty(story, async (given) =>
+      (await play(given, newStore())).forEach((outcome) => seen.add(outcome)),
+    );
+    await fc.assert(property, {
+      seed: Number(process.env.SEED ?? 13),
+      numRuns: Number(process.env.STORIES ?? stories),
+    });
+    expect([...seen].sort().join(' ')).toBe(
+      'cancelled change failed interrupted late overlap paused succeeded timedOut',
+    );
+  },
+);
