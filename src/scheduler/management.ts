@@ -18,10 +18,9 @@ import {
 import type { Engine } from './engine/engine.js';
 import type { Lifecycle } from './engine/lifecycle.js';
 import { checkOptionNames, type JobSettings, SETTING_NAMES, toStoredData, toStoredOptions } from './job-options.js';
-import { openDueSlot } from './model/advance.js';
 import type { Change } from './model/change.js';
 import { dropMember, remove } from './model/declare.js';
-import { cancel, reschedule, setPaused, update } from './model/edits.js';
+import { cancel, reschedule, setPaused, settleSlots, update } from './model/edits.js';
 import { type HistoryEntry, MAX_HISTORY, toHistoryEntry } from './model/history.js';
 import { exists } from './model/job.js';
 import { checkJobName } from './model/options.js';
@@ -202,12 +201,8 @@ export abstract class JobManager {
     const owner = (await this.#require(name)).timedBy.name;
     const isUp = await store.hasLiveWorker();
     for (;;) {
-      // A slot that is due is settled first, so that it is either the schedule's to run or the backfill's.
       const requestCount = await this.#edit(owner, (change) => {
-        const { next } = change.job.progress.position;
-        change.isDirty = next !== null && next <= period.until && change.job.spec.policy?.isSchedule === true;
-        if (change.isDirty && next !== null && change.policy)
-          openDueSlot(change, change.policy, next, isUp ? next : change.now);
+        settleSlots(change, period.until, isUp);
         return change.job.progress.requestCount;
       });
       const subject = await this.#require(name);

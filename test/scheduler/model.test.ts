@@ -19,6 +19,8 @@ const POLICIES = [
   at(START + 7 * MINUTE + 40 * SECOND, START + 20 * MINUTE + 40 * SECOND, START + 1000 * HOUR + 40 * SECOND),
 ];
 
+POLICIES.forEach((policy, index) => (policy[fc.toStringMethod] = () => `POLICIES[${index}]`));
+
 const slotOptions = {
   missed: fc.constantFrom('once', 'skip', 'all'),
   overlap: fc.constantFrom('skip', 'cancel', { allow: 2 }),
@@ -80,6 +82,8 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
     });
   /** The times at which a process was down, or its clock leapt. */
   const outages = [];
+  /** The times that the clock has shown twice. An edit made then can overtake a slot that had come once already. */
+  const repeats = [];
   const going = new Set();
   let isQuiet = false;
   let calls = 0;
@@ -115,7 +119,7 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
     if (backend || !scheduler) {
       scheduler = new Scheduler({ clock, backend, concurrency, historyLimit: 10_000 }).define('act', handler);
       scheduler.on('error', (error, run) => check(run !== null, error.stack));
-      scheduler.on('missed', ({ name, from }) => model[name].heard.push(+from));
+      scheduler.on('missed', ({ name, from }) => model[name].heard.push([+from, clock.now()]));
       scheduler.add('coded', handler, ...jobs[0]);
       const group = scheduler.group('group', jobs[3][0], forGroup(jobs[3][1]));
       for (const name of MEMBERS) group.add(name, handler, { retry: jobs[3][1].retry });
@@ -159,6 +163,7 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
       for (const name of NAMES) accrue(name);
       const from = clock.now();
       clock.jump(step);
+      if (step < 0) repeats.push([from + step, latestTime]);
       // A jump is noticed within a minute.
       await clock.advance('1m');
       outages.push([Math.min(from, from + step), Math.max(from, clock.now())]);
@@ -192,7 +197,7 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
       missed
         .map(({ scheduledTime }) => +scheduledTime)
         .reverse()
-        .join() === heard.join(),
+        .join() === heard.map(([from]) => from).join(),
       'events differ from history',
       name,
     );
@@ -204,21 +209,24 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
         missed.filter(({ scheduledTime, until }) => scheduledTime <= slot && slot <= until),
       ];
       const ended = own.filter(({ outcome }) => outcome !== 'interrupted');
+      const accounts = Math.min(own.length, 1) + dropped.length;
+      const isRepeat = repeats.some(([from, until]) => from <= slot && slot <= until);
       check(
-        ended.length <= 1 && Math.min(own.length, 1) + dropped.length === 1,
+        ended.length <= 1 && (accounts === 1 || (accounts === 0 && isRepeat)),
         'not accounted for once',
         name,
         slot,
-        own.length,
-        dropped.length,
+        accounts,
       );
+      if (accounts === 0) continue;
       check(runs.filter(({ outcome }) => outcome === 'succeeded').length <= 1, 'succeeded twice', name, slot);
       const begun = runs.filter(({ attempts }) => attempts > 0).length;
       if (name !== 'group')
         check(starts.filter((id) => id === runs[0]?.id).length === begun, 'history differs from the calls', name, slot);
 
       const { reason } = await scheduler.explain(name, slot);
-      const wasDown = outages.some(([from, until]) => from <= slot && slot <= until);
+      const droppedAt = heard.find(([from]) => from === +dropped[0]?.scheduledTime)?.[1];
+      const wasDown = outages.some(([from, until]) => from <= droppedAt && slot <= until);
       const possible = {
         overlap: ['stillRunning'],
         paused: ['paused', 'disabled'],

@@ -63,6 +63,7 @@ function interrupt(change: Change, run: OpenRun, error: unknown): void {
   move(run, 'queued');
   run.attempts = 0;
   run.late = 'down';
+  run.queuedAt = change.now;
 }
 
 /** Takes back whatever a worker that has died was holding. */

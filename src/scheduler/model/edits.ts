@@ -1,11 +1,14 @@
 // The edits that management calls make to a job that exists.
+import { scheduleOf } from '../../policies/combinators/jitter.js';
+import { previousSlot } from '../../policies/latest-slot.js';
 import { checkOverlapFits } from '../../runs/overlap.js';
 import { hasReachedMaxCount } from '../../runs/rules.js';
+import { openDueSlot } from './advance.js';
 import type { Change } from './change.js';
 import { isSamePolicy, mergeOptions } from './declare.js';
 import { cancelRun } from './open-runs.js';
 import { rulesFor } from './options.js';
-import { countFrom, isTimed } from './planning.js';
+import { countFrom, dropDueSlots, isFull, isTimed } from './planning.js';
 import type { PolicyRef } from './policy-ref.js';
 import { revise } from './revise.js';
 import { holdOn, NOTHING } from './spec.js';
@@ -35,6 +38,22 @@ export function cancel(change: Change, member?: string): void {
   change.isDirty = true;
   progress.requests = member === undefined ? NOTHING : progress.requests.filter((request) => !isMeant(request));
   for (const run of progress.runs) if (isMeant(run)) cancelRun(change, run);
+}
+
+/** Decides now what becomes of the slots up to `until`, so that none of them runs both in a backfill and on schedule. */
+export function settleSlots(change: Change, until: number, isUp: boolean): void {
+  const { job, now, policy } = change;
+  const { spec, progress } = job;
+  const schedule = policy && scheduleOf(policy);
+  if (!schedule || spec.rules.missed === 'all' || progress.end !== null || holdOn(spec) !== null) return;
+  change.isDirty = true;
+  const { next } = progress.position;
+  // While a process is up, a slot that is due is waiting for room, which is not lateness.
+  if (next !== null && next <= until) openDueSlot(change, policy, next, isUp ? next : now);
+  if (!isFull(job) || hasReachedMaxCount(progress.position, spec.rules)) return;
+  // Under 'cancel' the latest slot is going to run.
+  const latest = spec.rules.overlap === 'cancel' ? (previousSlot(schedule, now) ?? now) - 1 : now;
+  dropDueSlots(change, policy, progress.question?.since, Math.min(until, latest), 'overlap');
 }
 
 /** What a start means for a job: the slot of `runOnStart`, and another try for a policy that was at fault. */

@@ -30,6 +30,8 @@ export interface OpenRun {
   cancelAt?: number;
   /** How often its process has died during it. */
   crashes?: number;
+  /** Since when it waited for its first attempt, if that did not follow at once. */
+  queuedAt?: number;
   late?: LateReason;
   isCancelled?: true;
   /** The job was paused during it, so it gets no further attempt. */

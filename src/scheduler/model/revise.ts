@@ -1,6 +1,7 @@
 // Every change to the spec of a job that exists goes through here, so that no edit can lose a slot.
 import { dropSlots, type MissedReason } from '../../runs/missed.js';
 import { cancelTime, underNewPolicy } from '../../runs/planner.js';
+import { isFromWrongClock } from '../../runs/position.js';
 import { hasReachedMaxCount } from '../../runs/rules.js';
 import type { Change } from './change.js';
 import { finishedSince, type OpenRun } from './job.js';
@@ -33,7 +34,10 @@ export function revise(change: Change, changes: SpecChanges, since: number, rest
   const { end } = progress;
   const isRevived = end?.reason === 'maxCount' && !hasReachedMaxCount(progress.position, spec.rules);
   const isNewPeriod = isNewPolicy || hold !== oldHold || isRevived;
-  job.spec = isNewPeriod ? { ...spec, since, past: pastOf(change, old) } : spec;
+  // The clock may have been set back past slots that the old period has had.
+  const cursor = old.policy?.isSchedule ? (progress.position.cursor ?? since) : since;
+  const from = isFromWrongClock(cursor, now) ? since : Math.max(since, cursor);
+  job.spec = isNewPeriod ? { ...spec, since: from, past: pastOf(change, old) } : spec;
 
   if (isNewPolicy) progress.position = underNewPolicy(oldPolicy, change.policy, progress.position);
   if (

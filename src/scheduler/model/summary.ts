@@ -93,6 +93,7 @@ export function finish(change: Change): Write | null {
   const isRemoved = job.spec === ABSENT;
   if (!change.isDirty || (isRemoved && oldVersion === 0)) return null;
   plan(change);
+  for (const run of job.progress.runs) if (run.startTime === null) run.queuedAt ??= change.now;
   const limitKeys = settlePermits(change);
   const wakeAt = wakeTimeOf(change);
   change.wakeAt = wakeAt === null ? null : Math.ceil(wakeAt);

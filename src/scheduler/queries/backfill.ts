@@ -2,7 +2,6 @@ import { InvalidArgumentError } from '../../errors/errors.js';
 import { askSchedule } from '../../policies/ask.js';
 import { scheduleOf, slotBeforeJitter } from '../../policies/combinators/jitter.js';
 import type { Policy } from '../../policies/interfaces.js';
-import { previousSlot } from '../../policies/latest-slot.js';
 import { formatInstant, type Period } from '../../time/instant.js';
 import type { StoredEntry } from '../model/history.js';
 import type { Job, SlotRange } from '../model/job.js';
@@ -29,21 +28,21 @@ export function rangesToBackfill(
   const schedule = policy && timedBy.spec.policy && scheduleOf(policy);
   if (!policy || !schedule)
     throw new InvalidArgumentError('Only a job on a schedule has past slots to backfill. For a timer, use runNow.');
-  const { position, runs, requests, end } = timedBy.progress;
-  const { missed, overlap } = timedBy.spec.rules;
+  const { position, runs, requests, question, end } = timedBy.progress;
   const slotOf = (time: number): number => slotBeforeJitter(policy, time);
   const isMine = ({ member }: { member?: string }): boolean => (member ?? job.name) === job.name;
 
   // From here on, the slots are still the schedule's to run or drop.
   const isGoing = end === null && holdOn(timedBy.spec) === null;
-  const undecided = position.next === null ? (position.cursor ?? Infinity) + 1 : slotOf(position.next);
-  const last = isGoing && (missed === 'all' || position.next !== null) ? Math.min(until, undecided - 1) : until;
-  const kept = isGoing && overlap === 'cancel' ? previousSlot(schedule, until) : null;
+  const undecided =
+    position.next === null
+      ? Math.max(position.cursor ?? -Infinity, question?.since ?? -Infinity) + 1
+      : slotOf(position.next);
+  const last = isGoing ? Math.min(until, undecided - 1) : until;
   const ran = history.filter(({ outcome, trigger }) => outcome !== 'missed' && trigger !== 'runNow');
   const taken = new Set([
     ...ran.filter(({ outcome }) => outcome === 'succeeded').map(({ scheduledTime }) => slotOf(scheduledTime)),
     ...runs.filter((run) => run.trigger !== 'runNow' && isMine(run)).map(({ slot }) => slotOf(slot)),
-    ...(kept !== null && kept >= undecided ? [kept] : []),
   ]);
   const asked = requests.flatMap((request) =>
     request.trigger === 'backfill' && isMine(request) ? request.ranges : [],

@@ -189,8 +189,8 @@ class Inquiry {
     const missed = this.missedAt(slot);
     if (slot > now && !missed) return ['pending', 'That slot has not come yet.'];
     const inTheWay = timerHistory.find(
-      ({ startTime, endTime, outcome }) =>
-        outcome !== 'interrupted' && (startTime ?? Infinity) < slot && slot <= (endTime ?? -Infinity),
+      ({ queuedAt, startTime, endTime, outcome }) =>
+        outcome !== 'interrupted' && (queuedAt ?? startTime ?? Infinity) < slot && slot <= (endTime ?? -Infinity),
     );
     if (missed?.reason === 'paused') {
       const hold =
@@ -205,7 +205,7 @@ class Inquiry {
       return ['stillRunning', 'An earlier run was still going, or waiting its turn.', missed ?? inTheWay];
     if (missed?.reason === 'catchUpLimit')
       return ['down', 'The job had fallen further behind than its catchUpLimit.', missed];
-    if (missed) return ['down', 'The process was down, asleep or blocked, so the slot was missed.', missed];
+    if (missed) return ['down', 'The process was down, asleep or blocked until it was too late for that slot.', missed];
     if (slot <= Math.max(forgottenUntil(job, history), forgottenUntil(timedBy, timerHistory))) return FORGOTTEN;
 
     const isUndecided =

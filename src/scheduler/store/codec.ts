@@ -52,7 +52,7 @@ type EncodedProgress = [
 // prettier-ignore
 type EncodedEntry = [
   Outcome, RunTrigger, scheduledTime: number, startTime: Time, endTime: Time, attempts: number, request: number,
-  seldom?: { error?: ErrorData; late?: LateReason; reason?: MissedReason; until?: number; count?: number },
+  seldom?: { error?: ErrorData; late?: LateReason; queuedAt?: number; reason?: MissedReason; until?: number; count?: number },
 ];
 
 const refTo = (stored: StoredPolicy | null | undefined): PolicyRef | null =>
@@ -207,10 +207,24 @@ export function decodeJob(
 }
 
 export function encodeEntry(entry: StoredEntry): string {
-  const { outcome, trigger, scheduledTime, startTime, endTime, attempts, request, error, late, reason, until, count } =
-    entry;
+  const {
+    outcome,
+    trigger,
+    scheduledTime,
+    startTime,
+    endTime,
+    attempts,
+    request,
+    error,
+    late,
+    queuedAt,
+    reason,
+    until,
+    count,
+  } = entry;
   const encoded: EncodedEntry = [outcome, trigger, scheduledTime, startTime, endTime, attempts, request];
-  if (error ?? late ?? reason) encoded[7] = { error: error ?? undefined, late, reason, until, count };
+  if (error ?? late ?? queuedAt ?? reason)
+    encoded[7] = { error: error ?? undefined, late, queuedAt, reason, until, count };
   return JSON.stringify(encoded);
 }
 
