@@ -158,7 +158,8 @@ export async function createMany(
   options: TransactionOptions,
 ): Promise<void> {
   const transaction = readTransaction(engine, 'createMany', options);
-  if (!Array.isArray(jobs as unknown)) throw invalid('The argument of createMany', 'an array', jobs);
+  const given: unknown = jobs;
+  if (!Array.isArray(given)) throw invalid('The argument of createMany', 'an array', jobs);
   const now = engine.now();
   const indexes = new Map<string, number>();
   const creations = Array.from(jobs, (given, index) => {

@@ -274,7 +274,10 @@ export abstract class JobManager {
 
   /** A group that is waiting on a member must hear of a change to that member. */
   async #editAndTellGroup(name: string, step: (change: Change) => void): Promise<void> {
-    const group = await this.#edit(name, (change) => (step(change), change.job.spec.declared.group));
+    const group = await this.#edit(name, (change) => {
+      step(change);
+      return change.job.spec.declared.group;
+    });
     if (group === null) return;
     await this.#engine.edits.apply(group, reconsiderMembers);
     await this.#lifecycle.settled();

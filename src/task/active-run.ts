@@ -1,3 +1,4 @@
+import { RunCancelledError } from '../errors/errors.js';
 import type { Answer } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
 import { Attempt, type AttemptOwner, type AttemptResult } from '../runs/attempt.js';
@@ -27,6 +28,8 @@ export class ActiveRun implements AttemptOwner, RunFacts {
   view: Run;
   /** Takes over when the run ends. */
   nextPolicy: Policy | null = null;
+  /** When it must make way for the next slot, under `overlap: 'cancel'`. */
+  cancelAt: number | null = null;
   private attempt: Attempt = new Attempt(this);
   private retryWait: { readonly failure: AttemptResult; readonly timer: Alarm } | null = null;
   private mayRetry = true;
@@ -61,7 +64,8 @@ export class ActiveRun implements AttemptOwner, RunFacts {
   }
 
   /** Like a timeout, the abort does not wait for readers: they freeze the task, not a callback that is running. */
-  cancel(reason: Error): void {
+  cancel(): void {
+    const reason = new RunCancelledError('The run was cancelled, because its next slot has come.');
     this.attempt.cancel(reason);
     this.task.write(() => {
       // A retry that was waiting for the same readers has begun since.
@@ -97,6 +101,11 @@ export class ActiveRun implements AttemptOwner, RunFacts {
 
   private retry(): void {
     if (this.retryWait === null || this.task.isStopping) return;
+    // After the machine has slept, this timer can ring before the one for the next slot.
+    if (this.cancelAt !== null && this.cancelAt <= this.task.settings.clock.now()) {
+      this.cancel();
+      return;
+    }
     this.retryWait = null;
     this.attempts++;
     this.attempt = new Attempt(this);

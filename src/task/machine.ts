@@ -1,6 +1,6 @@
 // The task's state machine. It has three parts, in this order: the commands, the cycle that goes from waiting for a
 // slot to a run and back, and the lock that every change passes through.
-import { RunCancelledError, TaskDisposedError } from '../errors/errors.js';
+import { TaskDisposedError } from '../errors/errors.js';
 import type { Answer } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
 import { unlinkFromAbort } from '../runs/abort-link.js';
@@ -201,7 +201,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   ring(now: number): void {
     const wokenAt = this.isUnlocked ? now : null;
     if (this.run === null) this.writeInContext(() => this.takeDueSlot(wokenAt));
-    else this.run.cancel(new RunCancelledError('The run was cancelled, because its next slot has come.'));
+    else this.run.cancel();
   }
 
   clockSetBack(step: number, due: number): void {
@@ -265,6 +265,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   private armForOverlap(now: number): void {
     const isGoingOn = this.state === 'Executing' && !this.run?.nextPolicy;
     const time = isGoingOn ? planner.cancelTime(this.policy, this.position, now, this.settings.rules) : null;
+    if (this.run) this.run.cancelAt = time;
     if (time === null) this.alarm.disarm();
     else this.alarm.arm(time, now);
   }

@@ -74,6 +74,15 @@ describe("overlap: 'cancel'", () => {
     expect([starts, slots, missed]).toEqual([[60_000, 190_000], [60_000, 180_000], [[120_000, 120_000, 1, 'overlap']]]);
   });
 
+  test('starts no retry once the machine has slept past the next slot', async () => {
+    const { task, clock, slots } = watchedTask(every('1m'), options, () => fail());
+    task.startup();
+    await clock.advance('1m');
+    clock.jump(MINUTE);
+    await clock.advance('50s');
+    expect(slots).toEqual([60_000, 120_000]);
+  });
+
   test('ends a wait to retry', async () => {
     const { task, clock, starts, errors } = watchedTask(every('1m'), options, () => fail());
     task.startup();

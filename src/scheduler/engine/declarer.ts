@@ -70,7 +70,7 @@ export class Declarer {
   private storeSoon(): void {
     if (this.hasUnstored || this.opening === null) return;
     const isWanted = (): boolean => this.opening !== null;
-    soon(() => void (isWanted() && this.engine.retry.during(isWanted, async () => void (await this.flush()))));
+    soon(() => void (isWanted() && this.engine.retry.during(isWanted, () => this.flush() ?? Promise.resolve())));
   }
 
   private async store(): Promise<void> {

@@ -122,7 +122,9 @@ export class Worker {
       return true;
     };
     return new Promise((resolve) => {
-      const check = (): void => void (isIdle() && this.waiters.delete(check) && resolve());
+      const check = (): void => {
+        if (isIdle() && this.waiters.delete(check)) resolve();
+      };
       this.waiters.add(check);
       this.activityEnded();
     });

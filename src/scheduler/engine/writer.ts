@@ -70,7 +70,7 @@ export class Writer {
       const settle = (failure: typeof first): void => {
         first ??= failure;
         if (--left > 0) return;
-        if (first) reject(first.error as Error);
+        if (first) reject(first.error);
         else resolve();
       };
       const requests = names.map((name, index) => ({

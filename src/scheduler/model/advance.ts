@@ -89,11 +89,9 @@ function openNextRun(change: Change, wokenAt: number): void {
   const request = nextRequest(job);
   const due = position.next !== null && position.next <= now ? position.next : null;
   // They take turns, so that neither a long backfill nor a job that is always due shuts the other out.
-  if (request && (lastTrigger === 'schedule' || (due === null && !startSlot?.isOwed))) {
-    const run = openRequestedRun(change, request);
-    // It is in the way of the slot that it has gone ahead of.
-    if (due !== null) run.queuedAt = Math.max(due, wokenAt) - 1;
-  } else if (policy === null) return;
+  if (request && (lastTrigger === 'schedule' || (due === null && !startSlot?.isOwed)))
+    openRequestedRun(change, request);
+  else if (policy === null) return;
   else if (startSlot?.isOwed && (due === null || due >= startSlot.time || job.spec.rules.missed !== 'all'))
     openStartSlot(change, policy, startSlot.time);
   else if (due !== null) openDueSlot(change, policy, due, wokenAt);

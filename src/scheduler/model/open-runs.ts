@@ -8,7 +8,7 @@ import { appended, type Change } from './change.js';
 import { toErrorData } from './error-data.js';
 import type { RunTrigger, StoredEntry } from './history.js';
 import { countRuns, type Job, newToken, type OpenRun, type RunState } from './job.js';
-import { planAfter } from './planning.js';
+import { dropSlotsHeldUp, planAfter } from './planning.js';
 import { holdOn, NOTHING } from './spec.js';
 
 const TRANSITIONS: Record<RunState, readonly RunState[]> = {
@@ -95,6 +95,7 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
 export function closeRun(change: Change, run: OpenRun, endTime: number): void {
   removeRun(change.job, run);
   if (run.trigger === 'schedule' && !run.isDetached) planAfter(change, run, endTime);
+  else if (!run.spansOutage) dropSlotsHeldUp(change, endTime);
 }
 
 export function endRun(change: Change, run: OpenRun, result: AttemptResult, endTime = change.now): void {

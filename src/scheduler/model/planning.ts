@@ -127,6 +127,19 @@ export function planAfter(change: Change, run: OpenRun, time: number, following?
   });
 }
 
+/** A slot that came during a run that was for no slot has waited. What `missed` drops of those was overlapped. */
+export function dropSlotsHeldUp(change: Change, time: number): void {
+  const { job, policy } = change;
+  const { position } = job.progress;
+  const { next } = position;
+  if (policy === null || next === null || next > time || job.spec.rules.missed === 'all') return;
+  const plan = applyPlan(change, () => {
+    const plan = planner.planDue(policy, position, next, time, job.spec.rules);
+    return { ...plan, dropped: plan.dropped && { ...plan.dropped, reason: 'overlap' as const } };
+  });
+  if (plan?.slot === null) countFrom(job, time);
+}
+
 /** Gives up the slots that are due and have not run, because of an edit. */
 export function leave(change: Change, reason: MissedReason): void {
   const { job, now, policy } = change;

@@ -2,7 +2,7 @@
 import { scheduleOf } from '../../policies/combinators/jitter.js';
 import { peek } from '../../runs/planner.js';
 import { appended, type Change } from './change.js';
-import type { BackfillRequest, Job, OpenRun, Request, SlotRange } from './job.js';
+import type { BackfillRequest, Job, Request, SlotRange } from './job.js';
 import { isHeldBack, openRun } from './open-runs.js';
 
 // Past this many, calls to `runNow` share one request and its time, so that the job's record stays small.
@@ -58,7 +58,7 @@ function afterFirst(change: Change, request: Request): Request | null {
   return ranges.length > 0 ? { ...request, ranges } : null;
 }
 
-export function openRequestedRun(change: Change, request: Request): OpenRun {
+export function openRequestedRun(change: Change, request: Request): void {
   const { job } = change;
   const slot = request.trigger === 'runNow' ? request.slot : (request.ranges[0]?.[0] ?? NaN);
   const run = openRun(job, slot, request.trigger, request.number, 0);
@@ -66,5 +66,4 @@ export function openRequestedRun(change: Change, request: Request): OpenRun {
   job.progress.requests = job.progress.requests.flatMap((other) =>
     other === request ? (afterFirst(change, other) ?? []) : other,
   );
-  return run;
 }
