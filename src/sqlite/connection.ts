@@ -1,105 +1,103 @@
-import { existsSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import type Driver from 'better-sqlite3';
-import { StorageError, TickwrightError } from '../errors/errors.js';
-import { messageOf } from '../errors/show.js';
-import { sleep } from '../time/clock.js';
-import { formatOf, migrate, notOurs } from './format.js';
+import { StorageError, StoreLostError } from '../errors/errors.js';
+import { hasCode, storageFault, whileBusy } from './faults.js';
+import { FileWatch } from './file-watch.js';
+import { openDatabase } from './open.js';
+import { Statements } from './statements.js';
 
-// SQLite waits for a lock with the event loop blocked, so it waits only briefly, and the rest of the waiting is done here.
-const BLOCKING_WAIT = 10;
-const PAUSE = 40;
+// A connection that was opened on a read-only file stays read-only, so after these it is opened afresh.
+const REOPEN_AFTER = ['SQLITE_READONLY', 'SQLITE_CANTOPEN', 'SQLITE_IOERR'];
 
-export function codeOf(error: unknown): string {
-  const { code, cause } = error as { code?: unknown; cause?: unknown };
-  return error instanceof StorageError ? codeOf(cause) : String(code);
-}
-
-/** The database file, opened when needed and opened afresh after a fault. */
+/** The open database. Before each use it checks that its files are still the ones that it opened. */
 export class Connection {
-  private database: Driver.Database | null = null;
-  private readonly statements = new Map<string, Driver.Statement>();
-  /** Counts the times that it has been opened. */
-  generation = 0;
+  readonly files = new FileWatch();
+  /** With links resolved, so that every path to one database leads to the same lock files. */
+  readonly realPath: string;
+  /** Why it can no longer be used. */
+  private ending: StorageError | StoreLostError | null = null;
+  private statements: Statements | null = null;
 
   constructor(
-    private readonly driver: typeof Driver,
-    readonly path: string,
-  ) {}
+    readonly driver: typeof Driver,
+    private readonly path: string,
+    private readonly onLost: () => void,
+  ) {
+    const database = openDatabase(driver, path);
+    this.realPath = realpathSync(path);
+    this.files.add(path);
+    this.adopt(database);
+  }
 
-  /** Runs `act`, which uses `statement`. */
-  use<Result>(act: (database: Driver.Database) => Result): Result {
+  get isUsable(): boolean {
+    return this.ending === null;
+  }
+
+  /** One try, which throws if the database is busy. */
+  use<Result>(act: (sql: Statements) => Result): Result {
     try {
-      return act((this.database ??= this.open()));
+      this.checkFiles();
+      return act(this.statements ?? this.adopt(openDatabase(this.driver, this.path)));
     } catch (cause) {
-      if (cause instanceof TickwrightError) throw cause;
-      if (codeOf(cause) === 'SQLITE_NOTADB') throw notOurs(this.path);
-      // A connection that was opened on a read-only file stays read-only.
-      if (!codeOf(cause).startsWith('SQLITE_BUSY') && !this.database?.inTransaction) this.close();
-      throw new StorageError(`SQLite failed on ${this.path}: ${messageOf(cause)}`, { cause });
+      if (REOPEN_AFTER.some((code) => hasCode(cause, code))) this.disconnect();
+      throw storageFault(this.path, cause);
     }
   }
 
-  /** As `use`, but waits about this long for another process to finish writing. */
-  async patiently<Result>(patience: number, act: (database: Driver.Database) => Result): Promise<Result> {
-    for (let waited = 0; ; waited += BLOCKING_WAIT + PAUSE) {
-      try {
-        return this.use(act);
-      } catch (error) {
-        if (!codeOf(error).startsWith('SQLITE_BUSY') || waited >= patience) throw error;
-        await sleep(PAUSE);
-      }
-    }
+  read<Result>(act: (sql: Statements) => Result): Promise<Result> {
+    return whileBusy(() => this.use(act));
   }
 
-  write<Result>(patience: number, act: () => Result): Promise<Result> {
-    return this.patiently(patience, (database) => {
-      this.statement('BEGIN IMMEDIATE').run();
-      try {
-        const result = act();
-        this.statement('COMMIT').run();
-        return result;
-      } finally {
-        if (database.inTransaction) this.statement('ROLLBACK').run();
-      }
-    });
-  }
-
-  statement<Row = unknown>(sql: string): Driver.Statement<unknown[], Row> {
-    let statement = this.statements.get(sql);
-    if (statement === undefined) this.statements.set(sql, (statement = this.use((database) => database.prepare(sql))));
-    return statement as Driver.Statement<unknown[], Row>;
+  write<Result>(act: (sql: Statements) => Result): Promise<Result> {
+    return this.read((sql) => sql.transaction(() => act(sql)));
   }
 
   close(): void {
-    this.statements.clear();
-    this.database?.close();
-    this.database = null;
-  }
-
-  private open(): Driver.Database {
-    // Closing a writable connection can rewrite the file, so one that may be someone else's is first looked at without.
-    if (existsSync(this.path)) this.lookAt();
-    const database = new this.driver(this.path, { timeout: BLOCKING_WAIT });
     try {
-      migrate(database);
-      database.pragma('synchronous = NORMAL');
-    } catch (error) {
-      database.close();
-      throw error;
+      this.checkFiles();
+    } catch {
+      // It has been closed as a lost database must be, or the files cannot be looked at.
     }
-    this.generation++;
-    return database;
+    this.ending = new StorageError(`${this.path} was closed by stop() while this call was under way.`);
+    this.disconnect();
   }
 
-  private lookAt(): void {
-    const database = new this.driver(this.path, { readonly: true, timeout: BLOCKING_WAIT });
+  private get logFiles(): [log: string, index: string] {
+    return [`${this.realPath}-wal`, `${this.realPath}-shm`];
+  }
+
+  private adopt(database: Driver.Database): Statements {
+    if (database.pragma('journal_mode', { simple: true }) === 'wal')
+      for (const path of this.logFiles) this.files.add(path);
+    return (this.statements = new Statements(database));
+  }
+
+  private disconnect(): void {
+    for (const path of this.logFiles) this.files.delete(path);
+    this.statements?.database.close();
+    this.statements = null;
+  }
+
+  private checkFiles(): void {
+    if (this.ending) throw this.ending;
+    const lost = this.files.findLost();
+    if (lost === undefined) return;
+    this.ending = new StoreLostError(
+      `${lost} was deleted or replaced while in use, so this scheduler runs and stores nothing more. Stop it, and start it again.`,
+    );
+    this.emptyLog();
+    this.disconnect();
+    this.onLost();
+    throw this.ending;
+  }
+
+  /** SQLite would apply the old file's log to a file that has taken its place, and so corrupt that. */
+  private emptyLog(): void {
     try {
-      formatOf(database);
-    } catch (error) {
-      // A crash while the file was first being made leaves a journal that only a writer can roll back.
-      if (codeOf(error) !== 'SQLITE_READONLY_ROLLBACK') throw error;
-    } finally {
-      database.close();
+      if (this.logFiles.every((path) => this.files.isIntact(path)))
+        this.statements?.database.pragma('wal_checkpoint(TRUNCATE)');
+    } catch {
+      // The loss is what matters, and that is reported.
     }
   }
 }

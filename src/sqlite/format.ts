@@ -1,30 +1,53 @@
-// The stored format. A release that changes it adds a migration here, and never edits an old one.
+// The stored format. A release that changes it raises FORMAT, and adds a migration.
 import type { Database } from 'better-sqlite3';
 import { StoreFormatError } from '../errors/errors.js';
+
+export const FORMAT = 2;
 
 // "TkWr", in the file's header.
 const APPLICATION_ID = 0x546b5772;
 
-/** The first makes version 1 from nothing, the second would make version 2 from version 1, and so on. */
-const MIGRATIONS = [
-  `CREATE TABLE jobs (
-     name TEXT PRIMARY KEY,
-     id TEXT NOT NULL,
-     version INTEGER NOT NULL,
-     handler TEXT,
-     wake_at INTEGER,
-     attention INTEGER NOT NULL,
-     progress TEXT,
-     spec TEXT NOT NULL
-   );
-   CREATE INDEX jobs_needing_attention ON jobs (attention) WHERE attention > 0;
-   CREATE TABLE history (
-     name TEXT NOT NULL,
-     number INTEGER NOT NULL,
-     entry TEXT NOT NULL,
-     PRIMARY KEY (name, number)
-   ) WITHOUT ROWID;`,
-];
+// Every run writes its row of `jobs` twice. So the spec, which may hold 1 MB, has a table of its own, and a running
+// job keeps the state 'scheduled', which spares the largest index. The other indexes hold only the rows that need them.
+const SCHEMA = `
+  CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    wake_at INTEGER,
+    state TEXT NOT NULL,
+    is_running INTEGER NOT NULL,
+    is_failing INTEGER NOT NULL,
+    is_cancelling INTEGER NOT NULL,
+    workers TEXT,
+    permits INTEGER NOT NULL,
+    queued_at INTEGER,
+    queue TEXT NOT NULL,
+    runs_on_start INTEGER NOT NULL,
+    limit_key TEXT,
+    limit_concurrency INTEGER,
+    progress TEXT NOT NULL
+  );
+  CREATE UNIQUE INDEX jobs_by_name ON jobs (name);
+  CREATE INDEX jobs_by_state ON jobs (state, name);
+  CREATE INDEX jobs_by_wake_time ON jobs (queue, wake_at) WHERE wake_at IS NOT NULL;
+  CREATE INDEX jobs_by_worker ON jobs (workers) WHERE workers IS NOT NULL;
+  CREATE INDEX jobs_running ON jobs (name) WHERE is_running;
+  CREATE INDEX jobs_failing ON jobs (name) WHERE is_failing;
+  CREATE INDEX jobs_cancelling ON jobs (name) WHERE is_cancelling;
+  CREATE INDEX jobs_run_on_start ON jobs (name) WHERE runs_on_start;
+  CREATE INDEX jobs_with_permits ON jobs (limit_key, permits) WHERE permits > 0;
+  CREATE INDEX jobs_in_line ON jobs (limit_key, queued_at) WHERE queued_at IS NOT NULL;
+  CREATE TABLE specs (id INTEGER PRIMARY KEY, spec TEXT NOT NULL);
+  CREATE TABLE history (
+    id INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    entry TEXT NOT NULL,
+    PRIMARY KEY (id, number)
+  ) WITHOUT ROWID;
+  CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+  PRAGMA application_id = ${APPLICATION_ID};
+  PRAGMA user_version = ${FORMAT};`;
 
 export function notOurs(path: string): StoreFormatError {
   return new StoreFormatError(
@@ -42,21 +65,13 @@ export function formatOf(database: Database): number {
     )
     .get() ?? { id: 0, version: 0, objects: 0 };
   if (id === 0 && version === 0 && objects === 0) return 0;
-  if (id !== APPLICATION_ID) throw notOurs(database.name);
-  if (version <= MIGRATIONS.length) return version;
+  if (id !== APPLICATION_ID || version < 1) throw notOurs(database.name);
+  if (version <= FORMAT) return version;
   throw new StoreFormatError(
-    `${database.name} has format ${version}, and this release reads up to ${MIGRATIONS.length}, so it has been left as it is. Upgrade Tickwright.`,
+    `${database.name} has format ${version}, and this release reads up to ${FORMAT}, so it has been left as it is. Upgrade Tickwright.`,
   );
 }
 
-export function migrate(database: Database): void {
-  if (formatOf(database) === MIGRATIONS.length) return;
-  database.pragma('journal_mode = WAL');
-  database
-    .transaction(() => {
-      for (const migration of MIGRATIONS.slice(formatOf(database))) database.exec(migration);
-      database.pragma(`application_id = ${APPLICATION_ID}`);
-      database.pragma(`user_version = ${MIGRATIONS.length}`);
-    })
-    .immediate();
+export function createTables(database: Database): void {
+  database.exec(SCHEMA);
 }

@@ -5,11 +5,13 @@
  */
 import { resolve } from 'node:path';
 import { checkName, invalid } from '../errors/checks.js';
-import type { Backend } from '../scheduler/store/store.js';
+import { type Backend, backendOf } from '../scheduler/store/store.js';
+import { SqliteStore } from './sqlite-store.js';
 
 /** A backend on one SQLite file, which several processes on one machine may share. It needs `better-sqlite3`. */
 export function sqlite(path: string): Backend {
   if (checkName('The path', path) === ':memory:')
     throw invalid('The path', 'a file (for memory, leave the backend out)', path);
-  throw new Error('to do');
+  const file = resolve(path);
+  return backendOf(true, (host) => new SqliteStore(file, host));
 }

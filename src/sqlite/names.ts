@@ -1,0 +1,30 @@
+import type { NameFilter } from '../scheduler/store/store.js';
+import type { Statements } from './statements.js';
+
+// One lower bound, so that the search always starts from it. No text in UTF-8 has the byte FF.
+const IN_RANGE = "name >= max(:prefix, :after) AND name != :after AND name < :prefix || x'ff'";
+
+/** The index to walk, which SQLite cannot choose well with no statistics. */
+function indexFor({ state, failing, runOnStart }: NameFilter): string {
+  if (runOnStart) return 'jobs_run_on_start';
+  if (state === 'running') return 'jobs_running';
+  if (failing && state !== 'faulted') return 'jobs_failing';
+  return state === undefined ? 'jobs_by_name' : 'jobs_by_state';
+}
+
+function conditionFor(state: NameFilter['state']): string {
+  if (state === undefined) return "state != 'removed'";
+  if (state === 'running') return 'is_running';
+  return state === 'scheduled' ? 'state = :state AND NOT is_running' : 'state = :state';
+}
+
+/** In the order of their UTF-8 bytes. */
+export function readNames(sql: Statements, filter: NameFilter, after: string, limit: number): string[] {
+  const { prefix = '', state, failing, runOnStart } = filter;
+  const common = `${IN_RANGE}${failing ? ' AND is_failing' : ''}${runOnStart ? ' AND runs_on_start' : ''}`;
+  const select = (index: string, condition: string): string =>
+    `SELECT name FROM jobs INDEXED BY ${index} WHERE ${condition} AND ${common}`;
+  const members = state === undefined ? '' : `UNION ALL ${select('jobs_by_state', "state = 'member'")}`;
+  const query = `${select(indexFor(filter), conditionFor(state))} ${members} ORDER BY name LIMIT :limit`;
+  return sql.texts(query, { prefix, after, state, limit });
+}

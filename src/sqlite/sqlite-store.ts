@@ -1,0 +1,170 @@
+import { StorageError } from '../errors/errors.js';
+import type { StoredEntry } from '../scheduler/model/history.js';
+import type { Job } from '../scheduler/model/job.js';
+import type { Write } from '../scheduler/model/summary.js';
+import type {
+  ClaimResult,
+  Decide,
+  NameFilter,
+  Selector,
+  Store,
+  StoreHost,
+  UpdateOptions,
+} from '../scheduler/store/store.js';
+import type { Clock } from '../time/clock.js';
+import { Connection } from './connection.js';
+import { loadDriver } from './driver.js';
+import { dueJobs, firstWakes } from './due-jobs.js';
+import { storageFault, whileBusy } from './faults.js';
+import { readHistory } from './history.js';
+import { isStored, readJob, readJobs, writeJob } from './jobs.js';
+import { isBeingMigrated, migrate } from './migrate.js';
+import { readNames } from './names.js';
+import { formatOfFile } from './open.js';
+import { grantPermits } from './permits.js';
+import { startPolling } from './poll.js';
+import type { Statements } from './statements.js';
+import { Workers } from './workers.js';
+
+/** Jobs in one file. Every started process claims from it, each in a write transaction. */
+export class SqliteStore implements Store {
+  readonly clock: Clock;
+  readonly isLocal = true;
+  readonly joinsTransactions = false;
+  readonly batchSize = 500;
+  private opened: { readonly connection: Connection; readonly workers: Workers } | null = null;
+  private stopPolling: (() => void) | null = null;
+
+  constructor(
+    private readonly path: string,
+    private readonly host: StoreHost,
+  ) {
+    this.clock = host.clock;
+  }
+
+  get worker(): string | null {
+    return this.opened?.workers.ownId ?? null;
+  }
+
+  async open(): Promise<void> {
+    const { path, host } = this;
+    const driver = await loadDriver();
+    const connect = (): Connection => {
+      if (formatOfFile(driver, path) === 1) migrate(driver, path, host);
+      return new Connection(driver, path, () => this.abortRuns());
+    };
+    try {
+      const connection = await whileBusy(connect, () => isBeingMigrated(driver, path));
+      this.opened = { connection, workers: new Workers(connection) };
+    } catch (cause) {
+      throw storageFault(path, cause);
+    }
+  }
+
+  async join(): Promise<void> {
+    const { connection, workers } = this.parts;
+    await connection.write(() => workers.join());
+    this.stopPolling ??= startPolling(connection, workers, this.host);
+  }
+
+  close(): Promise<void> {
+    this.stopPolling?.();
+    this.opened?.connection.close();
+    this.opened?.workers.leave();
+    this.opened = this.stopPolling = null;
+    return Promise.resolve();
+  }
+
+  async claim(selector: Selector, limit: number, decide: Decide<Job>): Promise<ClaimResult> {
+    const earliest = (sql: Statements, after: number): number =>
+      firstWakes(sql, selector, after).reduce((least, [, time]) => Math.min(least, time), Infinity);
+    const nextWake = await this.parts.connection.read((sql) => {
+      const first = earliest(sql, -Infinity);
+      // With nothing due, the write lock is left to others.
+      if (first > this.clock.now()) return first;
+      return sql.transaction(() => {
+        const now = this.clock.now();
+        const jobs = dueJobs(sql, selector, now, limit);
+        const writes = jobs.map((job, index) => this.write(sql, decide(job, index)));
+        if (this.grant(sql, writes) || jobs.length === limit) return now;
+        // Any job that is still due, and was not just written, is one that the selector skips.
+        return writes.reduce((least, write) => Math.min(least, write?.wakeAt ?? Infinity), earliest(sql, now));
+      });
+    });
+    return { nextWake: nextWake === Infinity ? null : nextWake };
+  }
+
+  async update(names: readonly string[], decide: Decide<Job | null>, options: UpdateOptions = {}): Promise<void> {
+    const hasGranted = await this.parts.connection.write((sql) => {
+      const writes = names.map((name, index) => {
+        const expected = options.expected?.[index];
+        const isUsable = expected === null || (expected !== undefined && isStored(expected));
+        const unread = isUsable ? this.write(sql, decide(expected, index)) : null;
+        return unread ?? this.write(sql, decide(readJob(sql, name), index));
+      });
+      return this.grant(sql, writes);
+    });
+    if (hasGranted) this.host.wake();
+  }
+
+  async read(names: readonly string[]): Promise<(Job | null)[]> {
+    return this.parts.connection.read((sql) => readJobs(sql, names));
+  }
+
+  async names(filter: NameFilter, after: string, limit: number): Promise<string[]> {
+    return this.parts.connection.read((sql) => readNames(sql, filter, after, limit));
+  }
+
+  async history(name: string, limit: number): Promise<StoredEntry[]> {
+    return this.parts.connection.read((sql) => readHistory(sql, name, limit));
+  }
+
+  hasLease(worker: string): boolean {
+    return worker === this.worker && this.parts.connection.isUsable;
+  }
+
+  async hasLiveWorker(): Promise<boolean> {
+    const { connection, workers } = this.parts;
+    return connection.read(() => workers.hasLive());
+  }
+
+  async abandoned(): Promise<{ name: string; worker: string }[]> {
+    const { connection, workers } = this.parts;
+    return connection.read((sql) => workers.abandoned(sql, this.batchSize));
+  }
+
+  async cancelling(): Promise<string[]> {
+    return this.parts.connection.read((sql) =>
+      sql.texts('SELECT name FROM jobs INDEXED BY jobs_cancelling WHERE is_cancelling'),
+    );
+  }
+
+  async updateClockMark(decide: (mark: string | null) => string): Promise<void> {
+    await this.parts.connection.write((sql) => {
+      const [mark = null] = sql.texts("SELECT value FROM settings WHERE key = 'clock'");
+      sql.run("INSERT OR REPLACE INTO settings VALUES ('clock', ?)", decide(mark));
+    });
+  }
+
+  private get parts(): NonNullable<typeof this.opened> {
+    if (this.opened === null)
+      throw new StorageError(`${this.path} was closed by stop() while this call was under way.`);
+    return this.opened;
+  }
+
+  /** Gives the write if it was made. */
+  private write(sql: Statements, write: Write | null): Write | null {
+    return write && writeJob(sql, write, this.host.historyLimit) ? write : null;
+  }
+
+  private grant(sql: Statements, writes: readonly (Write | null)[]): boolean {
+    const keys = new Set<string>();
+    for (const write of writes) if (write) for (const key of write.limitKeys) keys.add(key);
+    return grantPermits(sql, keys, this.clock.now());
+  }
+
+  /** Once a file is lost, other processes take this one for dead or know nothing of it, and may run its jobs. */
+  private abortRuns(): void {
+    if (this.worker !== null) this.host.leaseLost(this.worker);
+  }
+}
