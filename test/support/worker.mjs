@@ -1,10 +1,11 @@
 // A process for tests to start, block and kill. It notes each start and end of a run in a file that outlives it.
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { policyFromJSON, Scheduler } from 'tickwright';
+import { daily, policyFromJSON, Scheduler } from 'tickwright';
 import { backendFor } from './backends.mjs';
 
-const { store, log, jobs, skew = 0, options = {} } = JSON.parse(process.argv[2]);
+// `jobs` are added and `handlers` are defined, each by name. `skew` moves the clock.
+const { store, log, jobs, handlers = {}, skew = 0, options = {} } = JSON.parse(process.argv[2]);
 const realNow = Date.now;
 Date.now = () => realNow() + skew;
 
@@ -14,22 +15,29 @@ const backend = await backendFor(store);
 const scheduler = new Scheduler({ backend, historyLimit: 100_000, ...options });
 scheduler.on('error', (error, _, name) => note('error', { name, code: error.code, message: error.message }));
 
-for (const [name, { policy, takes = 0, blocks = 0, blocksAtRun = 1, fails = false, ...jobOptions }] of Object.entries(
-  jobs,
-)) {
+/** Takes out the settings that say how the handler behaves, and gives it with the rest. */
+function handlerFrom({ takes = 0, heedsSignal = false, blocks = 0, blocksAtRun = 1, fails = false, ...rest }) {
   let runs = 0;
-  const handler = async ({ id, scheduledTime, signal }) => {
+  const handler = async ({ name, id, scheduledTime, signal, data }) => {
     note('start', { name, id, slot: +scheduledTime, early: Date.now() < scheduledTime });
+    if (data?.killsProcess) process.kill(process.pid, 'SIGKILL');
     signal.onabort = () => note('abort', { name, id });
     // So that it blocks with the run under way, and not while it is being started.
     await Promise.resolve();
     if (++runs === blocksAtRun) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blocks);
     if (fails) throw new Error('It failed.');
-    if (takes > 0) await sleep(takes);
+    if (takes > 0) await sleep(takes, undefined, heedsSignal ? { signal } : {});
     note('end', { name, id });
   };
-  scheduler.add(name, handler, policyFromJSON(policy), jobOptions);
+  return [handler, rest];
 }
-process.on('SIGTERM', () => scheduler.stop());
+
+for (const [name, settings] of Object.entries(handlers)) scheduler.define(name, handlerFrom(settings)[0]);
+for (const [name, { policy, ...settings }] of Object.entries(jobs)) {
+  const [handler, jobOptions] = handlerFrom(settings);
+  // Text is a time of day, in the host's zone.
+  scheduler.add(name, handler, typeof policy === 'string' ? daily(policy) : policyFromJSON(policy), jobOptions);
+}
+process.on('SIGTERM', () => (note('stopping'), scheduler.stop()));
 await scheduler.start();
 note('ready');
