@@ -1,4 +1,4 @@
-import { type Clock, STILL_WAITING } from './clock.js';
+import { afterThisTurn, type Clock, isRealTime, STILL_WAITING, systemClock } from './clock.js';
 import { MINUTE } from './units.js';
 
 // Timers stand still while a machine sleeps and know nothing of the wall clock, so none is trusted for longer.
@@ -18,9 +18,15 @@ export interface AlarmOwner {
   clockSetBack(step: number, due: number): void;
 }
 
+/**
+ * The alarms that have been armed while others were ringing, or null at other times. Setting a timer takes as long as
+ * a short run, so theirs are set when the rest have rung.
+ */
+let postponed: Alarm[] | null = null;
+
 /** One re-armed timer that never rings early, however long the wait. */
 export class Alarm {
-  private handle: unknown;
+  private handle: unknown = null;
   /** Null while the alarm is not armed. */
   private due: number | null = null;
   // Never null, so that V8 updates it in place and a wait leaves no boxed number behind.
@@ -34,25 +40,40 @@ export class Alarm {
   }
 
   arm(due: number, now: number): void {
-    const { clock, unref } = this.owner.settings;
     this.disarm();
+    this.due = due;
+    if (postponed !== null && this.owner.settings.clock === systemClock) postponed.push(this);
+    else this.setTimer(due, now);
+  }
+
+  disarm(): void {
+    if (this.handle !== null) this.owner.settings.clock.clearTimeout(this.handle);
+    this.due = this.handle = null;
+  }
+
+  private setTimer(due: number, now: number): void {
+    const { clock, unref } = this.owner.settings;
     const delay = Math.min(Math.max(Math.ceil(due - now), 0), LONGEST_WAIT);
     this.handle = clock.setTimeout(this.onTimer, delay);
-    this.due = due;
     this.expectedWake = now + delay;
     if (unref) (this.handle as { unref?: () => void } | undefined)?.unref?.();
   }
 
-  disarm(): void {
-    if (this.due === null) return;
-    this.owner.settings.clock.clearTimeout(this.handle);
-    this.due = this.handle = null;
+  private static setPostponed(this: void): void {
+    const alarms = postponed ?? [];
+    postponed = null;
+    for (const alarm of alarms)
+      if (alarm.due !== null && alarm.handle === null) alarm.setTimer(alarm.due, systemClock.now());
   }
 
   private wake(): typeof STILL_WAITING | undefined {
     const { due, owner } = this;
     if (due === null) return undefined;
     this.due = this.handle = null;
+    if (postponed === null && isRealTime(owner.settings.clock)) {
+      postponed = [];
+      afterThisTurn(Alarm.setPostponed);
+    }
     const now = owner.settings.clock.now();
     const step = this.expectedWake - now;
     if (step > TIMER_TOLERANCE) owner.clockSetBack(step, due);

@@ -82,7 +82,12 @@ export function within(limit: number, work: Promise<unknown>): Promise<boolean> 
 
 /** Lets the event loop go round once. */
 export function breathe(): Promise<void> {
-  return new Promise((resolve) => real.setImmediate(resolve));
+  return new Promise(afterThisTurn);
+}
+
+/** As `setImmediate`, which fake timers may have replaced. */
+export function afterThisTurn(callback: () => void): void {
+  real.setImmediate(callback);
 }
 
 /** As `process.nextTick`, which fake timers may have replaced. */

@@ -96,8 +96,8 @@ test('a job does just what a task does, through failures, sleep and clocks that 
     const options = { ...given, stopOnError: false };
     const policies = fitting(options, [...SCHEDULES, ...TIMERS]);
     const [task, job] = await contenders(policies[choice % policies.length], options, attempts);
-    // After sleep, a run is cancelled within a minute, but each notices at its own moment.
-    const jumpBy = (jump) => (options.overlap ? Math.min(jump, 0) : jump);
+    // Each notices a jump at its own moment, which decides when a run is cancelled.
+    const jumpBy = (jump) => (options.overlap ? 0 : jump);
     for (const { clock } of [task, job])
       for (const [wait, jump] of steps) await clock.advance(wait).then(() => clock.jump(jumpBy(jump)));
     expect([job.log, job.dropped]).toEqual([task.log, task.dropped]);

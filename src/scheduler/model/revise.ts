@@ -46,7 +46,7 @@ export function revise(change: Change, changes: SpecChanges, since: number, rest
   )
     countFrom(job, since, isNewPolicy && hold === null);
   if (hold !== null && oldHold === null) endAllRetries(change);
-  if (isNewPeriod || spec.rules.overlap !== old.rules.overlap) resetCancelTimes(change, now);
+  if (isNewPeriod || spec.rules.overlap !== old.rules.overlap) resetCancelTimes(change);
 }
 
 function pastOf({ job }: Change, old: Spec): Period[] {
@@ -91,8 +91,8 @@ export function reconsiderMembers(change: Change): void {
   }
 }
 
-function resetCancelTimes(change: Change, now: number): void {
-  const { job, policy } = change;
+export function resetCancelTimes(change: Change): void {
+  const { job, now, policy } = change;
   const time =
     policy && holdOn(job.spec) === null ? cancelTime(policy, job.progress.position, now, job.spec.rules) : null;
   for (const run of job.progress.runs) if (run.startTime !== null && !run.isCancelled) run.cancelAt = time ?? undefined;

@@ -4,6 +4,7 @@ import { isFromWrongClock } from '../../runs/position.js';
 import { CORRECTION } from '../../time/clock.js';
 import type { Change } from './change.js';
 import { countFrom, follow, isTimed } from './planning.js';
+import { resetCancelTimes } from './revise.js';
 import { ABSENT, holdOn } from './spec.js';
 
 /** @param observed - How far the clock went back, if this process saw that. Otherwise the job's own record tells. */
@@ -19,13 +20,13 @@ export function followClockBack(change: Change, observed: number | null): void {
   for (const run of progress.runs) {
     change.isDirty = true;
     if (run.resumeAt !== undefined) run.resumeAt -= step;
-    if (isCorrection && run.cancelAt !== undefined) run.cancelAt = undefined;
   }
   if (isCorrection) {
     change.isDirty = true;
     const past = spec.past.filter(({ from }) => from < now);
     if (spec.since > now) job.spec = { ...spec, addedAt: Math.min(spec.addedAt, now), since: now, past };
     if (!policy?.relative && (position.cursor ?? now) > now) position.cursor = null;
+    resetCancelTimes(change);
   }
   if (!isTimed(job) || holdOn(spec) !== null) return;
   if (question !== null) {
