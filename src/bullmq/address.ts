@@ -1,12 +1,12 @@
 import { hasMethod, isRecord } from '../errors/checks.js';
-import { InvalidArgumentError, StorageError, TickwrightError } from '../errors/errors.js';
-import { messageOf, withoutPasswords } from '../errors/show.js';
+import { InvalidArgumentError } from '../errors/errors.js';
+import { serverFault } from '../errors/server-fault.js';
 
-const EXPECTED = 'connection must be a redis://, rediss:// or postgres:// URL, or options for ioredis or pg';
+const EXPECTED = 'connection must be a redis:// or rediss:// URL, or options for ioredis';
 
 function parse(url: unknown): URL {
   // The text is never shown, since it may hold a password.
-  if (typeof url === 'string' && URL.canParse(url) && /^(rediss?|postgres(ql)?):\/\//.test(url)) return new URL(url);
+  if (typeof url === 'string' && URL.canParse(url) && /^rediss?:\/\//.test(url)) return new URL(url);
   throw new InvalidArgumentError(`${EXPECTED}. In a URL, write the special characters of a password as %XX.`);
 }
 
@@ -16,7 +16,7 @@ function decoded(text: string): string {
 
 /** Where the server is. Its fields are private, so that printing a backend shows no password. */
 export class Address {
-  readonly server: 'Redis' | 'PostgreSQL';
+  readonly #url: string | null;
   readonly #options: Record<string, unknown>;
   readonly #secrets: string[];
   readonly #place: string;
@@ -29,14 +29,18 @@ export class Address {
     }
     const { url: plainUrl, connectionString, ...rest } = isRecord(connection) ? connection : { url: connection ?? '' };
     const text = plainUrl ?? connectionString;
+    if (typeof text === 'string' ? /^postgres(ql)?:/.test(text) : 'database' in rest) {
+      throw new InvalidArgumentError(
+        "bullmq() no longer runs on PostgreSQL. Use postgres({ connection, name }) from 'tickwright/postgres', which imports the jobs of the same name when it first opens.",
+      );
+    }
     const url = text === undefined ? null : parse(text);
-    const isPostgres = url ? url.protocol.startsWith('postgres') : 'database' in rest;
-    this.server = isPostgres ? 'PostgreSQL' : 'Redis';
     if (rest.keyPrefix ?? url?.searchParams.get('keyPrefix'))
       throw new InvalidArgumentError(
         "BullMQ does not work with ioredis's keyPrefix. Keep schedulers apart with name instead.",
       );
-    this.#options = url ? { ...rest, [isPostgres ? 'connectionString' : 'url']: text } : rest;
+    this.#url = url && (text as string);
+    this.#options = rest;
     const passwords = [
       rest.password,
       rest.sentinelPassword,
@@ -48,24 +52,19 @@ export class Address {
     this.#place = url?.host ?? [rest.path ?? rest.host ?? 'localhost', rest.port].filter(Boolean).map(String).join(':');
   }
 
+  get url(): string | null {
+    return this.#url;
+  }
+
   get options(): Record<string, unknown> {
     return this.#options;
   }
 
   get label(): string {
-    return `${this.server} at ${this.#place}`;
+    return `Redis at ${this.#place}`;
   }
 
-  /** It has no `cause`: a driver's error can carry the command that it sent, password and all. */
   fault(error: unknown, what = 'failed'): Error {
-    if (error instanceof TickwrightError) return error;
-    // Under Jest, an AggregateError that Node throws belongs to another realm.
-    const reason = isRecord(error) && Array.isArray(error.errors) ? (error.errors[0] as unknown) : error;
-    const message = messageOf(reason).replace(
-      /^Stream isn't writeable.*/,
-      'the connection is down, and is being made again',
-    );
-    const text = this.#secrets.reduce((text, secret) => text.replaceAll(secret, '***'), withoutPasswords(message));
-    return new StorageError(`${this.label} ${what}: ${text}`);
+    return serverFault(`${this.label} ${what}`, error, this.#secrets);
   }
 }

@@ -1,16 +1,19 @@
 /**
- * The same jobs across many machines, on Redis or PostgreSQL.
+ * The same jobs across many machines, on Redis.
  *
  * @module tickwright/bullmq
  */
 import { checkName, checkOptions, invalid } from '../errors/checks.js';
-import type { Backend } from '../scheduler/store/store.js';
+import { InvalidArgumentError } from '../errors/errors.js';
+import { type Backend, backendOf } from '../scheduler/store/store.js';
+import { systemClock } from '../time/clock.js';
 import { type Duration, toInterval } from '../time/duration.js';
 import { DAY, SECOND } from '../time/units.js';
 import { Address } from './address.js';
+import { RedisStore } from './redis-store.js';
 
 export interface BullMqOptions {
-  /** A `redis://`, `rediss://` or `postgres://` URL; options for ioredis; or options for pg, with a `database` or `connectionString`. */
+  /** A `redis://` or `rediss://` URL, or options for ioredis. */
   connection: string | object;
   /** Schedulers with the same name share their jobs. Default: `'tickwright'`. */
   name?: string;
@@ -26,10 +29,20 @@ function toTiming(what: string, duration: Duration): number {
   return timing;
 }
 
-/** A backend on BullMQ. It needs `bullmq`, and `ioredis` or `pg`. */
+/** A backend on Redis. It needs the packages `bullmq` and `ioredis`. */
 export function bullmq(options: BullMqOptions): Backend {
   checkOptions('bullmq', options, ['connection', 'name', 'lockDuration', 'stalledInterval']);
   const { connection, name = 'tickwright', lockDuration = 30 * SECOND, stalledInterval = 10 * SECOND } = options;
   if (!/^[\w-]{1,40}$/.test(checkName('name', name))) throw invalid('name', 'up to 40 letters, digits, - and _', name);
-  throw new Error('to do');
+  const settings = {
+    address: new Address(connection),
+    name,
+    lockDuration: toTiming('lockDuration', lockDuration),
+    stalledInterval: toTiming('stalledInterval', stalledInterval),
+  };
+  return backendOf(true, (host) => {
+    if (host.clock !== systemClock)
+      throw new InvalidArgumentError("Jobs on Redis go by the server's clock, and cannot follow another. Leave clock out.");
+    return new RedisStore(host, settings);
+  });
 }

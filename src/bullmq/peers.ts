@@ -1,17 +1,20 @@
 import type * as Bull from 'bullmq';
+import type { Redis } from 'ioredis';
 import { peerFault } from '../errors/peer.js';
-import type { Address } from './address.js';
 
-/** BullMQ loads the server's client itself. It is loaded here first, so that a missing one is named. */
-export async function loadPeers(server: Address['server']): Promise<typeof Bull> {
+export interface Peers {
+  readonly bull: typeof Bull;
+  readonly Redis: typeof Redis;
+}
+
+export async function loadPeers(): Promise<Peers> {
   let peer = 'bullmq';
   try {
     const bull = await import('bullmq');
-    peer = server === 'Redis' ? 'ioredis' : 'pg';
-    // esbuild looks for an `await` directly before each `import()`.
-    if (server === 'Redis') await import('ioredis');
-    else await import('pg');
-    return bull;
+    peer = 'ioredis';
+    // Early releases of ioredis 5 have no named export for the class.
+    const { default: ioredis } = await import('ioredis');
+    return { bull, Redis: ioredis as unknown as typeof Redis };
   } catch (cause) {
     throw peerFault(peer, cause);
   }

@@ -1,0 +1,121 @@
+import { randomUUID } from 'node:crypto';
+import type { Job, Queue, Worker } from 'bullmq';
+import { monotonicNow, realClock } from '../time/clock.js';
+import type { Link } from './link.js';
+
+const QUEUE = 'workers';
+
+export interface LeaseEvents {
+  /** Others may take this worker for dead. */
+  lost(worker: string): void;
+  /** BullMQ has found another worker's job stalled. */
+  stalled(): void;
+}
+
+/**
+ * Each started process holds the lock on one BullMQ job, whose id is its name. A worker is alive while that job is
+ * active, and dead once BullMQ has found it stalled. No job is held twice, so a name never comes back to life.
+ */
+export class Lease {
+  private job: Job | null = null;
+  private isLost = true;
+  private expiresAt = 0;
+  private timer: unknown;
+  private fetcher: Worker | null = null;
+  private readonly queue: Queue;
+
+  constructor(
+    private readonly link: Link,
+    private readonly events: LeaseEvents,
+  ) {
+    this.queue = link.queue(QUEUE) as Queue;
+  }
+
+  /** The last name that this process has had, even if it has lost it. */
+  get worker(): string | null {
+    return this.job?.id ?? null;
+  }
+
+  get isHeld(): boolean {
+    return !this.isLost && monotonicNow() < this.expiresAt;
+  }
+
+  liveWorkers(): Promise<string[]> {
+    return this.link.call(() => this.queue.getRanges(['active'], 0, -1));
+  }
+
+  /** Extends the lease or, if that has been lost, takes a new one. It says whether it took one. */
+  renew(): Promise<boolean> {
+    return this.link.call(async () => {
+      if (await this.extend()) return false;
+      this.lose();
+      await this.release();
+      await this.acquire();
+      return true;
+    });
+  }
+
+  lose(): void {
+    if (this.isLost) return;
+    this.isLost = true;
+    realClock.clearTimeout(this.timer);
+    this.events.lost(this.worker ?? '');
+  }
+
+  /** Ends the job, so that nobody has to wait for it to stall. */
+  async release(): Promise<void> {
+    this.isLost = true;
+    realClock.clearTimeout(this.timer);
+    if (this.job) await this.dispose(this.job);
+  }
+
+  private async extend(): Promise<boolean> {
+    const { job } = this;
+    const askedAt = monotonicNow();
+    const isExtended = this.isHeld && (await job?.extendLock(job.token ?? '', this.link.settings.lockDuration));
+    if (!isExtended || this.isLost) return false;
+    this.confirmed(askedAt);
+    return true;
+  }
+
+  private async acquire(): Promise<void> {
+    const fetcher = this.fetcher ?? (await this.watchForStalls());
+    for (;;) {
+      const askedAt = monotonicNow();
+      // The types leave out that there may be no job.
+      const job = (await fetcher.getNextJob(randomUUID(), { block: false })) as Job | undefined;
+      if (job === undefined)
+        await this.queue.add('worker', {}, { jobId: randomUUID(), removeOnComplete: true, removeOnFail: true });
+      else if (job.attemptsStarted > 1) await this.dispose(job);
+      else {
+        [this.job, this.isLost] = [job, false];
+        this.confirmed(askedAt);
+        return;
+      }
+    }
+  }
+
+  private async watchForStalls(): Promise<Worker> {
+    const fetcher = (this.fetcher = this.link.manualWorker(QUEUE));
+    fetcher.on('stalled', (id) => {
+      this.events.stalled();
+      // If this fails, the next process to join disposes of it.
+      this.queue.remove(id).catch(() => undefined);
+    });
+    await fetcher.startStalledCheckTimer();
+    return fetcher;
+  }
+
+  /** A job is completed under its lock, and can be removed only when that has run out. */
+  private async dispose(job: Job): Promise<void> {
+    await job.moveToCompleted(null, job.token ?? '', false).catch(() => this.queue.remove(job.id ?? ''));
+  }
+
+  /** A worker that is blocked or cut off hears nothing, and must go by the time. */
+  private confirmed(askedAt: number): void {
+    this.expiresAt = askedAt + this.link.settings.lockDuration;
+    realClock.clearTimeout(this.timer);
+    this.timer = realClock.setTimeout(() => this.lose(), Math.max(this.expiresAt - monotonicNow(), 0));
+    (this.timer as NodeJS.Timeout).unref();
+  }
+}

@@ -1,0 +1,192 @@
+import type { Queue, Worker } from 'bullmq';
+import type { Redis, RedisOptions } from 'ioredis';
+import { messageOf } from '../errors/show.js';
+import { within } from '../time/clock.js';
+import { SECOND } from '../time/units.js';
+import type { Address } from './address.js';
+import { loadPeers, type Peers } from './peers.js';
+
+const CONNECT_TIMEOUT = 5 * SECOND;
+const COMMAND_TIMEOUT = 10 * SECOND;
+const RECONNECT_AFTER = 250;
+const CLOSE_TIMEOUT = SECOND;
+const DISCONNECT_TIMEOUT = 100;
+const EVENTS_KEPT = 100;
+
+/** Commands fail at once while the server is away, so that a caller is told and does not hang. */
+const FAIL_FAST = {
+  enableOfflineQueue: false,
+  autoResendUnfulfilledCommands: false,
+  maxRetriesPerRequest: 0,
+  commandTimeout: COMMAND_TIMEOUT,
+};
+/** A BullMQ worker whose commands fail at once tries them again without ever yielding. */
+const WAIT_FOR_SERVER = { enableOfflineQueue: true, maxRetriesPerRequest: null, commandTimeout: undefined };
+
+/** How ioredis says that a command met a closed connection. It speaks of options that the user never set. */
+const CONNECTION_DOWN = /^(Stream isn't writeable|Reached the max retries|Command aborted)/;
+
+export interface Settings {
+  readonly address: Address;
+  readonly name: string;
+  readonly lockDuration: number;
+  readonly stalledInterval: number;
+}
+
+const isFromReplica = (error: unknown): boolean => /\bREADONLY\b/.test(messageOf(error));
+const ignore = (): void => undefined;
+
+/** The connections to the server and BullMQ's objects on them, from one `open` until its `close`. */
+export class Link {
+  /** For everything that does not block. */
+  readonly redis: Redis;
+  isClosed = false;
+  private readonly clients: Redis[] = [];
+  private readonly closers: (() => Promise<void>)[] = [];
+
+  private constructor(
+    private readonly peers: Peers,
+    readonly settings: Settings,
+    private readonly onFault: (error: Error) => void,
+  ) {
+    this.redis = this.newClient(FAIL_FAST);
+  }
+
+  static async open(settings: Settings, onFault: (error: Error) => void): Promise<Link> {
+    const link = new Link(await loadPeers(), settings, onFault);
+    try {
+      await link.connect(link.redis);
+    } catch (error) {
+      await link.close();
+      throw error;
+    }
+    return link;
+  }
+
+  /** A further connection, for a command that blocks. */
+  async connectAnother(): Promise<Redis> {
+    const client = await this.connect(this.newClient(FAIL_FAST));
+    // Only a write finds out that a server has become a replica, so this one follows the connection that writes.
+    this.redis.on('ready', () => client.status === 'ready' && client.disconnect(true));
+    return client;
+  }
+
+  queue<Data>(suffix: string): Queue<Data, unknown, string, Data, unknown, string> {
+    const queue = new this.peers.bull.Queue<Data, unknown, string, Data, unknown, string>(this.queueName(suffix), {
+      connection: this.redis,
+      streams: { events: { maxLen: EVENTS_KEPT } },
+      // The first queue checks the server's version and eviction policy, for them all.
+      skipVersionCheck: this.closers.length > 0,
+    });
+    this.closers.push(() => queue.close());
+    return queue.on('error', ignore);
+  }
+
+  /** A worker that takes a job only when it is told to, and so needs no connection of its own. */
+  manualWorker(suffix: string, stalledInterval = this.settings.stalledInterval): Worker {
+    const { bull } = this.peers;
+    const { lockDuration } = this.settings;
+    const worker = new bull.Worker(
+      this.queueName(suffix),
+      null,
+      { connection: this.redis, skipVersionCheck: true, lockDuration, stalledInterval, maxStalledCount: 2 ** 30 },
+      (name, options) => bull.createRedisBackend(name, options),
+    );
+    this.closers.push(() => worker.close(true));
+    return worker.on('error', ignore);
+  }
+
+  /** Has BullMQ deliver a queue's jobs until the link is closed. */
+  async runWorker<Data>(suffix: string, process: (data: Data) => Promise<void>): Promise<void> {
+    const connection = await this.connect(this.newClient(WAIT_FOR_SERVER));
+    const { lockDuration, stalledInterval } = this.settings;
+    const worker = new this.peers.bull.Worker<Data>(this.queueName(suffix), (job) => process(job.data), {
+      connection,
+      skipVersionCheck: true,
+      lockDuration,
+      stalledInterval,
+      autorun: false,
+      runRetryDelay: RECONNECT_AFTER,
+    });
+    this.closers.push(() => worker.close(true));
+    // BullMQ never gets over a failed first connection, so the worker is run only once it has one.
+    await this.reach(new Promise((resolve, reject) => worker.on('error', reject).waitUntilReady().then(resolve, reject)));
+    worker.run().catch((error: unknown) => this.report(error));
+  }
+
+  /** Runs commands on a connection, and words their failure. */
+  async call<Result>(act: () => Promise<Result>, client = this.redis): Promise<Result> {
+    try {
+      return await act();
+    } catch (error) {
+      const message = messageOf(error);
+      // A connection that has gone silent may never be closed from the other end.
+      if (message === 'Command timed out' && client.status === 'ready') client.disconnect(true);
+      throw this.settings.address.fault(
+        CONNECTION_DOWN.test(message) ? new Error('the connection is down, and is being made again') : error,
+      );
+    }
+  }
+
+  /** A replica has done nothing of a command that it refuses, so that is sent again on the next connection. */
+  async onPrimary<Result>(send: () => Promise<Result>): Promise<Result> {
+    try {
+      return await send();
+    } catch (error) {
+      if (!isFromReplica(error)) throw error;
+      await within(CONNECT_TIMEOUT, new Promise((resolve) => this.redis.once('ready', resolve).once('end', resolve)));
+      return send();
+    }
+  }
+
+  /** For a fault in background work. */
+  report(error: unknown): void {
+    if (!this.isClosed) this.onFault(this.settings.address.fault(error));
+  }
+
+  /** With the server away or silent, closing politely never ends, so the connections are cut. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await within(CLOSE_TIMEOUT, Promise.allSettled(this.closers.map((close) => close())));
+    for (const client of this.clients) if (client.status !== 'end') client.disconnect();
+  }
+
+  private queueName(suffix: string): string {
+    return `${this.settings.name}.${suffix}`;
+  }
+
+  private newClient(behaviour: object): Redis {
+    const { url, options: given } = this.settings.address;
+    const options = {
+      connectTimeout: CONNECT_TIMEOUT,
+      ...given,
+      ...behaviour,
+      lazyConnect: true,
+      enableAutoPipelining: false,
+      stringNumbers: false,
+      replyMapping: 'legacy',
+      disconnectTimeout: DISCONNECT_TIMEOUT,
+      retryStrategy: () => (this.isClosed ? null : RECONNECT_AFTER),
+      // After a failover, the same address leads to the new primary only on a new connection.
+      reconnectOnError: isFromReplica,
+    } satisfies RedisOptions;
+    const client = url === null ? new this.peers.Redis(options) : new this.peers.Redis(url, options);
+    this.clients.push(client);
+    return client.on('error', ignore);
+  }
+
+  private async connect(client: Redis): Promise<Redis> {
+    // The event tells why a connection failed. It is also all that ioredis says of a database number that the server
+    // refuses, before it carries on in database 0.
+    await this.reach(new Promise((resolve, reject) => client.once('error', reject).connect().then(resolve, reject)));
+    return client.on('error', (error) => this.report(error));
+  }
+
+  private async reach(connecting: Promise<unknown>): Promise<void> {
+    try {
+      if (!(await within(2 * CONNECT_TIMEOUT, connecting))) throw new Error('it did not answer');
+    } catch (error) {
+      throw this.settings.address.fault(error, 'cannot be reached');
+    }
+  }
+}

@@ -1,0 +1,148 @@
+import { StoreLostError } from '../errors/errors.js';
+import type { Job } from '../scheduler/model/job.js';
+import type { ClaimResult, Decide, Selector, StoreHost } from '../scheduler/store/store.js';
+import { realClock, within } from '../time/clock.js';
+import { SECOND } from '../time/units.js';
+import { Format } from './format.js';
+import { HELD_BY } from './head.js';
+import { Lease } from './lease.js';
+import type { Link } from './link.js';
+import { listenForNotices, type Notice } from './notices.js';
+import { BATCH_SIZE, Records } from './records.js';
+import type { ServerClock } from './server-clock.js';
+import { Transactions } from './transactions.js';
+import { WakeUps } from './wake-ups.js';
+
+const LONGEST_BEAT = SECOND;
+const LEAVE_TIMEOUT = SECOND;
+
+/** The parts of an open store, and what a started process does in the background. */
+export class Session {
+  readonly records: Records;
+  readonly transactions: Transactions;
+  readonly lease: Lease;
+  private readonly format: Format;
+  private readonly wakeUps: WakeUps;
+  private preparing: Promise<void> | null = null;
+  private beating: Promise<void> | null = null;
+  private timer: unknown;
+  private workerCount = 1;
+  private isClosing = false;
+
+  /** @param known - The id of the store as it was last seen. It outlasts a stop, as the server's data may not. */
+  constructor(
+    private readonly link: Link,
+    private readonly host: StoreHost,
+    private readonly clock: ServerClock,
+    private readonly known: { id: string | null },
+  ) {
+    this.format = new Format(link, host, clock);
+    this.records = new Records(link, { clock, historyLimit: host.historyLimit, storeChanged: () => this.prepare() });
+    this.wakeUps = new WakeUps(link, this.records, clock);
+    this.transactions = new Transactions(host, clock, this.records, this.wakeUps);
+    this.lease = new Lease(link, { lost: (worker) => host.leaseLost(worker), stalled: () => host.workerDied() });
+  }
+
+  async open(): Promise<void> {
+    await this.prepare();
+    // Any script sets the clock.
+    await this.records.run('getMeta', ['id']);
+  }
+
+  async join(): Promise<void> {
+    await listenForNotices(this.link, this.records.key('notices'), {
+      heard: (notice) => this.heard(notice),
+      missedSome: () => this.lookAtEverything(),
+    });
+    await this.wakeUps.receive();
+    await this.beat();
+    this.beatLater();
+  }
+
+  async close(): Promise<void> {
+    this.isClosing = true;
+    realClock.clearTimeout(this.timer);
+    const leaving = Promise.resolve(this.beating).then(() => this.lease.release());
+    await within(LEAVE_TIMEOUT, leaving).catch(() => undefined);
+    await this.link.close();
+  }
+
+  claim(selector: Selector, limit: number, decide: Decide<Job>): Promise<ClaimResult> {
+    // Nothing could be run without a lease. The next one brings another look.
+    if (!this.lease.isHeld) return Promise.resolve({ nextWake: null });
+    return this.transactions.claim(selector, limit, this.workerCount, decide);
+  }
+
+  /** A worker that has died keeps its job active until another finds that stalled, so the time is asked too. */
+  async hasLiveWorker(): Promise<boolean> {
+    const [until, workers] = await Promise.all([this.records.run('getMeta', ['aliveUntil']), this.lease.liveWorkers()]);
+    return workers.length > 0 && Number(until) > this.clock.now();
+  }
+
+  async abandoned(): Promise<{ name: string; worker: string }[]> {
+    const found = [];
+    for (const worker of await this.deadHolders()) {
+      if (found.length === BATCH_SIZE) break;
+      for (const name of await this.records.inIndex(HELD_BY + worker, BATCH_SIZE - found.length))
+        found.push({ name, worker });
+    }
+    return found;
+  }
+
+  /** In this order, since a worker that holds something has been alive, and so is dead for good if it is not now. */
+  private async deadHolders(): Promise<string[]> {
+    const holders = await this.records.run('holders');
+    const alive = new Set(await this.lease.liveWorkers());
+    this.workerCount = Math.max(alive.size, 1);
+    return holders.filter((worker) => !alive.has(worker));
+  }
+
+  private async beat(): Promise<void> {
+    await this.records.run('heartbeat', [this.link.settings.lockDuration]);
+    if (await this.lease.renew()) this.lookAtEverything();
+    if ((await this.deadHolders()).length > 0) this.host.workerDied();
+  }
+
+  private beatLater(): void {
+    if (this.isClosing) return;
+    const beat = (): void => {
+      this.beating = this.beat()
+        .catch((error: unknown) => this.link.report(error))
+        .then(() => this.beatLater());
+    };
+    this.timer = realClock.setTimeout(beat, Math.min(this.link.settings.lockDuration / 4, LONGEST_BEAT));
+  }
+
+  private heard({ from, due = [], isCancelling, isWakeUp }: Notice): void {
+    if (from === this.records.origin) return;
+    if (isWakeUp) this.host.wake();
+    if (isCancelling) this.host.runCancelled();
+    for (const [queue, time] of due) if (this.transactions.selection?.noteWake(queue, time)) this.host.wake(time);
+  }
+
+  private lookAtEverything(): void {
+    this.transactions.selection?.forgetFloors();
+    this.host.wake();
+    this.host.runCancelled();
+  }
+
+  private prepare(): Promise<void> {
+    return (this.preparing ??= this.link
+      .call(() => this.format.prepare())
+      .then((id) => this.adopt(id))
+      .finally(() => (this.preparing = null)));
+  }
+
+  private adopt(id: string): void {
+    const wasEmptied = (this.known.id ?? id) !== id;
+    this.records.id = this.known.id = id;
+    if (!wasEmptied) return;
+    this.lease.lose();
+    this.host.storeEmptied(
+      new StoreLostError(
+        `${this.link.settings.address.label} has lost its data. The jobs in this process's code are being registered again, and count from now. ` +
+          'Lost: jobs made with create, pauses, edits, counts and history. Turn on persistence, and set maxmemory-policy to noeviction.',
+      ),
+    );
+  }
+}
