@@ -42,7 +42,9 @@ export function bullmq(options: BullMqOptions): Backend {
   };
   return backendOf(true, (host) => {
     if (host.clock !== systemClock)
-      throw new InvalidArgumentError("Jobs on Redis go by the server's clock, and cannot follow another. Leave clock out.");
+      throw new InvalidArgumentError(
+        "Jobs on Redis go by the server's clock, and cannot follow another. Leave clock out.",
+      );
     return new RedisStore(host, settings);
   });
 }

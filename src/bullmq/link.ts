@@ -110,7 +110,9 @@ export class Link {
     });
     this.closers.push(() => worker.close(true));
     // BullMQ never gets over a failed first connection, so the worker is run only once it has one.
-    await this.reach(new Promise((resolve, reject) => worker.on('error', reject).waitUntilReady().then(resolve, reject)));
+    await this.reach(
+      new Promise((resolve, reject) => worker.on('error', reject).waitUntilReady().then(resolve, reject)),
+    );
     worker.run().catch((error: unknown) => this.report(error));
   }
 

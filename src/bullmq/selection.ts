@@ -35,7 +35,10 @@ export class Selection {
     this.floors = this.floors.map((floor, place) => Math.min(floor, this.heardOf[place] ?? Infinity));
     this.heardOf.fill(Infinity);
     const from = (floor = -Infinity): string => (skip.size === 0 || floor === -Infinity ? '-inf' : String(floor));
-    return [skip.size === 0 ? '' : this.skipKey, ...queues.flatMap((queue, place) => [queue, from(this.floors[place])])];
+    return [
+      skip.size === 0 ? '' : this.skipKey,
+      ...queues.flatMap((queue, place) => [queue, from(this.floors[place])]),
+    ];
   }
 
   endClaim(floors: number[]): void {

@@ -1,104 +1,129 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { inspect } from 'node:util';
-import { Scheduler } from 'tickwright';
 import { bullmq } from 'tickwright/bullmq';
 import { expect, onTestFinished, test } from 'vitest';
-import { never } from '../scheduler/conformance.js';
-import { onEachServer, setUpOn } from '../support/bullmq.js';
+import { never, often, reaches } from '../scheduler/real-time.js';
 import { withCode } from '../support/errors.js';
-import { expectEverySlotAccountedFor, fleetOn } from '../support/fleet.js';
+import { expectEverySlotAccountedFor } from '../support/fleet.js';
+import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { eventually } from '../support/processes.js';
+import { clientOf } from '../support/redis.js';
 import { relayTo } from '../support/relay.js';
-import { watchedScheduler } from '../support/schedulers.js';
-import { freePort, PASSWORD, startRedis } from '../support/servers.mjs';
+import { stateOf, watchedScheduler } from '../support/schedulers.js';
+import { PASSWORD, startRedis } from '../support/servers.mjs';
 
-onEachServer((server, kind) => {
-  test('a stop leaves no handle open, though the server has gone silent', async () => {
-    const { store, fleet } = setUpOn(server);
-    const relay = await relayTo(server);
-    const worker = await fleet.start(
-      { job: { policy: { timer: '1h' } } },
-      { store: { ...store, connection: relay.url } },
-    );
-    await sleep(300);
-    relay.cut();
-    expect(await worker.kill('SIGTERM')).toBe(0);
-  });
+async function ownServer() {
+  const server = await startRedis({ persistent: false });
+  onTestFinished(() => server.destroy());
+  return Object.assign(server, { kind: 'Redis', backend: bullmq });
+}
 
-  test('with the server away for 30 s the error is reported, a stop still ends, and schedules resume', async () => {
-    const { fleet, reader } = setUpOn(server, {});
-    const jobs = { job: { policy: { every: '200ms' }, takes: 50 } };
-    const [staying, leaving] = await Promise.all([fleet.start(jobs), fleet.start({})]);
-    await fleet.awaitNoted('end', 2);
-    await reader.flush();
-    await server.stop();
-    const away = sleep(30_000);
-    try {
-      await fleet.awaitNoted('error', 1, ({ code, pid }) => code === 'ERR_STORAGE' && pid === staying.child.pid);
-      await expect(reader.pause('job')).rejects.toEqual(withCode('ERR_STORAGE'));
-      expect(await Promise.race([leaving.kill('SIGTERM'), away])).toBe(0);
-    } finally {
-      await away.then(server.start);
-    }
-    const backAt = Date.now();
-    await fleet.awaitNoted('start', 3, ({ slot }) => slot > backAt);
-    expect(await staying.kill('SIGTERM')).toBe(0);
-    expectEverySlotAccountedFor(await reader.history('job'), fleet.noted('start'), 200);
-    expect(JSON.stringify([fleet.noted(), staying.stderr])).not.toContain(PASSWORD);
-  });
-
-  test('start rejects clearly, with no password shown and no handle left, if the server is absent or refuses', async () => {
-    for (const connection of [
-      server.url.replace(`:${server.port}`, `:${await freePort()}`),
-      server.url.replace(PASSWORD, `${PASSWORD}2`),
-    ]) {
-      const backend = bullmq({ connection });
-      const error = await new Scheduler({ backend }).start().catch((error) => error);
-      expect(error).toEqual(
-        withCode('ERR_STORAGE', new RegExp(`^${kind} at 127.0.0.1:\\d+ cannot be reached: .*(ECONNREFUSED|password)`)),
-      );
-      expect(inspect([error, backend], { depth: 10, showHidden: true })).not.toContain(PASSWORD);
-      const worker = fleetOn({ connection }).spawn({});
-      expect([await worker.exited, worker.stderr.includes(PASSWORD)]).toEqual([1, false]);
-    }
-  });
-
+onServer('Redis', (server) => {
   test.each([1, 2, 3])('start rejects, and does not freeze, if the server takes only %i connections', async (count) => {
     const { store, fleet } = setUpOn(server);
     const relay = await relayTo(server);
     relay.admit(count);
     const worker = fleet.spawn({}, { store: { ...store, connection: relay.url } });
-    await eventually(() => expect(worker.child.exitCode).toBe(1), 30_000);
-    await worker.exited;
+    expect(await worker.exited).toBe(1);
     expect(worker.stderr).toMatch(/ERR_STORAGE/);
+  });
+
+  test('a started scheduler needs 4 connections, and one that is not started needs 1', async () => {
+    const relay = await relayTo(server);
+    const { schedulerOn } = setUpOn(server);
+    const [worker, manager] = [schedulerOn(relay.url), schedulerOn(relay.url)];
+    relay.admit(5);
+    await worker.scheduler.add('job', worker.record, never).start();
+    await manager.scheduler.runNow('job', { wait: true });
+    expect([worker.runs.length, worker.errors, manager.errors]).toEqual([1, [], []]);
+  });
+
+  test("ioredis's options are taken, and a database that does not exist is not swapped for another", async () => {
+    const inDatabase = (db) =>
+      watchedScheduler({
+        backend: bullmq({ connection: { host: '127.0.0.1', port: server.port, password: PASSWORD, db } }),
+      });
+    const [first, second] = [inDatabase(1), inDatabase(2)];
+    await first.scheduler.add('job', first.record, often).start();
+    await reaches(first.runs, 2);
+    expect(await second.scheduler.get('job')).toBeNull();
+    await expect(inDatabase(99).scheduler.start()).rejects.toEqual(withCode('ERR_STORAGE', /out of range/));
+  });
+
+  test('when the server comes back empty, running workers say so and register their jobs again', async () => {
+    const server = await ownServer();
+    const { fleet } = setUpOn(server, LONG_LOCK);
+    const jobs = { job: { policy: { every: '100ms' }, takes: 60 } };
+    await Promise.all([fleet.start(jobs), fleet.start(jobs)]);
+    await fleet.awaitNoted('end');
+    const stopped = watchedScheduler({ backend: bullmq({ connection: server.url }) });
+    await stopped.scheduler.add('job', stopped.record, never).flush();
+    await stopped.scheduler.stop();
+    await server.stop().then(server.start);
+    expect([await stateOf(stopped.scheduler, 'job'), stopped.errors]).toEqual([
+      'scheduled',
+      [withCode('ERR_STORE_LOST')],
+    ]);
+    const backAt = Date.now();
+    await fleet.awaitNoted('error', 2, ({ code }) => code === 'ERR_STORE_LOST');
+    const starts = await fleet.awaitNoted('start', 10, ({ slot }) => slot > backAt);
+    expect(new Set(starts.map(({ id }) => id)).size).toBe(starts.length);
+  });
+
+  test('an idle worker notices a server that is emptied while it stays connected', async () => {
+    const server = await ownServer();
+    const { reader, schedulerOn } = setUpOn(server, LONG_LOCK);
+    const { scheduler, record, runs, errors } = schedulerOn();
+    await scheduler.add('job', record, never).start();
+    await clientOf(server).flushall();
+    await eventually(() => reader.runNow('job'));
+    await reaches(runs, 1);
+    expect(errors).toEqual([withCode('ERR_STORE_LOST')]);
+  });
+
+  test('jobs resume after a failover that leaves the old primary as a replica', async () => {
+    const [primary, replica] = [await ownServer(), await ownServer()];
+    const [oldPrimary, newPrimary] = [clientOf(primary), clientOf(replica)];
+    for (const client of [oldPrimary, newPrimary])
+      await client
+        .config('SET', 'masterauth', PASSWORD)
+        .then(() => client.config('SET', 'repl-diskless-sync-delay', 0));
+    await newPrimary.replicaof('127.0.0.1', primary.port);
+    await eventually(async () => expect(await oldPrimary.info('replication')).toMatch(/state=online/));
+    // The relay stands for a name that is pointed at the new primary, while old connections stay where they are.
+    const address = { ...primary };
+    const relay = await relayTo(address);
+    const { store, fleet, schedulerOn } = setUpOn({ ...primary, url: relay.url }, LONG_LOCK);
+    const jobs = { job: { policy: { every: '100ms' }, missed: 'all' }, asked: { policy: { timer: '1h' } } };
+    const worker = await fleet.start(jobs, { store });
+    const { scheduler: manager } = schedulerOn();
+    await manager.flush();
+    await fleet.awaitNoted('end', 3);
+
+    await oldPrimary.failover();
+    address.port = replica.port;
+    await eventually(async () => expect(await oldPrimary.info('replication')).toMatch(/role:slave[^]*no-failover/));
+    const doneAt = Date.now();
+    await manager.runNow('asked', { wait: true });
+    await fleet.awaitNoted('end', 5, ({ time }) => time > doneAt);
+    expect(await worker.kill('SIGTERM')).toBe(0);
+    const starts = fleet.noted('start').filter(({ name }) => name === 'job');
+    expectEverySlotAccountedFor(await manager.history('job'), starts, 100);
   });
 });
 
-test('a Redis database that does not exist is not swapped for another', async () => {
-  const server = await startRedis();
-  onTestFinished(() => server.destroy());
-  await expect(
-    watchedScheduler({ backend: bullmq({ connection: `${server.url}/99` }) }).scheduler.start(),
-  ).rejects.toEqual(withCode('ERR_STORAGE', /out of range/));
-});
-
-test('when Redis comes back empty, running workers say so and register their jobs again', async () => {
-  const server = await startRedis({ persistent: false });
-  onTestFinished(() => server.destroy());
-  const { fleet } = setUpOn(server, {});
-  const jobs = { job: { policy: { every: '100ms' }, takes: 60 } };
-  await Promise.all([fleet.start(jobs), fleet.start(jobs)]);
-  await fleet.awaitNoted('end');
-  const stopped = watchedScheduler({ backend: bullmq({ connection: server.url }) });
-  await stopped.scheduler.add('job', stopped.record, never).flush();
-  await stopped.scheduler.stop();
-  await server.stop().then(server.start);
-  expect([(await stopped.scheduler.get('job')).state, stopped.errors]).toEqual([
-    'scheduled',
-    [withCode('ERR_STORE_LOST')],
-  ]);
-  const backAt = Date.now();
-  await fleet.awaitNoted('error', 2, ({ code }) => code === 'ERR_STORE_LOST');
-  const starts = await fleet.awaitNoted('start', 10, ({ slot }) => slot > backAt);
-  expect(new Set(starts.map(({ id }) => id)).size).toBe(starts.length);
+test.each([
+  [{}, /redis:\/\//],
+  [{ connection: `mysql://root:${PASSWORD}@127.0.0.1` }, /^[^0]*$/],
+  [
+    { connection: `postgres://root:${PASSWORD}@/jobs` },
+    /^[^0]*postgres\({ connection, name }\) from 'tickwright\/postgres'/,
+  ],
+  [{ connection: { connectionString: 'postgresql://127.0.0.1' } }, /tickwright\/postgres/],
+  [{ connection: { database: 'jobs' } }, /tickwright\/postgres/],
+  [{ connection: { connect() {} } }, /not a client/],
+  [{ connection: { keyPrefix: 'app:' } }, /keyPrefix.*name/],
+  [{ connection: 'redis://127.0.0.1?keyPrefix=app' }, /keyPrefix.*name/],
+  [{ connection: {}, name: 'a:b' }, /name must be/],
+  [{ connection: {}, lockDuration: 30 }, /from 100 ms/],
+])('an option for Redis that cannot be honoured is refused: %#', (options, message) => {
+  expect(() => bullmq(options)).toThrow(withCode('ERR_INVALID_ARGUMENT', message));
 });

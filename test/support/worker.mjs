@@ -19,7 +19,7 @@ scheduler.on('error', (error, _, name) => note('error', { name, code: error.code
 function handlerFrom({ takes = 0, heedsSignal = false, blocks = 0, blocksAtRun = 1, fails = false, ...rest }) {
   let runs = 0;
   const handler = async ({ name, id, scheduledTime, signal, data }) => {
-    note('start', { name, id, slot: +scheduledTime, early: Date.now() < scheduledTime });
+    note('start', { name, id, slot: +scheduledTime, early: realNow() < scheduledTime });
     if (data?.killsProcess) process.kill(process.pid, 'SIGKILL');
     signal.onabort = () => note('abort', { name, id });
     // So that it blocks with the run under way, and not while it is being started.

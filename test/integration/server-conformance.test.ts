@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { bullmq } from 'tickwright/bullmq';
 import { backendConformance } from '../scheduler/conformance.js';
 import { durabilityConformance } from '../scheduler/durability.js';
-import { onEachServer } from '../support/bullmq.js';
+import { onEachServer } from '../support/on-servers.js';
 
 onEachServer((server) => {
   function newStore() {
     const name = randomUUID();
-    return () => bullmq({ connection: server.url, name });
+    return () => server.backend({ connection: server.url, name });
   }
 
   backendConformance(newStore);
