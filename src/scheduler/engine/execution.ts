@@ -1,3 +1,5 @@
+import { RunInterruptedError } from '../../errors/errors.js';
+import { show } from '../../errors/show.js';
 import { Attempt, type AttemptOwner, type AttemptResult } from '../../runs/attempt.js';
 import { type Alarm, countDown } from '../../time/alarm.js';
 import { type JobHandler, JobRunView } from '../handler.js';
@@ -26,6 +28,8 @@ export class Execution implements AttemptOwner, Activity, Request {
   private readonly attempt: Attempt = new Attempt(this);
   private result: AttemptResult | null = null;
   private endTime = 0;
+  /** Whether the store no longer had this attempt when its result came. */
+  private isStale = false;
   private cancelTimer: Alarm | null = null;
 
   constructor(
@@ -89,12 +93,18 @@ export class Execution implements AttemptOwner, Activity, Request {
 
   step(change: Change): void {
     const { waitsUntil, token, result } = this;
+    this.isStale = !change.job.progress.runs.some((run) => run.token === token && run.state === 'running');
     if (waitsUntil !== undefined) suspend(change, token, waitsUntil);
     else if (result !== null) complete(change, token, result, this.endTime);
   }
 
   settle(failure: { error: unknown } | null): void {
-    if (failure) this.engine.reporter.storageFault(failure.error);
+    const { reporter, store } = this.engine;
+    if (failure) reporter.storageFault(failure.error);
+    else if (this.isStale && !this.isGroup && !store.hasLease(this.worker ?? '')) {
+      const message = `The lease on the run ${show(this.view.id)} was lost, so its result here is not recorded, and another process may run it again.`;
+      reporter.error(new RunInterruptedError(message), this.name, this.view);
+    }
     this.engine.worker.finished(this);
     this.onRecorded?.();
   }
