@@ -1,4 +1,5 @@
-import type { Queue, Worker } from 'bullmq';
+import type { EventEmitter } from 'node:events';
+import type { Job, Queue, Worker } from 'bullmq';
 import type { Redis, RedisOptions } from 'ioredis';
 import { messageOf } from '../errors/show.js';
 import { within } from '../time/clock.js';
@@ -97,10 +98,10 @@ export class Link {
   }
 
   /** Has BullMQ deliver a queue's jobs until the link is closed. */
-  async runWorker<Data>(suffix: string, process: (data: Data) => Promise<void>): Promise<void> {
+  async runWorker<Data>(suffix: string, process: (job: Job<Data>) => Promise<void>): Promise<void> {
     const connection = await this.connect(this.newClient(WAIT_FOR_SERVER));
     const { lockDuration, stalledInterval } = this.settings;
-    const worker = new this.peers.bull.Worker<Data>(this.queueName(suffix), (job) => process(job.data), {
+    const worker = new this.peers.bull.Worker<Data>(this.queueName(suffix), process, {
       connection,
       skipVersionCheck: true,
       lockDuration,
@@ -110,9 +111,7 @@ export class Link {
     });
     this.closers.push(() => worker.close(true));
     // BullMQ never gets over a failed first connection, so the worker is run only once it has one.
-    await this.reach(
-      new Promise((resolve, reject) => worker.on('error', reject).waitUntilReady().then(resolve, reject)),
-    );
+    await this.reach(worker.on('error', ignore), worker.waitUntilReady());
     worker.run().catch((error: unknown) => this.report(error));
   }
 
@@ -178,15 +177,17 @@ export class Link {
   }
 
   private async connect(client: Redis): Promise<Redis> {
-    // The event tells why a connection failed. It is also all that ioredis says of a database number that the server
-    // refuses, before it carries on in database 0.
-    await this.reach(new Promise((resolve, reject) => client.once('error', reject).connect().then(resolve, reject)));
+    await this.reach(client, client.connect());
     return client.on('error', (error) => this.report(error));
   }
 
-  private async reach(connecting: Promise<unknown>): Promise<void> {
+  private async reach(source: Pick<EventEmitter, 'once'>, connecting: Promise<unknown>): Promise<void> {
+    // The event tells why a connection failed. It is also all that ioredis says of a database number that the server
+    // refuses, before it carries on in database 0.
+    const failing = new Promise((_, reject) => source.once('error', reject));
     try {
-      if (!(await within(2 * CONNECT_TIMEOUT, connecting))) throw new Error('it did not answer');
+      if (!(await within(2 * CONNECT_TIMEOUT, Promise.race([failing, connecting]))))
+        throw new Error('it did not answer');
     } catch (error) {
       throw this.settings.address.fault(error, 'cannot be reached');
     }

@@ -32,6 +32,6 @@ export class WakeUps {
   }
 
   receive(): Promise<void> {
-    return this.link.runWorker<WakeUp>(QUEUE, ({ time }) => this.records.run('wakeUp', [time]));
+    return this.link.runWorker<WakeUp>(QUEUE, ({ data }) => this.records.run('wakeUp', [data.time]));
   }
 }

@@ -156,7 +156,8 @@ onEachServer((server) => {
 
   test('random kills leave every slot run or recorded as missed', { timeout: 3_600_000 }, async () => {
     const { store, reader } = setUpOn(server);
-    const history = await crashTest(store, reader, Number(process.env.KILLS ?? 12), 3);
+    const limited = { policy: { every: '200ms' }, takes: 30, limit: { key: 'printer' } };
+    const history = await crashTest(store, reader, Number(process.env.KILLS ?? 12), 3, { limited, alike: limited });
     expect(history).toContainEqual(expect.objectContaining({ outcome: 'succeeded' }));
   });
 });

@@ -140,10 +140,11 @@ onEachServer((server) => {
 
   test('cancel aborts a run in another process', async () => {
     const { fleet, reader } = setUpOn(server, LONG_LOCK);
-    await fleet.start({ job: { policy: ONCE, takes: HOUR } });
+    await fleet.start({ job: { policy: ONCE, takes: HOUR, heedsSignal: true } });
     const [{ id, pid }] = await fleet.awaitNoted('start');
     await reader.cancel('job');
     expect(await fleet.awaitNoted('abort')).toMatchObject([{ id, pid }]);
+    await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(['cancelled']));
   });
 
   test('10,000 create calls at once all resolve, beside the calls of another scheduler, and each job runs once', async () => {
