@@ -87,11 +87,17 @@ export class Engine {
       },
     };
     this.edits = new Writer(this, manager, (write) => write());
-    this.results = new Writer(this, this.process, (write) => this.retry.persist(write));
+    this.results = new Writer(this, this.process, (write) => this.record(write));
   }
 
   now(): number {
     return this.store.clock.now();
+  }
+
+  private async record(write: () => Promise<void>): Promise<void> {
+    // In memory no result can be lost, so the runs that fall due together all start before any is put on record.
+    if (!this.isDurable) await this.dispatcher.idle;
+    await this.retry.persist(write);
   }
 
   /** Acts on a change that is now on record. */

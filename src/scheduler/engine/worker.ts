@@ -61,11 +61,12 @@ export class Worker {
     const run = change.started as OpenRun;
     // An earlier handler of the batch may have stopped the scheduler, or blocked the process for longer than its lease.
     const mayStart = (group ? !group.isOver : engine.isStarted) && engine.store.hasLease(run.worker ?? '');
-    if (!mayStart || !engine.registry.hasCode(change.job)) {
+    const execution = new Execution(engine, change.job, run, group);
+    // Or it may have taken this job's code away.
+    if (!mayStart || (execution.handler === null && !engine.registry.hasCode(change.job))) {
       engine.results.send(change.job.name, (again) => release(again, run.token));
       return null;
     }
-    const execution = new Execution(engine, change.job, run, group);
     this.executions.set(run.token, execution);
     if (group === null) this.placesTaken++;
     if (group === null && (run.crashes ?? 0) >= CRASHES_BEFORE_ALONE) this.alone = execution;

@@ -62,7 +62,7 @@ function wakeTimeOf(change: Change): number | null {
   const { job, now } = change;
   const { runs, position, question, startSlot } = job.progress;
   if (!isTimed(job)) return null;
-  if (hasPermit(job) && startableRuns(job).some(({ worker }) => worker === null)) return now;
+  if (startableRuns(job).some(({ worker }) => worker === null) && hasPermit(job)) return now;
   let wakeAt = expiryOf(change) ?? Infinity;
   for (const run of runs)
     if (run.state !== 'running') wakeAt = Math.min(wakeAt, run.resumeAt ?? Infinity, run.cancelAt ?? Infinity);

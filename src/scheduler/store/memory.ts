@@ -37,8 +37,8 @@ export class MemoryStore implements Store {
   readonly clock: Clock;
   readonly isLocal = true;
   readonly joinsTransactions = false;
-  // Large, so that the runs that fall due together all start before any is put on record.
-  readonly batchSize = 20_000;
+  // Small, so that what a batch allocates is garbage before the collector has to move it.
+  readonly batchSize = 250;
   worker: string | null = null;
   private readonly rows = new Map<string, Row>();
   private readonly sortedNames = new SortedNames(this.rows);
@@ -103,15 +103,12 @@ export class MemoryStore implements Store {
       if (row === undefined || row.state === 'removed' || (runOnStart && !row.job.spec.rules.runOnStart)) return false;
       return row.state === 'member' || ((state ?? row.state) === row.state && (!failing || row.isFailing));
     };
-    // Each start asks for the few jobs that are of some kind, which must not cost a sort of them all.
-    const isRare = runOnStart ?? state === 'faulted';
-    const names = isRare
-      ? [...this.rows.keys()]
-          .filter((name) => matches(this.rows.get(name)) && name > after && name.startsWith(prefix))
-          .sort()
-      : this.sortedNames.withPrefix(prefix, after);
     const page: string[] = [];
-    for (const name of names) if (matches(this.rows.get(name)) && page.push(name) === limit) break;
+    // Each start asks for kinds of job that are seldom there, which must not cost a sort of them all.
+    if (after === '' && (runOnStart ?? state === 'faulted') && ![...this.rows.values()].some(matches))
+      return Promise.resolve(page);
+    for (const name of this.sortedNames.withPrefix(prefix, after))
+      if (matches(this.rows.get(name)) && page.push(name) === limit) break;
     return Promise.resolve(page);
   }
 
