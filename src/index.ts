@@ -59,8 +59,15 @@ export { Task, type TaskCallback } from './task/task.js';
 export type { Backend } from './scheduler/store/store.js';
 export type { GroupPass, SchedulerEvents } from './scheduler/events.js';
 export type { JobHandler, JobObject, JobRun } from './scheduler/handler.js';
-export type { DeclareOptions, GroupOptions, JobOptions, JobSettings, MemberOptions } from './scheduler/job-options.js';
-export type { CreateOptions, TransactionOptions } from './scheduler/creation.js';
+export type {
+  CreateOptions,
+  DeclareOptions,
+  GroupOptions,
+  JobOptions,
+  JobSettings,
+  MemberOptions,
+  TransactionOptions,
+} from './scheduler/job-options.js';
 export type { BackfillOptions, JobChanges, RequestOptions } from './scheduler/management.js';
 export type { SchedulerModule } from './scheduler/modules.js';
 export type { Explanation, ExplanationReason } from './scheduler/queries/explain.js';

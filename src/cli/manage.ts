@@ -67,7 +67,7 @@ export function history(file: string, name: string, { limit, json }: JsonOption 
 export function why(file: string, name: string, time: string, { json }: JsonOption): Promise<void> {
   return withStore(file, async (scheduler, { zone }) => {
     const instant = new Date(readTypedTime('The time', time, zone, scheduler.now().getTime()));
-    const explanation = await scheduler.explain(name, instant);
+    const explanation = await scheduler.explain(name, instant, { timeZone: zone.name });
     if (json) printJson(explanation);
     else printLine(`${name} at ${localTime(instant, zone)}: ${explanation.message}`);
   });

@@ -60,7 +60,10 @@ function upcoming(
 ): { times: Date[]; problem: string | null } {
   try {
     const times = nextTimes(policy, Math.min(count, options.maxCount ?? count));
-    return { times, problem: times.length === 0 ? 'It has no time after now, so it would never run.' : null };
+    return {
+      times,
+      problem: times.length === 0 && !options.runOnStart ? 'It has no time after now, so it would never run.' : null,
+    };
   } catch (error) {
     return { times: [], problem: messageOf(error) };
   }
@@ -71,7 +74,7 @@ export async function check(file: string, { count, json }: JsonOption & { count:
   const jobs = timed(config).map((job) => ({
     name: job.name,
     enabled: config.enabled && isOn(job),
-    description: describe(job.policy),
+    description: describe(job.policy) + (job.options.runOnStart ? '; and at each start' : ''),
     members: 'members' in job ? job.members.map((member) => ({ name: member.name, enabled: isOn(member) })) : undefined,
     ...upcoming(job, count),
   }));
@@ -102,7 +105,11 @@ export async function simulateFile(file: string, options: JsonOption & { from: s
   const runs: { time: Date; name: string; group: string | null }[] = [];
   for (const job of config.enabled ? timed(config).filter(isOn) : []) {
     const group = 'members' in job ? job.name : null;
-    const simulation = await simulate(job.policy, { ...period, maxCount: job.options.maxCount });
+    const simulation = await simulate(job.policy, {
+      ...period,
+      maxCount: job.options.maxCount,
+      runOnStart: job.options.runOnStart,
+    });
     for (const [index, { scheduledTime: time }] of simulation.runs.entries()) {
       for (const member of 'members' in job ? job.members.filter(isOn) : [job]) {
         if (index < (member.options.maxCount ?? Infinity)) runs.push({ time, name: member.name, group });

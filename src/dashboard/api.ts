@@ -87,6 +87,7 @@ export function createApi(scheduler: Scheduler, readOnly: boolean): Hono {
       await scheduler.explain(
         nameIn(context),
         readTypedTime('The time', time, toZone(zone), scheduler.now().getTime()),
+        { timeZone: zone },
       ),
     );
   });

@@ -61,7 +61,10 @@ async function marksOf(scheduler: Scheduler, job: JobInfo, from: number, now: nu
   // It may have been removed since it was listed.
   const history = hasPast ? await scheduler.history(job.name, { limit: MAX_ENTRIES }).catch(() => []) : [];
   for (const { outcome, scheduledTime, startTime, until } of history) {
-    mark((startTime ?? scheduledTime).getTime(), until ? 'm' : outcome === 'succeeded' ? 'o' : 'x');
+    mark(
+      (startTime ?? scheduledTime).getTime(),
+      until ? 'm' : outcome === 'succeeded' || outcome === 'cancelled' ? 'o' : 'x',
+    );
     if (until === undefined || until.getTime() < from) continue;
     mark(until.getTime(), 'm');
     const isLong = until.getTime() - scheduledTime.getTime() > STEP;

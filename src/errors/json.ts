@@ -5,6 +5,11 @@ import { show } from './show.js';
 const MAX_LENGTH = 1_000_000;
 const MAX_DEPTH = 64;
 
+/** A copy of what is known to be plain data. Unlike `structuredClone` under Jest, it stays in the caller's realm. */
+export function copyOf<Value>(value: Value): Value {
+  return JSON.parse(JSON.stringify(value)) as Value;
+}
+
 /** A copy of a value that JSON holds exactly. Anything that would come back changed, such as a `Date`, is refused. */
 export function toJsonValue(what: string, root: unknown): unknown {
   let length = 0;

@@ -14,11 +14,12 @@ import { noTimeAtAll } from '../runs/planner.js';
 import type { Engine } from './engine/engine.js';
 import {
   checkOptionNames,
+  type CreateOptions,
   DECLARE_NAMES,
-  type DeclareOptions,
   readRevision,
   toStoredData,
   toStoredOptions,
+  type TransactionOptions,
 } from './job-options.js';
 import { type Declaration, replace } from './model/declare.js';
 import { noteStart } from './model/edits.js';
@@ -27,18 +28,6 @@ import { checkJobName, rulesFor } from './model/options.js';
 import { PolicyRef } from './model/policy-ref.js';
 import { NOTHING } from './model/spec.js';
 import { duplicate } from './registry.js';
-
-export interface CreateOptions<Data = unknown> extends DeclareOptions<Data> {
-  /** A name given to `define`. */
-  handler: string;
-  /** Null for a job that runs only by `runNow` or `runOnStart`. */
-  policy: Policy | PolicyData | null;
-}
-
-export interface TransactionOptions {
-  /** On PostgreSQL, a `pg` client in a transaction of yours. The change commits or rolls back with that. */
-  transaction?: object;
-}
 
 interface Creation extends Declaration {
   readonly name: string;

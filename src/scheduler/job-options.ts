@@ -1,8 +1,9 @@
 import { checkBoolean, checkInteger, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
-import { toJsonValue } from '../errors/json.js';
+import { copyOf, toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import type { Policy } from '../policies/interfaces.js';
+import type { PolicyData } from '../policies/json/plain-data.js';
 import { checkOverlapFits } from '../runs/overlap.js';
 import type { Clock } from '../time/clock.js';
 import { JOB_OPTIONS, NO_OPTIONS, rulesFor, type StoredOptions } from './model/options.js';
@@ -28,6 +29,18 @@ export interface JobOptions<Data = unknown> extends DeclareOptions<Data> {
   unref?: boolean;
   /** It must be the scheduler's own. */
   clock?: Clock;
+}
+
+export interface CreateOptions<Data = unknown> extends DeclareOptions<Data> {
+  /** A name given to `define`. */
+  handler: string;
+  /** Null for a job that runs only by `runNow` or `runOnStart`. */
+  policy: Policy | PolicyData | null;
+}
+
+export interface TransactionOptions {
+  /** On PostgreSQL, a `pg` client in a transaction of yours. The change commits or rolls back with that. */
+  transaction?: object;
 }
 
 const ABOUT_RUNS = ['data', 'timeout', 'retry', 'stopOnError', 'rerunInterrupted'] as const;
@@ -70,7 +83,7 @@ export function toStoredOptions(options: StoredOptions, policy: Policy | null = 
     if (options[name] !== Infinity) (stored ??= {})[name] = options[name];
   }
   if (stored === undefined) return NO_OPTIONS;
-  const copy = JSON.parse(JSON.stringify(stored)) as StoredOptions;
+  const copy = copyOf<StoredOptions>(stored);
   if (policy !== null && copy.overlap !== undefined) checkOverlapFits(rulesFor(copy).overlap, policy);
   return copy;
 }

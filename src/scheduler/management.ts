@@ -6,18 +6,18 @@ import type { PolicyData } from '../policies/json/plain-data.js';
 import { sleep } from '../time/clock.js';
 import { type Instant, toPeriod, toTime } from '../time/instant.js';
 import { toZone } from '../time/zone-names.js';
-import {
-  countingFrom,
-  create,
-  createMany,
-  type CreateOptions,
-  readPolicy,
-  readTransaction,
-  type TransactionOptions,
-} from './creation.js';
+import { countingFrom, create, createMany, readPolicy, readTransaction } from './creation.js';
 import type { Engine } from './engine/engine.js';
 import type { Lifecycle } from './engine/lifecycle.js';
-import { checkOptionNames, type JobSettings, SETTING_NAMES, toStoredData, toStoredOptions } from './job-options.js';
+import {
+  checkOptionNames,
+  type CreateOptions,
+  type JobSettings,
+  SETTING_NAMES,
+  toStoredData,
+  toStoredOptions,
+  type TransactionOptions,
+} from './job-options.js';
 import type { Change } from './model/change.js';
 import { dropMember, remove } from './model/declare.js';
 import { cancel, reschedule, setPaused, settleSlots, update } from './model/edits.js';

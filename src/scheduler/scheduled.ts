@@ -1,3 +1,4 @@
+import type { DayRule } from '../calendar/pattern.js';
 import { checkFunction, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
@@ -13,6 +14,8 @@ export interface ScheduledOptions extends JobOptions {
   name?: string;
   /** For cron text. Default: the host's zone. */
   timeZone?: string;
+  /** For cron text that restricts both day fields. */
+  dayRule?: DayRule;
 }
 
 /** A method decorator, under both standard decorators and `experimentalDecorators`. */
@@ -51,12 +54,14 @@ function mark(holder: object, added: Mark): void {
 
 /** Marks a method as a job, for `scheduler.attach`. Text is read as a cron expression. */
 export function scheduled(when: Policy | string, options: ScheduledOptions = {}): ScheduledDecorator {
-  checkOptions('@scheduled', options, [...JOB_OPTION_NAMES, 'name', 'timeZone']);
-  const { timeZone, ...rest } = options;
-  if (typeof when !== 'string' && timeZone !== undefined) {
-    throw new InvalidArgumentError('@scheduled takes timeZone only with cron text. Give it to the policy.');
+  checkOptions('@scheduled', options, [...JOB_OPTION_NAMES, 'name', 'timeZone', 'dayRule']);
+  const { timeZone, dayRule, ...rest } = options;
+  if (typeof when !== 'string' && (timeZone ?? dayRule) !== undefined) {
+    throw new InvalidArgumentError(
+      '@scheduled takes timeZone and dayRule only with cron text. Give them to the policy.',
+    );
   }
-  const policy = typeof when === 'string' ? cron(when, { timeZone }) : when;
+  const policy = typeof when === 'string' ? cron(when, { timeZone, dayRule }) : when;
   checkPolicy('The first argument of @scheduled', policy);
   if (rest.name !== undefined) checkJobName('name', rest.name);
   toStoredOptions(rest, policy);

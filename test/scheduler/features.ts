@@ -132,7 +132,6 @@ export function featureConformance(setUp) {
   });
 
   test.each([
-    ['removed', (scheduler) => scheduler.remove('holder')],
     ['given another key', (scheduler) => scheduler.update('holder', { limit: { key: 'other' } })],
     ['waiting to retry', () => {}],
   ])('a place under a limit is freed when its holder is %s', async (_, act) => {
@@ -146,6 +145,19 @@ export function featureConformance(setUp) {
     await scheduler.add('next', record, atOnce, { limit }).flush();
     await becomes(scheduler, 'next', 'running');
     await act(scheduler);
+    open();
+    await reaches(runs, 1);
+  });
+
+  test('a job that is removed during a run keeps its place under its limit until the run has ended', async () => {
+    const { scheduler, record, runs } = setUp();
+    const { handler, entered, open } = gate();
+    const limit = { key: 'api' };
+    await scheduler.add('holder', handler, atOnce, { limit }).start();
+    await reaches(entered, 1);
+    await scheduler.add('next', record, atOnce, { limit }).remove('holder');
+    await dispatchedFor(scheduler, TICK);
+    expect(runs).toEqual([]);
     open();
     await reaches(runs, 1);
   });

@@ -226,6 +226,14 @@ test.each([
   [(s) => s.add('a', fail, hourly).update('a', { policy: hourly }), /no option "policy"/],
   [(s) => s.add('a', fail, new TimerTriggerPolicy(1)).backfill('a', { from: 0, until: START }), /schedule/],
   [(s) => s.add('a', fail, every(1)).backfill('a', { from: 0, until: START }), /10,000/],
+  [(s) => s.add('a', fail, new TimerTriggerPolicy(1), { overlap: { allow: 2 } }), /needs a schedule/],
+  [(s) => s.add('a', fail, hourly, { overlap: 'cancel' }).reschedule('a', { timer: '1m' }), /needs a schedule/],
+  [(s) => s.add('a', fail, new TimerTriggerPolicy(1)).update('a', { overlap: 'cancel' }), /needs a schedule/],
+  [(s) => s.group('a', hourly, { overlap: { allow: 2 } }), /one pass at a time/],
+  [(s) => s.add('a', fail, hourly, { limit: 5 }), /limit must be an object such as/],
+  [(s) => s.add('a', fail, hourly, { limit: { concurrency: 5 } }), /limit.key/],
+  [(s) => s.add('a', fail, hourly).remove('a', { transaction: { query() {} } }), /Only the postgres/],
+  [(s) => s.createMany({ name: 'a' }), /an array/],
   [(s) => s.list({ state: 'Ready' }), /"scheduled"/],
 ])('bad input %# is refused', async (act, message) => {
   await expect(async () => act(virtualScheduler().scheduler)).rejects.toMatchObject({

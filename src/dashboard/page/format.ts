@@ -61,6 +61,7 @@ export const OUTCOME_NAMES: Record<Outcome, string> = {
   succeeded: 'succeeded',
   failed: 'failed',
   timedOut: 'timed out',
+  cancelled: 'cancelled',
   interrupted: 'interrupted',
   missed: 'missed',
 };

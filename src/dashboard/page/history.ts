@@ -8,6 +8,7 @@ const MISSED_BECAUSE = {
   overlap: 'an earlier run was still going',
   catchUpLimit: 'it was too far behind',
   change: 'the schedule changed',
+  paused: 'the job was paused or disabled',
   shutdown: 'it was shut down',
 };
 

@@ -56,10 +56,13 @@ export function advance(change: Change, claim: Claim): void {
 
 /** Starts the run that this process reserved. */
 export function startReserved(change: Change): void {
-  const run = startableRuns(change.job).find(({ worker }) => worker !== null && worker === change.process.worker);
+  const { job, process } = change;
+  const run = job.progress.runs.find(({ state, worker }) => state === 'queued' && worker === process.worker);
   if (run === undefined) return;
   change.isDirty = true;
-  startAttempt(change, run);
+  // A backfill may have been paused since.
+  if (startableRuns(job).includes(run)) startAttempt(change, run);
+  else run.worker = null;
 }
 
 /** Under `overlap: 'cancel'`, a run makes way when its next slot has come. */

@@ -6,7 +6,7 @@ import type { StoredOptions } from './options.js';
 import { countFrom, isTimed, leave } from './planning.js';
 import type { PolicyRef } from './policy-ref.js';
 import { reconsiderMembers, revise } from './revise.js';
-import { ABSENT, type Definition, newSpec, NOTHING } from './spec.js';
+import { absentUnder, type Definition, isAbsent, newSpec, NOTHING } from './spec.js';
 
 export interface Declaration {
   readonly definition: Definition;
@@ -45,10 +45,10 @@ function startsAfresh(change: Change, definition: Definition, hostZone: string |
   const { job } = change;
   const { spec, progress } = job;
   if (definition.revision < spec.declared.revision) return true;
-  if (spec !== ABSENT && definition.kind === spec.declared.kind && definition.group === spec.declared.group)
+  if (!isAbsent(spec) && definition.kind === spec.declared.kind && definition.group === spec.declared.group)
     return false;
   change.isDirty = true;
-  if (spec !== ABSENT) {
+  if (!isAbsent(spec)) {
     if (isTimed(job)) leave(change, 'change');
     detachRuns(change);
     job.progress = {
@@ -120,7 +120,7 @@ export function remove(change: Change): void {
   change.isDirty = change.clearsHistory = true;
   change.entries = NOTHING;
   detachRuns(change);
-  job.spec = ABSENT;
+  job.spec = absentUnder(job.spec.options.limit);
   job.progress = { ...newProgress(), runs: job.progress.runs };
 }
 

@@ -1,3 +1,4 @@
+import { copyOf } from '../../errors/json.js';
 import type { RunOutcome } from '../../runs/attempt.js';
 import type { Dropped, MissedReason } from '../../runs/missed.js';
 import { toDate, toIso } from '../../time/instant.js';
@@ -65,7 +66,7 @@ export function toHistoryEntry(name: string, entry: StoredEntry): HistoryEntry {
     startTime: toDate(entry.startTime),
     endTime: toDate(entry.endTime),
     attempts: entry.attempts,
-    error: error && structuredClone(error),
+    error: error && copyOf(error),
     ...(late && { late }),
     ...(until !== undefined && { reason, until: new Date(until), count }),
   };

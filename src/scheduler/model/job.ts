@@ -2,7 +2,7 @@
 import { newPosition, type Position } from '../../runs/position.js';
 import type { LateReason, Outcome, RunTrigger } from './history.js';
 import type { PolicyRef } from './policy-ref.js';
-import { ABSENT, NOTHING, type Spec } from './spec.js';
+import { ABSENT, isAbsent, NOTHING, type Spec } from './spec.js';
 
 export type RunState = 'queued' | 'running' | 'retrying';
 
@@ -146,7 +146,7 @@ export function absentJob(name: string): Job {
 }
 
 export function exists(job: Job | null | undefined): job is Job {
-  return job !== null && job !== undefined && job.spec !== ABSENT;
+  return job !== null && job !== undefined && !isAbsent(job.spec);
 }
 
 /** The time after which a job that has ended has no slots. */

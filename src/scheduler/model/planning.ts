@@ -11,13 +11,13 @@ import { hasReachedMaxCount } from '../../runs/rules.js';
 import type { Change } from './change.js';
 import { missedEntry } from './history.js';
 import { countRuns, type Job, newToken, type OpenRun } from './job.js';
-import { ABSENT, holdOn } from './spec.js';
+import { holdOn, isAbsent } from './spec.js';
 
 const isForSlot = (run: OpenRun): boolean => run.trigger === 'schedule' && !run.isDetached;
 
 /** Whether the job has slots of its own to wait for. */
 export function isTimed({ spec }: Job): boolean {
-  return spec !== ABSENT && spec.declared.kind !== 'member';
+  return !isAbsent(spec) && spec.declared.kind !== 'member';
 }
 
 /** While it is, the job has no next slot: that is planned when a run ends, with the slots that passed meanwhile. */

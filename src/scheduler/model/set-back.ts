@@ -5,7 +5,7 @@ import { CORRECTION } from '../../time/clock.js';
 import type { Change } from './change.js';
 import { countFrom, follow, isTimed } from './planning.js';
 import { resetCancelTimes } from './revise.js';
-import { ABSENT, holdOn } from './spec.js';
+import { holdOn, isAbsent } from './spec.js';
 
 /** @param observed - How far the clock went back, if this process saw that. Otherwise the job's own record tells. */
 export function followClockBack(change: Change, observed: number | null): void {
@@ -13,7 +13,7 @@ export function followClockBack(change: Change, observed: number | null): void {
   const { progress, spec } = job;
   const { position, question, end } = progress;
   const step = observed ?? (isFromWrongClock(progress.updatedAt, now) ? progress.updatedAt - now : 0);
-  if (step === 0 || spec === ABSENT) return;
+  if (step === 0 || isAbsent(spec)) return;
   const isCorrection = step > CORRECTION;
   const { next } = position;
 

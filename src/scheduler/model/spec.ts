@@ -71,6 +71,15 @@ export const ABSENT = newSpec(
   null,
 );
 
+export function isAbsent({ declared }: Spec): boolean {
+  return declared === ABSENT.declared;
+}
+
+/** A job that is removed during a run keeps its place under its limit until that run has ended. */
+export function absentUnder(limit: StoredOptions['limit']): Spec {
+  return limit ? { ...ABSENT, options: { limit }, rules: rulesFor({ limit }) } : ABSENT;
+}
+
 export function holdOn({ paused, rules }: Spec): Hold {
   if (paused) return 'paused';
   return rules.enabled ? null : 'disabled';

@@ -6,7 +6,7 @@ import { countRuns, type Job, newToken } from './job.js';
 import { hasPermit, hasRoom, isRunning, startableRuns } from './open-runs.js';
 import { hasOpenQuestion, isTimed, lastSlotUnderHold, plan } from './planning.js';
 import { nextRequest } from './requests.js';
-import { ABSENT, holdOn, NOTHING } from './spec.js';
+import { holdOn, isAbsent, NOTHING } from './spec.js';
 
 export const JOB_STATES = ['scheduled', 'running', 'paused', 'disabled', 'finished', 'faulted'] as const;
 
@@ -90,7 +90,7 @@ function settlePermits({ job, now, oldSpec }: Change): readonly string[] {
 /** Null if nothing has changed. */
 export function finish(change: Change): Write | null {
   const { job, oldVersion, oldSpec, clearsHistory, entries } = change;
-  const isRemoved = job.spec === ABSENT;
+  const isRemoved = isAbsent(job.spec);
   if (!change.isDirty || (isRemoved && oldVersion === 0)) return null;
   plan(change);
   for (const run of job.progress.runs) if (run.startTime === null) run.queuedAt ??= change.now;

@@ -1,3 +1,4 @@
+import { copyOf } from '../../errors/json.js';
 import { capitalised } from '../../policies/describe.js';
 import type { PolicyData } from '../../policies/json/plain-data.js';
 import { hasReachedMaxCount } from '../../runs/rules.js';
@@ -66,8 +67,6 @@ export function stateOfSubject({ job, timedBy }: Subject): JobState {
   const isOver = end !== null && timedBy.progress.runs.length === 0;
   return isOver || hasReachedMaxCount(job.progress.position, job.spec.rules) ? 'finished' : 'scheduled';
 }
-
-const copyOf = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value)) as Value;
 
 export function toJobInfo(subject: Subject, hasHandler: boolean): JobInfo {
   const { job, timedBy } = subject;

@@ -6,7 +6,7 @@ import type { LateReason, Outcome, RunTrigger, StoredEntry } from '../model/hist
 import type { Job, OpenRun, Progress, Request, RunState } from '../model/job.js';
 import { NO_OPTIONS, rulesFor, type StoredOptions } from '../model/options.js';
 import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
-import { ABSENT, type Definition, NOTHING, type Period, type Spec } from '../model/spec.js';
+import { absentUnder, type Definition, isAbsent, NOTHING, type Period, type Spec } from '../model/spec.js';
 
 type Time = number | null;
 
@@ -61,7 +61,7 @@ const refTo = (stored: StoredPolicy | null | undefined): PolicyRef | null =>
 const unless = <Value>(value: Value, usual: Value): Value | undefined => (value === usual ? undefined : value);
 
 export function encodeSpec(spec: Spec): string {
-  if (spec === ABSENT) return 'null';
+  if (isAbsent(spec)) return JSON.stringify({ removed: spec.options });
   const { declared, policy, options, data } = spec;
   const isEdited = policy !== declared.policy || options !== declared.options || data !== declared.data;
   return JSON.stringify({
@@ -89,8 +89,8 @@ export function encodeSpec(spec: Spec): string {
 }
 
 export function decodeSpec(text: string): Spec {
-  const encoded = JSON.parse(text) as EncodedSpec | null;
-  if (encoded === null) return ABSENT;
+  const encoded = JSON.parse(text) as EncodedSpec | { removed: StoredOptions };
+  if ('removed' in encoded) return absentUnder(encoded.removed.limit);
   const { added, edited } = encoded;
   const declared: Definition = {
     kind: encoded.kind ?? 'job',
