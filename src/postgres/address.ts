@@ -1,0 +1,83 @@
+import type { Client, Pool, PoolConfig } from 'pg';
+import { hasMethod, isRecord } from '../errors/checks.js';
+import { InvalidArgumentError } from '../errors/errors.js';
+import { serverFault } from '../errors/server-fault.js';
+import { SECOND } from '../time/units.js';
+import { loadDriver } from './driver.js';
+
+export const MAX_CONNECTIONS = 4;
+export const CONNECT_TIMEOUT = 5 * SECOND;
+
+// What was given is never shown, since it may hold a password.
+const EXPECTED = 'connection must be a postgres:// URL, options for pg, or a pg Pool';
+const URL_FORMS = /^(\/|socket:|(postgres|pg|tcp)[\w+]*:\/\/)/i;
+
+const DEFAULTS: PoolConfig = {
+  connectionTimeoutMillis: CONNECT_TIMEOUT,
+  idleTimeoutMillis: 60 * SECOND,
+  keepAlive: true,
+  fallback_application_name: 'tickwright',
+};
+
+/** The SQLSTATE of an error that the server sent. */
+export function sqlStateOf(error: unknown): string | undefined {
+  const { severity, code } = Object(error) as { severity?: unknown; code?: unknown };
+  return severity !== undefined && typeof code === 'string' ? code : undefined;
+}
+
+/** Where the server is. Its fields are private, so that printing it shows no password. */
+export class Address {
+  readonly #given: Pool | PoolConfig;
+  #secrets: string[] = [];
+  #label = 'PostgreSQL';
+
+  constructor(connection: unknown) {
+    if (hasMethod(connection, 'connect')) {
+      if (!('totalCount' in (connection as object)))
+        throw new InvalidArgumentError(`${EXPECTED}, and not a client: the store needs several connections.`);
+      this.#given = connection as Pool;
+    } else if (isRecord(connection)) {
+      const { url, ...options } = connection;
+      this.#given = url === undefined ? options : { ...options, connectionString: checkUrl(url) };
+    } else this.#given = { connectionString: checkUrl(connection) };
+  }
+
+  get label(): string {
+    return this.#label;
+  }
+
+  get isOwnPool(): boolean {
+    return !('connect' in this.#given);
+  }
+
+  async openPool(): Promise<Pool> {
+    const [given, pg] = [this.#given, await loadDriver()];
+    const pool =
+      'connect' in given
+        ? given
+        : new pg.Pool({ ...DEFAULTS, ...given, max: Math.min(given.max ?? Infinity, MAX_CONNECTIONS) });
+    let client: Client;
+    try {
+      // It never connects. It shows what pg makes of the URL, the options and the environment.
+      client = new pg.Client(pool.options);
+    } catch (error) {
+      if ((error as { code?: unknown }).code !== 'ERR_INVALID_URL' && !(error instanceof URIError))
+        throw this.fault(error, 'cannot be reached');
+      throw new InvalidArgumentError(`${EXPECTED}. In a URL, write the special characters of a password as %XX.`);
+    }
+    const { host, port, password } = client;
+    this.#label = `PostgreSQL at ${host}:${port}`;
+    this.#secrets = typeof password === 'string' && password !== '' ? [password, encodeURIComponent(password)] : [];
+    return pool;
+  }
+
+  fault(error: unknown, what = 'failed'): Error {
+    const verdict = sqlStateOf(error) === '42501' ? 'refused this role a permission that it needs' : what;
+    return serverFault(`${this.#label} ${verdict}`, error, this.#secrets);
+  }
+}
+
+function checkUrl(url: unknown): string {
+  if (typeof url === 'string' && URL_FORMS.test(url)) return url;
+  throw new InvalidArgumentError(`${EXPECTED}.`);
+}

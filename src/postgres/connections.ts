@@ -1,0 +1,115 @@
+import type { Pool, PoolClient } from 'pg';
+import { within } from '../time/clock.js';
+import { SECOND } from '../time/units.js';
+import { type Address, CONNECT_TIMEOUT, MAX_CONNECTIONS, sqlStateOf } from './address.js';
+import { Connection, cut, type Session } from './session.js';
+
+interface Waiter {
+  resolve(): void;
+  reject(error: Error): void;
+}
+
+// The application's pool may be busy as well as slow to connect.
+const CHECK_OUT_WITHIN = 2 * CONNECT_TIMEOUT;
+
+const ignore = (): void => undefined;
+
+/** The store's share of a pool, from `open` until `close`. */
+export class Connections {
+  private readonly inUse = new Set<Connection>();
+  /** The clients of a pool that is the store's own. */
+  private readonly owned = new Set<PoolClient>();
+  private readonly waiting = { urgent: [] as Waiter[], other: [] as Waiter[] };
+  private free = MAX_CONNECTIONS;
+  private isClosed = false;
+
+  constructor(
+    private readonly address: Address,
+    private readonly pool: Pool,
+  ) {
+    // The pool replaces an idle connection that drops, but with no listener it also ends the process.
+    pool.on('error', ignore);
+    if (!address.isOwnPool) return;
+    pool.on('connect', (client) => {
+      this.owned.add(client);
+      client.once('end', () => this.owned.delete(client));
+    });
+  }
+
+  /** Whether one connection can be kept, and leave another for everything else. */
+  get canSpareOne(): boolean {
+    return this.pool.options.max > 1;
+  }
+
+  /** @param isUrgent - Whether to go ahead of those that are not, so that a flood of reads holds up no run. */
+  async take(isUrgent: boolean): Promise<Connection> {
+    if (this.free > 0) this.free--;
+    else
+      await new Promise<void>((resolve, reject) => this.waiting[isUrgent ? 'urgent' : 'other'].push({ resolve, reject }));
+    try {
+      return await this.checkOut();
+    } catch (error) {
+      const fault = this.address.fault(error, 'cannot be reached');
+      // Each would otherwise wait its turn to meet the same timeout.
+      for (const waiter of this.waiting.other.splice(0)) waiter.reject(fault);
+      this.passOn();
+      throw fault;
+    }
+  }
+
+  /** Lends a connection, on which each statement commits by itself. */
+  async use<Result>(work: (session: Session) => Promise<Result>, isUrgent = false): Promise<Result> {
+    const connection = await this.take(isUrgent);
+    try {
+      return await work(connection);
+    } catch (error) {
+      // Only after an error in the statement itself is the connection known to be sound.
+      if (sqlStateOf(error) === undefined || (error as { severity: string }).severity !== 'ERROR')
+        connection.destroy(error as Error);
+      throw this.address.fault(error);
+    } finally {
+      connection.release();
+    }
+  }
+
+  async close(): Promise<void> {
+    const { pool } = this;
+    this.isClosed = true;
+    for (const connection of this.inUse) connection.destroy(new Error('the store was closed'));
+    if (!this.address.isOwnPool) {
+      pool.off('error', ignore);
+      return;
+    }
+    const ended = [...this.owned].map((client) => new Promise((resolve) => client.once('end', resolve)));
+    await within(SECOND, Promise.all([pool.end(), ...ended]));
+    for (const client of this.owned) cut(client);
+  }
+
+  private async checkOut(): Promise<Connection> {
+    const { pool } = this;
+    let isWanted = true;
+    let connection = null as Connection | null;
+    // With a callback, the client gets its error listener before anything more is read from its socket.
+    const connecting = new Promise<void>((resolve, reject) => {
+      pool.connect((error, client) => {
+        if (client === undefined) reject(error as Error);
+        else if (!isWanted || this.isClosed) client.release();
+        else {
+          const taken: Connection = new Connection(client, () => (this.inUse.delete(taken), this.passOn()));
+          this.inUse.add((connection = taken));
+        }
+        resolve();
+      });
+    });
+    await within(Math.max(CHECK_OUT_WITHIN, pool.options.connectionTimeoutMillis ?? 0), connecting);
+    isWanted = false;
+    if (connection) return connection;
+    throw new Error(this.isClosed ? 'the store was closed' : 'the pool gave no connection in time');
+  }
+
+  private passOn(): void {
+    const next = this.waiting.urgent.shift() ?? this.waiting.other.shift();
+    if (next) next.resolve();
+    else this.free++;
+  }
+}

@@ -1,0 +1,28 @@
+import type { StoreHost } from '../scheduler/store/store.js';
+import type { Address } from './address.js';
+import type { Connections } from './connections.js';
+import type { ServerClock } from './server-clock.js';
+import type { Session } from './session.js';
+import type { Schema } from './sql/schema.js';
+
+export interface Settings {
+  readonly address: Address;
+  readonly schema: Schema;
+  readonly lockDuration: number;
+  readonly mayMigrate: boolean;
+}
+
+/** What the parts of an open store share. */
+export interface Context extends Settings {
+  readonly host: StoreHost;
+  readonly clock: ServerClock;
+  readonly connections: Connections;
+  /** This process's name in notices. */
+  readonly sender: string;
+  transaction<Result>(session: Session, work: () => Promise<Result>): Promise<Result>;
+}
+
+/** Short, since a worker's is written with every run. It needs no escaping. */
+export function newId(): string {
+  return process.getBuiltinModule('node:crypto').randomBytes(9).toString('base64url');
+}

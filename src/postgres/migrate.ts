@@ -1,0 +1,77 @@
+import { StoreFormatError } from '../errors/errors.js';
+import { show } from '../errors/show.js';
+import { sleep } from '../time/clock.js';
+import { SECOND } from '../time/units.js';
+import { type Context, newId } from './context.js';
+import { importFormat1 } from './import-format-1.js';
+import type { Session } from './session.js';
+import { defineClaim } from './sql/claim-jobs.js';
+import { DELETE_JOBS } from './sql/delete-jobs.js';
+import { defineGrant } from './sql/grant-permits.js';
+import { defineAbandoned, defineCancelling } from './sql/held-jobs.js';
+import { INSERT_JOBS } from './sql/insert-jobs.js';
+import { defineLock } from './sql/lock-jobs.js';
+import { definePoll } from './sql/poll.js';
+import { defineHistory } from './sql/read-history.js';
+import { defineRead } from './sql/read-jobs.js';
+import type { Schema } from './sql/schema.js';
+import { createTables, FORMAT } from './sql/tables.js';
+import { inTransaction } from './sql/transaction.js';
+import { UPDATE_JOBS } from './sql/update-jobs.js';
+import { defineWrite } from './sql/write-function.js';
+
+const IDLE_LIMIT = 30 * SECOND;
+const TRY_AGAIN_AFTER = 50;
+
+/** Gives the store's id. If the store is there, it only reads, and so waits for no lock that a backup holds. */
+export async function migrate(context: Context, session: Session): Promise<string> {
+  const { schema, address, mayMigrate } = context;
+  for (;;) {
+    const id = await readId(context, session);
+    if (id !== null) return id;
+    if (!mayMigrate) {
+      throw new StoreFormatError(
+        `${address.label} has no store named ${show(schema.name)}, and migrate is false. Run \`tickwright migrate FILE\` first.`,
+      );
+    }
+    // All in one transaction, so that a process that dies half-way leaves nothing.
+    const isDone = await inTransaction(session, IDLE_LIMIT, null, async () => {
+      const [isMine] = await session.query('SELECT pg_try_advisory_xact_lock(hashtext($1), -1)::text', [schema.channel]);
+      if (isMine === 'true' && (await readId(context, session)) === null) await create(context, session);
+      return isMine === 'true';
+    });
+    if (!isDone) await sleep(TRY_AGAIN_AFTER);
+  }
+}
+
+async function readId({ schema, address }: Context, session: Session): Promise<string | null> {
+  const tables = await session.query(
+    `SELECT tablename::text FROM pg_tables WHERE schemaname = $1 AND tablename = 'tickwright_store'`,
+    [schema.namespace],
+  );
+  if (tables.length === 0) return null;
+  const [row = ''] = await session.query(`SELECT concat(format, ' ', id) FROM ${schema.store}`);
+  const [format, id] = row.split(' ');
+  if (id !== undefined && Number(format) === FORMAT) return id;
+  throw new StoreFormatError(
+    id === undefined
+      ? `${address.label} has a store named ${show(schema.name)} whose tables have been emptied. Restore them, or drop them.`
+      : `${address.label} has jobs in format ${Number(format)}, and this release reads up to ${FORMAT}. Upgrade Tickwright.`,
+  );
+}
+
+async function create(context: Context, session: Session): Promise<void> {
+  const { schema } = context;
+  // IF NOT EXISTS would need the right to make a schema even where there is one.
+  const schemas = await session.query('SELECT nspname::text FROM pg_namespace WHERE nspname = $1', [schema.namespace]);
+  if (schemas.length === 0) await session.query(`CREATE SCHEMA "${schema.namespace}"`);
+  await session.query([createTables(schema), ...functionsOf(schema)].join(';'));
+  await session.query(`INSERT INTO ${schema.store} (id, format) VALUES ($1, $2)`, [newId(), FORMAT]);
+  await importFormat1(context, session);
+}
+
+function functionsOf(schema: Schema): string[] {
+  const reading = [defineClaim, defineRead, defineLock, defineHistory, definePoll, defineAbandoned, defineCancelling];
+  const writing = [INSERT_JOBS, UPDATE_JOBS, DELETE_JOBS].map((write) => defineWrite(schema, write));
+  return [...reading.map((define) => define(schema)), ...writing, defineGrant(schema)];
+}

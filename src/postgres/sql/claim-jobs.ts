@@ -1,0 +1,79 @@
+import type { Selector } from '../../scheduler/store/store.js';
+import type { Session } from '../session.js';
+import { JOB_LINE } from './job-line.js';
+import { nextWake } from './next-wake.js';
+import { NOW, type Schema } from './schema.js';
+
+export interface DueJobs {
+  readonly lines: readonly string[];
+  /** The time that chose them. */
+  readonly now: number;
+  /** It leaves out the due jobs that others have locked. If those are let go unchanged, the poll finds them. */
+  readonly nextWake: number | null;
+}
+
+/** Its last row holds the two times. */
+export function defineClaim(schema: Schema): string {
+  const dueIn = (queue: string): string => `
+    FROM ${schema.jobs} AS job WHERE job.queue = ${queue} AND job.wake_at <= now AND job.name <> ALL (skip)
+    ORDER BY job.wake_at`;
+  const candidates = `
+    unnest(due_queues) AS q (queue),
+    LATERAL (SELECT job.ctid AS id, job.wake_at ${dueIn('q.queue')} LIMIT wanted * (workers + 1)) AS due`;
+  return schema.define(
+    'claim(queues text[], skip text[], wanted integer, workers integer, shares boolean) RETURNS SETOF text',
+    `
+    DECLARE
+      now bigint := ${NOW};
+      due_queues text[];
+      taken integer := 0;
+    BEGIN
+      due_queues := ARRAY(
+        SELECT q.queue FROM unnest(queues) AS q (queue), LATERAL (SELECT ${dueIn('q.queue')} LIMIT 1) AS due
+      );
+      -- Every worker has woken for jobs that have only just fallen due, so each takes its share.
+      IF shares AND due_queues <> '{}' THEN
+        SELECT CASE WHEN min(due.wake_at) > now - 1000 THEN least(wanted, (count(*) - 1) / workers + 1) ELSE wanted END
+        INTO wanted FROM ${candidates};
+      END IF;
+
+      IF cardinality(due_queues) = 1 THEN
+        RETURN QUERY SELECT ${JOB_LINE} ${dueIn('due_queues[1]')} LIMIT wanted FOR UPDATE SKIP LOCKED;
+        GET DIAGNOSTICS taken = ROW_COUNT;
+      ELSIF due_queues <> '{}' THEN
+        -- The queues are merged first, so that only the rows that are taken are locked.
+        RETURN QUERY
+          SELECT locked.line FROM (SELECT due.id FROM ${candidates} ORDER BY due.wake_at OFFSET 0) AS earliest,
+          LATERAL (
+            SELECT ${JOB_LINE} AS line FROM ${schema.jobs} AS job WHERE job.ctid = earliest.id FOR UPDATE SKIP LOCKED
+          ) AS locked
+          LIMIT wanted;
+        GET DIAGNOSTICS taken = ROW_COUNT;
+      END IF;
+
+      IF taken = wanted AND due_queues <> '{}' THEN RETURN NEXT concat(now, ' ', now);
+      ELSE RETURN NEXT concat(now, ' ', ${nextWake(schema, '> now')});
+      END IF;
+    END`,
+  );
+}
+
+/**
+ * Locks the earliest due jobs until the end of the transaction.
+ *
+ * @param workers - How many are alive.
+ * @param shares - Whether to leave the others their share.
+ */
+export async function lockDueJobs(
+  session: Session,
+  schema: Schema,
+  { queues, skip }: Selector,
+  limit: number,
+  workers: number,
+  shares: boolean,
+): Promise<DueJobs> {
+  const values = [queues, [...skip], limit, workers, shares && workers > 1];
+  const lines = await session.query(`SELECT ${schema.qualify('claim')}($1, $2, $3, $4, $5)`, values);
+  const [now, next] = (lines.pop() ?? '').split(' ');
+  return { lines, now: Number(now), nextWake: next ? Number(next) : null };
+}

@@ -1,0 +1,44 @@
+import { type Columns, NAME, PROGRESS_COLUMNS, rowsFrom, SPEC_COLUMNS } from './columns.js';
+import type { WriteFunction } from './write-function.js';
+
+const columns: Columns = {
+  name: NAME,
+  ...PROGRESS_COLUMNS,
+  ...SPEC_COLUMNS,
+  recorded: ['bigint', ({ job, entries }) => (entries.length > 0 ? job.progress.recorded : null)],
+};
+
+/** Stores each job whose name is free. */
+export const INSERT_JOBS: WriteFunction = {
+  name: 'insert',
+  columns,
+  body: ({ jobs, history }) => `
+    DECLARE inserted text[];
+    BEGIN
+      WITH done AS (
+        INSERT INTO ${jobs} (
+          name, version, wake_at, queued_at, permits, kept, is_failing, is_cancelling, state, workers, progress,
+          spec, queue, runs_on_start, limit_key, limit_concurrency
+        )
+        SELECT w.name, w.version, w.wake_at, w.queued_at, coalesce(w.permits, 0), coalesce(w.added, 0),
+          w.is_failing IS TRUE, w.is_cancelling IS TRUE, w.state, w.workers, w.progress,
+          w.spec, coalesce(w.queue, ''), w.runs_on_start IS TRUE, w.limit_key, w.limit_concurrency
+        FROM ${rowsFrom(columns)}
+        ON CONFLICT (name) DO NOTHING
+        RETURNING name
+      )
+      SELECT array_agg(name) INTO inserted FROM done;
+
+      IF cardinality(inserted) = total AND p_entries = '' THEN
+        written := 'all';
+      ELSE
+        WITH done AS (
+          SELECT * FROM ${rowsFrom(columns, ['name', 'recorded', 'entries'])} WHERE w.name = ANY (inserted)
+        ), noted AS (
+          INSERT INTO ${history} (name, number, entries)
+          SELECT name, recorded, entries FROM done WHERE entries IS NOT NULL
+        )
+        SELECT string_agg(place::text, ',') INTO written FROM done;
+      END IF;
+    END;`,
+};

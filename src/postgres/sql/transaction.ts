@@ -1,0 +1,28 @@
+import type { Session } from '../session.js';
+import { labelOf } from './workers.js';
+
+/**
+ * Does the work in a transaction, which the server ends if this process falls silent, so that its locks are let go.
+ *
+ * @param worker - The worker that this process is, if any.
+ */
+export async function inTransaction<Result>(
+  session: Session,
+  idleLimit: number,
+  worker: string | null,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const label = worker === null ? '' : `; SET LOCAL application_name = '${labelOf(worker)}'`;
+  try {
+    await session.query(
+      `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${idleLimit}${label}`,
+    );
+    const result = await work();
+    await session.query('COMMIT');
+    return result;
+  } catch (error) {
+    // If this fails too, it is its error that says that the connection is not to be used again.
+    await session.query('ROLLBACK');
+    throw error;
+  }
+}

@@ -1,0 +1,77 @@
+import type { Write } from '../../scheduler/model/summary.js';
+import { type Columns, flag, NAME, OLD_VERSION, PROGRESS_COLUMNS, rowsFrom, SPEC_COLUMNS } from './columns.js';
+import { lookUp } from './schema.js';
+import type { WriteFunction } from './write-function.js';
+
+const ENTRIES_TO_A_ROW = 4;
+
+/** Whether the job's recent entries move to the history table. An error is too long to copy with every write. */
+function archives({ job, entries }: Write): boolean {
+  return entries.length > job.progress.recorded % ENTRIES_TO_A_ROW || entries.some(({ error }) => error !== null);
+}
+
+const columns: Columns = {
+  name: NAME,
+  old_version: OLD_VERSION,
+  ...PROGRESS_COLUMNS,
+  ...SPEC_COLUMNS,
+  clears: flag(({ clearsHistory }) => clearsHistory),
+  archive_as: ['bigint', (write) => (archives(write) ? write.job.progress.recorded : null)],
+};
+
+const ifNewSpec = (column: string, value: string): string =>
+  `${column} = CASE WHEN w.spec IS NULL THEN job.${column} ELSE ${value} END`;
+
+/** Writes each job that still has its old version. Its row is locked before its history is touched. */
+export const UPDATE_JOBS: WriteFunction = {
+  name: 'update',
+  columns,
+  body({ jobs, history }) {
+    const unchanged = `LATERAL (SELECT recent FROM ${jobs} WHERE name = w.name AND version = w.old_version FOR UPDATE)`;
+    return `
+      IF p_clears <> '' THEN
+        DELETE FROM ${history} AS old USING ${rowsFrom(columns, ['name', 'old_version', 'clears'])}, ${unchanged} AS job
+        WHERE w.clears AND ${lookUp('old.name', 'w.name')};
+      END IF;
+
+      IF p_archive_as <> '' THEN
+        WITH archived AS (
+          INSERT INTO ${history} (name, number, entries)
+          SELECT w.name, w.archive_as, concat_ws(E'\\t', CASE WHEN w.clears IS NULL THEN job.recent END, w.entries)
+          FROM ${rowsFrom(columns, ['name', 'old_version', 'clears', 'archive_as', 'entries'])}, ${unchanged} AS job
+          WHERE w.archive_as IS NOT NULL
+          RETURNING name, number
+        )
+        DELETE FROM ${history} AS old USING archived
+        WHERE archived.number > history_limit AND ${lookUp('old.name', 'archived.name')}
+          AND old.number <= archived.number - history_limit;
+      END IF;
+
+      WITH done AS (
+        UPDATE ${jobs} AS job SET
+          version = w.version, wake_at = w.wake_at, queued_at = w.queued_at, permits = coalesce(w.permits, 0),
+          is_failing = w.is_failing IS TRUE, is_cancelling = w.is_cancelling IS TRUE,
+          state = w.state, workers = w.workers, progress = w.progress,
+          recent = CASE
+            WHEN w.archive_as IS NOT NULL THEN NULL
+            WHEN w.clears OR job.recent IS NULL THEN w.entries
+            ELSE concat_ws(E'\\t', job.recent, w.entries)
+          END,
+          kept = CASE
+            WHEN w.clears THEN least(coalesce(w.added, 0), history_limit)
+            WHEN w.added IS NULL THEN job.kept
+            ELSE least(job.kept + w.added, history_limit)
+          END,
+          spec = coalesce(w.spec, job.spec),
+          ${ifNewSpec('queue', `coalesce(w.queue, '')`)},
+          ${ifNewSpec('runs_on_start', 'w.runs_on_start IS TRUE')},
+          ${ifNewSpec('limit_key', 'w.limit_key')},
+          ${ifNewSpec('limit_concurrency', 'w.limit_concurrency')}
+        FROM ${rowsFrom(columns)}
+        WHERE ${lookUp('job.name', 'w.name')} AND job.version = w.old_version
+        RETURNING w.place
+      )
+      SELECT CASE WHEN count(*) = total THEN 'all' ELSE array_to_string(array_agg(place), ',') END
+      INTO written FROM done;`;
+  },
+};

@@ -1,0 +1,214 @@
+import type { ClientBase } from 'pg';
+import { StorageError, StoreLostError } from '../errors/errors.js';
+import { show } from '../errors/show.js';
+import type { StoredEntry } from '../scheduler/model/history.js';
+import type { Job } from '../scheduler/model/job.js';
+import type { Write } from '../scheduler/model/summary.js';
+import type {
+  ClaimResult,
+  Decide,
+  NameFilter,
+  Selector,
+  Store,
+  StoreHost,
+  UpdateOptions,
+} from '../scheduler/store/store.js';
+import { sleep } from '../time/clock.js';
+import { SECOND } from '../time/units.js';
+import { sqlStateOf } from './address.js';
+import { Connections } from './connections.js';
+import { type Context, newId, type Settings } from './context.js';
+import { Heartbeat } from './heartbeat.js';
+import { migrate } from './migrate.js';
+import { monotonic, ServerClock } from './server-clock.js';
+import { type Session, sessionOn } from './session.js';
+import { lockDueJobs } from './sql/claim-jobs.js';
+import { abandonedJobs, cancellingJobs } from './sql/held-jobs.js';
+import { jobFrom } from './sql/job-line.js';
+import { listNames } from './sql/list-names.js';
+import { readHistory } from './sql/read-history.js';
+import { readJobs } from './sql/read-jobs.js';
+import { NOW } from './sql/schema.js';
+import { inTransaction } from './sql/transaction.js';
+import { hasLiveWorker, removeLapsedWorkers } from './sql/workers.js';
+import { Update } from './update.js';
+import { writeJobs } from './write-jobs.js';
+
+// A process that is not a worker has no heartbeat to keep its clock right.
+const ASK_TIME_AFTER = 10 * SECOND;
+
+export class PostgresStore implements Store {
+  readonly clock = new ServerClock();
+  readonly isLocal = false;
+  readonly joinsTransactions = true;
+  readonly batchSize = 500;
+  private opened: Context | null = null;
+  private heartbeat: Heartbeat | null = null;
+  /** The id of the store that was last found on the server. */
+  private id: string | null = null;
+  /** Whether the last claim left jobs that were due. */
+  private isBehind = false;
+
+  constructor(
+    private readonly host: StoreHost,
+    private readonly settings: Settings,
+  ) {}
+
+  get worker(): string | null {
+    return this.heartbeat?.lease.worker ?? null;
+  }
+
+  private get context(): Context {
+    if (this.opened) return this.opened;
+    throw new StorageError('The store was closed during the call.');
+  }
+
+  async open(): Promise<void> {
+    const { host, clock, settings } = this;
+    const connections = new Connections(settings.address, await settings.address.openPool());
+    const idleLimit = Math.max(settings.lockDuration, SECOND);
+    const context: Context = {
+      ...settings,
+      host,
+      clock,
+      connections,
+      sender: newId(),
+      transaction: (session, work) => inTransaction(session, idleLimit, this.worker, work),
+    };
+    try {
+      const id = await connections.use(async (session) => (await this.askTime(session), migrate(context, session)));
+      this.opened = context;
+      await this.checkStore(id);
+    } catch (error) {
+      await connections.close();
+      throw error;
+    }
+  }
+
+  async join(): Promise<void> {
+    this.heartbeat = new Heartbeat(this.context, (id) => this.checkStore(id));
+    await this.heartbeat.start();
+  }
+
+  async close(): Promise<void> {
+    const { opened, heartbeat } = this;
+    this.opened = this.heartbeat = null;
+    await heartbeat?.stop();
+    await opened?.connections.close();
+  }
+
+  async claim(selector: Selector, limit: number, decide: Decide<Job>): Promise<ClaimResult> {
+    const { context, heartbeat, clock } = this;
+    if (heartbeat) heartbeat.selector = selector;
+    // The poll that follows a new lease looks for what is due.
+    if (!heartbeat?.lease.isHeld) return { nextWake: null };
+    const claim = async (session: Session): Promise<ClaimResult> => {
+      const [askedAt, workers] = [monotonic(), heartbeat.liveWorkers.length];
+      const { lines, now, nextWake } = await lockDueJobs(session, context.schema, selector, limit, workers, !this.isBehind);
+      clock.sample(now, askedAt);
+      this.isBehind = nextWake === now;
+      if (!heartbeat.lease.isHeld) return { nextWake };
+      const writes: Write[] = [];
+      lines.forEach((line, index) => {
+        const write = decide(jobFrom(line), index);
+        if (write) writes.push(write);
+      });
+      const { hasGranted } = await writeJobs(context, session, writes);
+      return { nextWake: hasGranted ? now : nextWake };
+    };
+    return context.connections.use((session) => context.transaction(session, () => claim(session)), true);
+  }
+
+  async update(names: readonly string[], decide: Decide<Job | null>, options: UpdateOptions = {}): Promise<void> {
+    const { context } = this;
+    const locked = await this.inSession(options.transaction, true, async (session) => {
+      if (this.clock.age > ASK_TIME_AFTER) await this.askTime(session);
+      const update = new Update(context, session, names, decide, options);
+      await update.run();
+      return update.locked;
+    });
+    if (locked.length === 0) return;
+    await sleep(20);
+    await this.update(locked.map((index) => names[index] as string), (job, place) => decide(job, locked[place] as number));
+  }
+
+  async read(names: readonly string[], transaction?: unknown): Promise<(Job | null)[]> {
+    if (names.length === 0) return [];
+    return this.inSession(transaction, false, (session) => readJobs(session, this.settings.schema, names));
+  }
+
+  async names(filter: NameFilter, after: string, limit: number): Promise<string[]> {
+    const { connections, schema } = this.context;
+    return connections.use((session) => listNames(session, schema, filter, after, limit));
+  }
+
+  async history(name: string, limit: number): Promise<StoredEntry[]> {
+    const { connections, schema } = this.context;
+    return connections.use((session) => readHistory(session, schema, name, limit));
+  }
+
+  hasLease(worker: string): boolean {
+    return worker === this.worker && this.heartbeat?.lease.isHeld === true;
+  }
+
+  async hasLiveWorker(): Promise<boolean> {
+    const { connections, schema } = this.context;
+    return connections.use((session) => hasLiveWorker(session, schema));
+  }
+
+  async abandoned(): Promise<{ name: string; worker: string }[]> {
+    const { connections, schema } = this.context;
+    return connections.use(async (session) => {
+      await removeLapsedWorkers(session, schema);
+      return abandonedJobs(session, schema, this.batchSize);
+    }, true);
+  }
+
+  async cancelling(): Promise<string[]> {
+    const { connections, schema } = this.context;
+    return connections.use((session) => cancellingJobs(session, schema), true);
+  }
+
+  async updateClockMark(decide: (mark: string | null) => string): Promise<void> {
+    const { connections, schema } = this.context;
+    await connections.use(async (session) => {
+      const [mark = null] = await session.query(`SELECT clock_mark FROM ${schema.store} WHERE clock_mark IS NOT NULL`);
+      await session.query(`UPDATE ${schema.store} SET clock_mark = $1`, [decide(mark)]);
+    }, true);
+  }
+
+  private async inSession<Result>(
+    transaction: unknown,
+    isUrgent: boolean,
+    work: (session: Session) => Promise<Result>,
+  ): Promise<Result> {
+    const { connections, address } = this.context;
+    if (transaction === undefined) return connections.use(work, isUrgent);
+    try {
+      return await work(sessionOn(transaction as ClientBase));
+    } catch (error) {
+      // The application may need the server's code, to tell a transaction that is worth trying again.
+      throw Object.assign(address.fault(error), sqlStateOf(error) === undefined ? {} : { cause: error });
+    }
+  }
+
+  private async askTime(session: Session): Promise<void> {
+    const askedAt = monotonic();
+    const [now] = await session.query(`SELECT ${NOW}::text`);
+    this.clock.sample(Number(now), askedAt);
+  }
+
+  /** @param found - Null if the tables have gone. They are then made again. */
+  private async checkStore(found: string | null): Promise<void> {
+    const { context } = this;
+    const id = found ?? (await context.connections.use((session) => migrate(context, session), true));
+    const isReplaced = this.id !== null && this.id !== id;
+    this.id = id;
+    if (!isReplaced) return;
+    this.host.storeEmptied(
+      new StoreLostError(
+        `${context.address.label} has lost the store ${show(context.schema.name)}. The jobs in this process's code are being stored again.`,
+      ),
+    );
+  }
+}
