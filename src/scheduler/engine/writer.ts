@@ -1,6 +1,10 @@
+import { StorageError } from '../../errors/errors.js';
+import { show } from '../../errors/show.js';
+import { sleep } from '../../time/clock.js';
 import { Change, type Process } from '../model/change.js';
 import type { Job } from '../model/job.js';
 import { finish } from '../model/summary.js';
+import type { UpdateOptions } from '../store/store.js';
 import type { Engine } from './engine.js';
 
 /** Something to be done to one job. */
@@ -21,15 +25,24 @@ export interface WriteOptions {
 
 /** The requests of one batch that are for the same job. */
 interface Item {
+  readonly name: string;
   readonly requests: Request[];
   change: Change | null;
   refusals: Map<Request, unknown> | null;
 }
 
+// The pauses between tries at a job that another transaction has locked. They come to about 10 s.
+const LOCK_PAUSES = [2, 5, 10, 20, 50, 100, ...Array<number>(40).fill(250)];
+
+const itemOf = (name: string, requests: Request[]): Item => ({ name, requests, change: null, refusals: null });
+
 /** Changes jobs by name, in the order asked. Requests that arrive together share a transaction. */
 export class Writer {
   private waiting: Request[] = [];
   private draining: Promise<void> | null = null;
+  /** The jobs that are waiting for another transaction's lock, each with the requests that have come for it since. */
+  private readonly heldUp = new Map<string, Request[]>();
+  private lockWaits: Promise<unknown> | null = null;
 
   constructor(
     private readonly engine: Engine,
@@ -38,7 +51,7 @@ export class Writer {
   ) {}
 
   get idle(): Promise<void> | null {
-    return this.draining;
+    return (this.draining ?? this.lockWaits)?.then(() => this.idle ?? undefined) ?? null;
   }
 
   submit(request: Request): void {
@@ -111,38 +124,80 @@ export class Writer {
 
   private async writeBatch(requests: readonly Request[], transaction: unknown): Promise<void> {
     const byName = new Map<string, Item>();
+    const mayBeHeldUp = this.heldUp.size > 0 && transaction === undefined;
     for (const request of requests) {
-      const item = byName.get(request.name);
-      if (item) item.requests.push(request);
-      else byName.set(request.name, { requests: [request], change: null, refusals: null });
+      const earlier = (mayBeHeldUp ? this.heldUp.get(request.name) : null) ?? byName.get(request.name)?.requests;
+      if (earlier) earlier.push(request);
+      else byName.set(request.name, itemOf(request.name, [request]));
     }
     const items = [...byName.values()];
     let expected: (Job | null | undefined)[] | undefined = items.map(({ requests }) =>
       requests.length === 1 ? requests[0]?.expected : undefined,
     );
+    const locked = new Set<Item>();
     try {
       await this.attempt(() => {
         // A try that fails has altered the expected jobs, so the next one reads them.
         const options = { expected, transaction };
         expected = undefined;
-        let now: number | undefined;
-        return this.engine.store.update(
-          [...byName.keys()],
-          (job, index) => this.decide(items[index] as Item, job, (now ??= this.engine.now())),
-          options,
-        );
+        return this.update(items, options, locked);
       });
     } catch (error) {
-      for (const request of requests) request.settle({ error });
+      for (const { requests } of items) for (const request of requests) request.settle({ error });
       return;
     }
-    this.committed(items);
+    if (locked.size > 0) {
+      const waits = Promise.all([this.lockWaits, this.waitForLocks([...locked])]);
+      this.lockWaits = waits;
+      void waits.then(() => this.lockWaits === waits && (this.lockWaits = null));
+    }
+    this.committed(locked.size > 0 ? items.filter((item) => !locked.has(item)) : items);
+  }
+
+  /** One transaction. It fills `locked` with the items that the store could not get at. */
+  private update(items: readonly Item[], options: UpdateOptions, locked: Set<Item>): Promise<void> {
+    let now: number | undefined;
+    locked.clear();
+    return this.engine.store.update(
+      items.map(({ name }) => name),
+      (job, index) => this.decide(items[index] as Item, job, (now ??= this.engine.now())),
+      { ...options, onLocked: (index) => locked.add(items[index] as Item) },
+    );
+  }
+
+  /** Tries these again beside the main loop, since the application's transaction may hold a job for long. */
+  private async waitForLocks(items: readonly Item[]): Promise<void> {
+    const { heldUp } = this;
+    const locked = new Set<Item>();
+    for (const { name } of items) heldUp.set(name, []);
+    const tryForAWhile = async (): Promise<void> => {
+      for (let tries = 0; items[0] !== undefined;) {
+        const pause = LOCK_PAUSES[tries++];
+        if (pause === undefined)
+          throw new StorageError(`The job ${show(items[0].name)} is locked by a transaction that has not ended.`);
+        await sleep(pause);
+        await this.update(items, {}, locked);
+        const done = items.filter((item) => !locked.has(item));
+        if (done.length > 0) tries = 0;
+        const following = done.map(({ name }) => itemOf(name, heldUp.get(name)?.splice(0) ?? []));
+        for (const { name, requests } of following) if (requests.length === 0) heldUp.delete(name);
+        items = [...locked, ...following.filter(({ requests }) => requests.length > 0)];
+        this.committed(done);
+      }
+    };
+    await this.attempt(tryForAWhile).catch((error: unknown) => {
+      for (const { name, requests } of items) {
+        const all = [...requests, ...(heldUp.get(name) ?? [])];
+        heldUp.delete(name);
+        for (const request of all) request.settle({ error });
+      }
+    });
   }
 
   private decide(item: Item, job: Job | null, now: number): ReturnType<typeof finish> {
     // An earlier try has landed, though its answer was lost.
     if (item.change?.isDirty && job !== item.change.job && job?.version === item.change.job.version) return null;
-    const change = (item.change = new Change(item.requests[0]?.name ?? '', job, now, this.process));
+    const change = (item.change = new Change(item.name, job, now, this.process));
     item.refusals = null;
     for (const request of item.requests) {
       try {

@@ -74,6 +74,11 @@ export interface UpdateOptions {
   readonly expected?: readonly (Job | null | undefined)[];
   /** The caller's own database transaction, if the store `joinsTransactions`. */
   readonly transaction?: unknown;
+  /**
+   * A store may leave a job as it is, whatever `decide` has said, if another transaction has it locked. It then calls
+   * this with the job's index, and the caller tries that job again, so that the rest need not wait.
+   */
+  readonly onLocked?: (index: number) => void;
 }
 
 /** Each condition that is given must hold. */
