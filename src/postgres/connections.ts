@@ -45,7 +45,9 @@ export class Connections {
   async take(isUrgent: boolean): Promise<Connection> {
     if (this.free > 0) this.free--;
     else
-      await new Promise<void>((resolve, reject) => this.waiting[isUrgent ? 'urgent' : 'other'].push({ resolve, reject }));
+      await new Promise<void>((resolve, reject) =>
+        this.waiting[isUrgent ? 'urgent' : 'other'].push({ resolve, reject }),
+      );
     try {
       return await this.checkOut();
     } catch (error) {

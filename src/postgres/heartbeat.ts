@@ -67,7 +67,10 @@ export class Heartbeat {
     const report = (error: unknown): unknown => this.isStopped || host.report(error);
     if (this.isStopped) return;
     this.timer = realClock.setTimeout(
-      () => (this.beating = this.beat().catch(report).then(() => this.beatLater())),
+      () =>
+        (this.beating = this.beat()
+          .catch(report)
+          .then(() => this.beatLater())),
       Math.min(POLL_EVERY, lockDuration / 5),
     );
   }

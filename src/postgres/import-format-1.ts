@@ -18,7 +18,7 @@ export async function importFormat1(context: Context, session: Session): Promise
   const { schema, clock, host } = context;
   if (!(await hasFormat1(context, session))) return;
   await refuseIfInUse(context, session);
-  for (let after: string | undefined = ''; after !== undefined; ) {
+  for (let after: string | undefined = ''; after !== undefined;) {
     const rows = await readRecords(session, schema.name, after);
     after = rows.at(-1)?.[0];
     // A record with no spec is the store's marker, or one whose first write never came.
@@ -49,7 +49,9 @@ async function hasFormat1({ schema, address }: Context, session: Session): Promi
   );
   const [format = '1'] = formats;
   if (format === '1') return formats.length > 0;
-  throw new StoreFormatError(`${address.label} has BullMQ jobs in format ${format}, and only format 1 can be imported.`);
+  throw new StoreFormatError(
+    `${address.label} has BullMQ jobs in format ${format}, and only format 1 can be imported.`,
+  );
 }
 
 /** BullMQ names a worker's connection after its queue. Every open scheduler had a worker on NAME.control. */

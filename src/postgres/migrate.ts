@@ -36,7 +36,9 @@ export async function migrate(context: Context, session: Session): Promise<strin
     }
     // All in one transaction, so that a process that dies half-way leaves nothing.
     const isDone = await inTransaction(session, IDLE_LIMIT, null, async () => {
-      const [isMine] = await session.query('SELECT pg_try_advisory_xact_lock(hashtext($1), -1)::text', [schema.channel]);
+      const [isMine] = await session.query('SELECT pg_try_advisory_xact_lock(hashtext($1), -1)::text', [
+        schema.channel,
+      ]);
       if (isMine === 'true' && (await readId(context, session)) === null) await create(context, session);
       return isMine === 'true';
     });

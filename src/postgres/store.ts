@@ -13,7 +13,6 @@ import type {
   StoreHost,
   UpdateOptions,
 } from '../scheduler/store/store.js';
-import { sleep } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import { sqlStateOf } from './address.js';
 import { Connections } from './connections.js';
@@ -104,7 +103,14 @@ export class PostgresStore implements Store {
     if (!heartbeat?.lease.isHeld) return { nextWake: null };
     const claim = async (session: Session): Promise<ClaimResult> => {
       const [askedAt, workers] = [monotonic(), heartbeat.liveWorkers.length];
-      const { lines, now, nextWake } = await lockDueJobs(session, context.schema, selector, limit, workers, !this.isBehind);
+      const { lines, now, nextWake } = await lockDueJobs(
+        session,
+        context.schema,
+        selector,
+        limit,
+        workers,
+        !this.isBehind,
+      );
       clock.sample(now, askedAt);
       this.isBehind = nextWake === now;
       if (!heartbeat.lease.isHeld) return { nextWake };
@@ -121,15 +127,14 @@ export class PostgresStore implements Store {
 
   async update(names: readonly string[], decide: Decide<Job | null>, options: UpdateOptions = {}): Promise<void> {
     const { context } = this;
+    if (names.length === 0) return;
     const locked = await this.inSession(options.transaction, true, async (session) => {
       if (this.clock.age > ASK_TIME_AFTER) await this.askTime(session);
       const update = new Update(context, session, names, decide, options);
       await update.run();
       return update.locked;
     });
-    if (locked.length === 0) return;
-    await sleep(20);
-    await this.update(locked.map((index) => names[index] as string), (job, place) => decide(job, locked[place] as number));
+    for (const index of locked) options.onLocked?.(index);
   }
 
   async read(names: readonly string[], transaction?: unknown): Promise<(Job | null)[]> {

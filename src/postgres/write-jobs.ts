@@ -59,5 +59,8 @@ export async function writeJobs(
   const keys = new Set<string>();
   for (const write of writes) for (const key of limitKeysOf(write)) keys.add(key);
   if (keys.size > 0 && isJoined) await deferGrants(session, schema, [...keys]);
-  return { conflicts, hasGranted: keys.size > 0 && !isJoined && (await grantPermits(session, schema, [...keys], sender)) };
+  return {
+    conflicts,
+    hasGranted: keys.size > 0 && !isJoined && (await grantPermits(session, schema, [...keys], sender)),
+  };
 }

@@ -19,9 +19,9 @@ export function defineClaim(schema: Schema): string {
     ORDER BY job.wake_at`;
   const candidates = `
     unnest(due_queues) AS q (queue),
-    LATERAL (SELECT job.ctid AS id, job.wake_at ${dueIn('q.queue')} LIMIT wanted * (workers + 1)) AS due`;
+    LATERAL (SELECT job.ctid AS id, job.wake_at ${dueIn('q.queue')} LIMIT wanted * (live + 1)) AS due`;
   return schema.define(
-    'claim(queues text[], skip text[], wanted integer, workers integer, shares boolean) RETURNS SETOF text',
+    'claim(queues text[], skip text[], wanted integer, live integer, shares boolean) RETURNS SETOF text',
     `
     DECLARE
       now bigint := ${NOW};
@@ -33,7 +33,7 @@ export function defineClaim(schema: Schema): string {
       );
       -- Every worker has woken for jobs that have only just fallen due, so each takes its share.
       IF shares AND due_queues <> '{}' THEN
-        SELECT CASE WHEN min(due.wake_at) > now - 1000 THEN least(wanted, (count(*) - 1) / workers + 1) ELSE wanted END
+        SELECT CASE WHEN min(due.wake_at) > now - 1000 THEN least(wanted, (count(*) - 1) / live + 1) ELSE wanted END
         INTO wanted FROM ${candidates};
       END IF;
 

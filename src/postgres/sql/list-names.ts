@@ -10,7 +10,10 @@ function endOf(prefix: string): string | null {
   while (points.at(-1) === LAST_CODE_POINT) points.pop();
   const last = points.pop();
   if (last === undefined) return null;
-  return points.map((point) => String.fromCodePoint(point)).join('') + String.fromCodePoint(last === 0xd7ff ? 0xe000 : last + 1);
+  return (
+    points.map((point) => String.fromCodePoint(point)).join('') +
+    String.fromCodePoint(last === 0xd7ff ? 0xe000 : last + 1)
+  );
 }
 
 /** It is planned for each call, since the best index depends on the filter. */

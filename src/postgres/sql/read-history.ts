@@ -20,7 +20,12 @@ export function defineHistory(schema: Schema): string {
 }
 
 /** Newest first. */
-export async function readHistory(session: Session, schema: Schema, name: string, limit: number): Promise<StoredEntry[]> {
+export async function readHistory(
+  session: Session,
+  schema: Schema,
+  name: string,
+  limit: number,
+): Promise<StoredEntry[]> {
   const values = [name, Math.min(limit, 2 ** 31 - 1)];
   const rows = await session.query(`SELECT ${schema.qualify('read_history')}($1, $2)`, values);
   const parts = rows.map((row) => row.split('\t'));
