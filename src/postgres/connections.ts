@@ -94,10 +94,13 @@ export class Connections {
     // With a callback, the client gets its error listener before anything more is read from its socket.
     const connecting = new Promise<void>((resolve, reject) => {
       pool.connect((error, client) => {
-        if (client === undefined) reject(error as Error);
+        if (client === undefined) reject(error ?? new Error('the pool gave no connection'));
         else if (!isWanted || this.isClosed) client.release();
         else {
-          const taken: Connection = new Connection(client, () => (this.inUse.delete(taken), this.passOn()));
+          const taken: Connection = new Connection(client, () => {
+            this.inUse.delete(taken);
+            this.passOn();
+          });
           this.inUse.add((connection = taken));
         }
         resolve();
