@@ -97,7 +97,7 @@ export class JobNotFoundError extends TickwrightError {
   readonly code = 'ERR_JOB_NOT_FOUND';
 }
 
-/** The process that should run a job has no code for it. */
+/** A job names a handler that was not given to `define`. */
 export class NoHandlerError extends TickwrightError {
   readonly code = 'ERR_NO_HANDLER';
 }
