@@ -1,71 +1,146 @@
-import { readFileSync } from 'node:fs';
-import { cron, every, TimerTriggerPolicy } from 'tickwright';
-import { bullmq } from 'tickwright/bullmq';
-import { expect, test } from 'vitest';
-import { often, reaches } from '../scheduler/conformance.js';
-import { onEachServer, queueOf, setUpOn } from '../support/bullmq.js';
-import { withCode } from '../support/errors.js';
-import { ONCE } from '../support/fleet.js';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { at, every } from 'tickwright';
+import { expect, onTestFinished, test } from 'vitest';
+import { atOnce, becomes, never, often, reaches } from '../scheduler/real-time.js';
+import { fail } from '../support/errors.js';
+import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { eventually } from '../support/processes.js';
-import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
-import { UTC } from '../support/time.js';
+import { clientOf, queueOf } from '../support/redis.js';
+import { relayTo } from '../support/relay.js';
+import { HOUR } from '../support/time.js';
 
-onEachServer((server) => {
-  test('storage stays bounded, and a store in a newer format is refused', async () => {
-    const { store } = setUpOn(server);
-    const { scheduler, record, runs } = watchedScheduler({ backend: bullmq(store), historyLimit: 5, retention: 0 });
-    await scheduler.define('record', record).add('often', record, often, { maxCount: 40 }).start();
+const namesOf = ({ jobs }) => jobs.map(({ name }) => name);
+
+/** The URL of a relay that holds back each request for a while. */
+async function farFrom(server, delay) {
+  const relay = createServer((near) => {
+    const far = connect(server.port, '127.0.0.1');
+    near.on('data', (data) => setTimeout(() => far.write(data), delay));
+    far.on('error', () => {}).pipe(near);
+    near.on('error', () => {}).on('close', () => far.destroy());
+  }).listen(0, '127.0.0.1');
+  await once(relay, 'listening');
+  onTestFinished(() => void relay.close());
+  return server.url.replace(`:${server.port}`, `:${relay.address().port}`);
+}
+
+onServer('Redis', (server) => {
+  test('storage stays bounded, and removed jobs leave nothing behind', async () => {
+    const { store, schedulerOn } = setUpOn(server);
+    const { scheduler, record, runs } = schedulerOn(server.url, { historyLimit: 5, retention: 0 });
+    await scheduler.define('record', record).add('often', record, every(5), { maxCount: 400 }).start();
     for (let index = 0; index < 10; index++)
-      await scheduler.create(`${index}`, { handler: 'record', policy: ONCE, maxCount: 1 });
-    await reaches(runs, 50);
-    const queues = ['records', 'jobs', 'control'].map((suffix) => queueOf(store, suffix));
-    const sizeOf = (queue) => queue.getJobCountByTypes('waiting', 'delayed', 'active', 'completed', 'failed');
-    await eventually(async () => expect(await Promise.all(queues.map(sizeOf))).toEqual([2, 1, 0]));
-    const jobs = await queues[0].getJobs('waiting');
-    expect((await queues[0].getJobLogs(jobs.find(({ id }) => id !== 'store').id)).count).toBe(5);
-
+      await scheduler.create(`${index}`, { handler: 'record', policy: atOnce, maxCount: 1, limit: { key: 'one' } });
+    await reaches(runs, 410);
+    await eventually(async () => expect(namesOf(await scheduler.list())).toEqual(['often']));
+    const [client, prefix] = [clientOf(server), `tickwright:${store.name}:`];
+    expect(await client.llen(`${prefix}history:often`)).toBe(5);
+    expect(await client.xlen(`${prefix}notices`)).toBeLessThan(350);
+    await scheduler.remove('often');
+    await eventually(async () =>
+      expect((await client.keys(`${prefix}*`)).sort()).toEqual([`${prefix}meta`, `${prefix}notices`]),
+    );
     await scheduler.stop();
-    await jobs.find(({ id }) => id === 'store').updateData({ format: 99, id: 'x' });
-    await expect(scheduler.start()).rejects.toEqual(withCode('ERR_STORE_FORMAT', /format 99/));
+    expect(await queueOf(store, 'workers').getJobCountByTypes('waiting', 'active', 'completed', 'failed')).toBe(0);
   });
 
-  test('a store in format 1 opens whole, and carries on', async () => {
-    const { queues, jobs } = JSON.parse(readFileSync(new URL('fixtures/bullmq-1.json', import.meta.url), 'utf8'));
-    const { store } = setUpOn(server);
-    for (const [suffix, rows] of Object.entries(queues)) {
-      const queue = queueOf(store, suffix);
-      for (const { id, name, data, logs } of rows) {
-        await queue.add(name, data, { jobId: id });
-        for (const row of logs) await queue.addJobLog(id, row);
-      }
-    }
-    const { scheduler, record, runs } = watchedScheduler({ backend: bullmq(store) });
-    const contents = [];
-    for (const job of (await scheduler.list()).jobs)
-      contents.push({ ...job, history: await scheduler.history(job.name) });
-    expect(JSON.parse(JSON.stringify(contents))).toMatchObject(jobs);
+  test('jobs that are stored for later share one delayed BullMQ job, whose delivery has them run', async () => {
+    const { store, reader, schedulerOn } = setUpOn(server, LONG_LOCK);
+    const { scheduler, record, runs } = schedulerOn();
+    await scheduler.define('remind', record).start();
+    const time = Date.now() + 6000;
+    reader.define('remind', fail);
+    for (const delay of [0, 1, 2, HOUR])
+      await reader.create(`${delay}`, { handler: 'remind', policy: at(time + delay) });
+    const wakeUps = queueOf(store, 'wake-ups');
+    await eventually(async () => expect(await wakeUps.getDelayedCount()).toBe(1));
+    await reaches(runs, 3);
+    const events = await clientOf(server).xrange(wakeUps.toKey('events'), '-', '+');
+    expect(events.map(([, [, event]]) => event)).toContain('completed');
+  });
 
-    const timer = new TimerTriggerPolicy(0, '1h');
-    scheduler
-      .define('remind', record)
-      .add('report', record, cron('0 * * * *', UTC), { data: { to: 'ops' } })
-      .add('crashed', record, timer, { maxCount: 1 })
-      .add('retrying', record, timer, { maxCount: 1, retry: { attempts: 2, delay: '10m' } });
-    scheduler.group('chores', timer, { maxCount: 2 }).add('sweep', record).add('mop', record);
+  test('a job runs though the process that stored it was cut off before it added the wake-up', async () => {
+    const { store, schedulerOn } = setUpOn(server, LONG_LOCK);
+    const relay = await relayTo(server);
+    const [worker, doomed] = [schedulerOn(), schedulerOn(relay.url)];
+    await worker.scheduler.define('remind', worker.record).start();
+    await doomed.scheduler.define('remind', fail).flush();
+    const isCut = relay.cutAt(/wake-ups:delayed/);
+    await doomed.scheduler.create('job', { handler: 'remind', policy: at(Date.now() + 4500) });
+    await isCut;
+    expect(await queueOf(store, 'wake-ups').getDelayedCount()).toBe(0);
+    await reaches(worker.runs, 1);
+    expect(worker.missed).toEqual([]);
+  });
+
+  test('a job that was read for a claim by a process that died is claimed by another', async () => {
+    const { store, fleet, reader } = setUpOn(server, LONG_LOCK);
+    const relay = await relayTo(server);
+    const jobs = { job: { policy: { timer: { firstDelay: 0, interval: '1h' } }, maxCount: 1 } };
+    const isCut = relay.cutAt(/schedule\W+\d+,\d+,\W+running/);
+    const doomed = fleet.spawn(jobs, { store: { ...store, connection: relay.url } });
+    await isCut;
+    await doomed.kill();
+    await fleet.start(jobs);
+    await becomes(reader, 'job', 'finished');
+    expect(await reader.history('job')).toMatchObject([{ outcome: 'succeeded' }]);
+  });
+
+  test('an edit from far away lands on a job that a nearer process is rewriting all the time', async () => {
+    const { schedulerOn } = setUpOn(server, LONG_LOCK);
+    const [near, far] = [schedulerOn(), schedulerOn(await farFrom(server, 80))];
+    await near.scheduler.add('job', near.record, every(2)).start();
+    for (const data of [1, 2, 3]) await far.scheduler.update('job', { data });
+    await eventually(() => expect(near.runs.at(-1).data).toBe(3));
+    expect(near.errors).toEqual([]);
+  });
+
+  test('due jobs that a worker cannot run are not read again by each of its claims', async () => {
+    const { reader, schedulerOn } = setUpOn(server, LONG_LOCK);
+    const names = Array.from({ length: 1000 }, (_, index) => `orphan-${index}`);
+    for (const name of names) reader.add(name, fail, never);
+    await Promise.all(names.map((name) => reader.runNow(name)));
+    const { scheduler, record, runs } = schedulerOn();
+    await scheduler.add('own', record, often).start();
+    await reaches(runs, 3);
+    const monitor = await clientOf(server).monitor();
+    onTestFinished(() => monitor.disconnect());
+    const commands = [];
+    monitor.on('monitor', (_, args) => commands.push(args.join(' ')));
+    await eventually(() =>
+      expect(commands.filter((text) => /^RPUSH .*history:own/.test(text)).length).toBeGreaterThan(5),
+    );
+    expect(commands.filter((text) => text.includes('orphan-'))).toEqual([]);
+  });
+
+  test('jobs with the most data allowed are stored and run in bulk', async () => {
+    const { scheduler, record, runs } = setUpOn(server, LONG_LOCK).schedulerOn();
+    const data = 'é'.repeat(450_000);
+    const jobs = Array.from({ length: 25 }, (_, index) => ({ name: `${index}`, handler: 'big', policy: atOnce, data }));
+    await scheduler.define('big', record).createMany(jobs);
     await scheduler.start();
-    await reaches(runs, 5);
-    await scheduler.stop();
-    expect(runs.map(({ name, attempt }) => `${name} ${attempt}`).sort()).toEqual([
-      'crashed 1',
-      'mop 1',
-      'reminder:42 1',
-      'retrying 2',
-      'sweep 1',
-    ]);
-    expect([await outcomesOf(scheduler, 'crashed'), await outcomesOf(scheduler, 'sweep')]).toEqual([
-      ['interrupted', 'succeeded'],
-      ['succeeded', 'succeeded'],
-    ]);
-    expect(await scheduler.get('report')).toMatchObject({ state: 'paused', policy: every('2h').toJSON() });
+    await reaches(runs, 25);
+    expect(runs.filter((run) => run.data === data)).toHaveLength(25);
+  });
+
+  test('names, handlers and limits may hold any character, and list pages through jobs and members alike', async () => {
+    const { scheduler, record, runs } = setUpOn(server, LONG_LOCK).schedulerOn();
+    const names = ['(a', '+', '-', '[a', 'a b:c', 'a%s', 'held:x', 'é', 'é\uffee', 'é😀'];
+    for (const name of names.slice(2)) {
+      const job = { handler: name, policy: atOnce, maxCount: 1, limit: { key: name } };
+      await scheduler.define(name, record).create(name, job);
+    }
+    scheduler.group('group', atOnce, { maxCount: 1 }).add(names[0], record).add(names[1], record);
+    await scheduler.start();
+    await eventually(async () => expect((await scheduler.list({ state: 'finished' })).jobs).toHaveLength(11));
+    const listed = [];
+    for (let cursor; cursor !== null;) {
+      const page = await scheduler.list({ state: 'finished', limit: 1, cursor });
+      listed.push(...namesOf(page).filter((name) => name !== 'group'));
+      cursor = page.cursor;
+    }
+    expect([listed, runs.length]).toEqual([names, names.length]);
+    expect(namesOf(await scheduler.list({ prefix: 'é' }))).toEqual(names.slice(-3));
   });
 });

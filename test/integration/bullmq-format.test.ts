@@ -1,0 +1,184 @@
+import { readFileSync } from 'node:fs';
+import { Worker } from 'bullmq';
+import { cron, every, TimerTriggerPolicy } from 'tickwright';
+import { expect, onTestFinished, test } from 'vitest';
+import { never, reaches } from '../scheduler/real-time.js';
+import { fail, withCode } from '../support/errors.js';
+import { onServer, setUpOn } from '../support/on-servers.js';
+import { eventually } from '../support/processes.js';
+import { clientOf, queueOf } from '../support/redis.js';
+import { relayTo } from '../support/relay.js';
+import { outcomesOf, stateOf } from '../support/schedulers.js';
+import { UTC } from '../support/time.js';
+
+const fixture = (format) =>
+  JSON.parse(readFileSync(new URL(`fixtures/bullmq-${format}.json`, import.meta.url), 'utf8'));
+const FORMAT_1 = fixture(1);
+const idOf = (name) => `job-${Buffer.from(name).toString('base64url')}`;
+const markerOf = (store) => queueOf(store, 'records').getJob('store');
+const copiesOf = (count) => Array.from({ length: count }, (_, index) => `copy-${String(index).padStart(4, '0')}`);
+
+/** The fixture, and copies of its job "report" under these names. */
+async function loadFormat1(store, copies = []) {
+  for (const [suffix, rows] of Object.entries(FORMAT_1.queues)) {
+    const queue = queueOf(store, suffix);
+    const report = JSON.stringify(rows.find(({ id }) => id === idOf('report')));
+    const copied = copies.map((name) => ({ ...JSON.parse(report.replaceAll('report', name)), id: idOf(name) }));
+    const all = [...rows, ...copied];
+    await queue.addBulk(all.map(({ id, name, data }) => ({ name, data, opts: { jobId: id } })));
+    await Promise.all(all.flatMap(({ id, logs }) => logs.map((row) => queue.addJobLog(id, row))));
+  }
+}
+
+async function expectWhole(scheduler, jobs, copies = []) {
+  const report = JSON.stringify(jobs.find(({ name }) => name === 'report'));
+  const expected = [...jobs, ...copies.map((name) => JSON.parse(report.replaceAll('report', name)))];
+  const contents = await Promise.all(
+    (await scheduler.list()).jobs.map(async (job) => ({ ...job, history: await scheduler.history(job.name) })),
+  );
+  expect(JSON.parse(JSON.stringify(contents))).toMatchObject(expected.sort((a, b) => (a.name < b.name ? -1 : 1)));
+}
+
+/** Both fixtures hold the same jobs. */
+async function expectToCarryOn({ scheduler, record, runs }) {
+  const timer = new TimerTriggerPolicy(0, '1h');
+  scheduler
+    .define('remind', record)
+    .add('report', record, cron('0 * * * *', UTC), { data: { to: 'ops' } })
+    .add('crashed', record, timer, { maxCount: 1 })
+    .add('retrying', record, timer, { maxCount: 1, retry: { attempts: 2, delay: '10m' } });
+  scheduler.group('chores', timer, { maxCount: 2 }).add('sweep', record).add('mop', record);
+  await scheduler.start();
+  await reaches(runs, 5);
+  await scheduler.stop();
+  expect(runs.map(({ name, attempt }) => `${name} ${attempt}`).sort()).toEqual([
+    'crashed 1',
+    'mop 1',
+    'reminder:42 1',
+    'retrying 2',
+    'sweep 1',
+  ]);
+  expect([await outcomesOf(scheduler, 'crashed'), await outcomesOf(scheduler, 'sweep')]).toEqual([
+    ['interrupted', 'succeeded'],
+    ['succeeded', 'succeeded'],
+  ]);
+  expect(await scheduler.get('report')).toMatchObject({ state: 'paused', policy: every('2h').toJSON() });
+}
+
+/** A BullMQ worker on a queue of format 1, as the release that wrote it had. */
+function oldWorkerOn({ connection, name }, suffix) {
+  const worker = new Worker(`${name}.${suffix}`, null, { connection: { url: connection }, lockDuration: 1000 });
+  onTestFinished(() => worker.close(true));
+  return worker.on('error', () => {});
+}
+
+onServer('Redis', (server) => {
+  test('a store in format 1 opens whole and carries on, and only a marker of the newer format is left of it', async () => {
+    const { store, reader, schedulerOn } = setUpOn(server);
+    await loadFormat1(store);
+    await expectWhole(reader, FORMAT_1.jobs);
+    await expectToCarryOn(schedulerOn());
+    expect((await markerOf(store)).data).toEqual({ format: 2, id: expect.any(String) });
+    expect(await clientOf(server).keys(`bull:${store.name}.*:job-*`)).toEqual([]);
+  });
+
+  test.each([
+    ['before it has copied anything', /\.jobs:paused/, 0],
+    ['half-way through copying', /copy-0300\r\n/, 200],
+    ['half-way through deleting the old data', new RegExp(`${idOf('copy-0300')}\r\n\\$1\r\n1\r\n`), 606],
+  ])('a migration that is killed %s is finished by the next process', async (_, itsRequest, copied) => {
+    const { store, fleet, reader, schedulerOn } = setUpOn(server);
+    const copies = copiesOf(600);
+    await loadFormat1(store, copies);
+    const relay = await relayTo(server);
+    const isCut = relay.cutAt(itsRequest);
+    const doomed = fleet.spawn({}, { store: { ...store, connection: relay.url } });
+    await isCut;
+    await doomed.kill();
+    expect((await markerOf(store)).data).toMatchObject({ format: 2, isMigrating: true });
+    expect(await clientOf(server).hlen(`tickwright:${store.name}:heads`)).toBe(copied);
+    await expectWhole(reader, FORMAT_1.jobs, copies);
+    await expectToCarryOn(schedulerOn());
+    expect(await clientOf(server).keys(`bull:${store.name}.*:job-*`)).toEqual([]);
+  });
+
+  test('processes that open format 1 at once migrate it once', async () => {
+    const { store, fleet, reader } = setUpOn(server);
+    const copies = copiesOf(900);
+    await loadFormat1(store, copies);
+    const jobs = { crashed: { policy: { timer: { firstDelay: 0, interval: '1h' } }, maxCount: 1 } };
+    await Promise.all([fleet.start(jobs), fleet.start(jobs), fleet.start(jobs)]);
+    await eventually(async () => expect(await outcomesOf(reader, 'crashed')).toEqual(['interrupted', 'succeeded']));
+    const others = FORMAT_1.jobs.filter(({ name }) => name !== 'crashed');
+    await expectWhole(reader, [...others, { name: 'crashed' }], copies);
+    expect([fleet.noted('start').length, fleet.noted('error')]).toMatchObject([1, [{ code: 'ERR_RUN_INTERRUPTED' }]]);
+  });
+
+  test('a migration that is overtaken brings back no job that has been removed since', async () => {
+    const { store, reader, schedulerOn } = setUpOn(server);
+    await loadFormat1(store);
+    const relay = await relayTo(server);
+    const isCut = relay.cutAt(/reminder:42\r\n/);
+    const slow = schedulerOn(relay.url).scheduler.get('report');
+    await isCut;
+    await reader.remove('reminder:42');
+    relay.catchUp();
+    expect([(await slow).state, await reader.get('reminder:42')]).toEqual(['paused', null]);
+  });
+
+  test('a process with a shorter historyLimit migrates all the history', async () => {
+    const { store, reader, schedulerOn } = setUpOn(server);
+    await loadFormat1(store);
+    const [entry] = FORMAT_1.queues.records.find(({ id }) => id === idOf('report')).logs;
+    await queueOf(store, 'records').addJobLog(idOf('report'), entry);
+    await schedulerOn(server.url, { historyLimit: 1 }).scheduler.list();
+    expect(await reader.history('report')).toHaveLength(2);
+  });
+
+  test('format 1 is left as it is while a process of its release is connected', async () => {
+    const { store, reader } = setUpOn(server);
+    await loadFormat1(store);
+    const old = oldWorkerOn(store, 'control');
+    await old.waitUntilReady();
+    await expect(reader.list()).rejects.toEqual(withCode('ERR_STORAGE', /format 1.*Stop every such process/));
+    expect([(await markerOf(store)).data.format, await queueOf(store, 'jobs').isPaused()]).toEqual([1, false]);
+    await old.close();
+    await eventually(() => expectWhole(reader, FORMAT_1.jobs));
+  });
+
+  test('an old worker that is not seen keeps its job until its lock runs out, and gets no other', async () => {
+    const { store, reader } = setUpOn(server);
+    await loadFormat1(store);
+    const old = oldWorkerOn(store, 'jobs');
+    const turn = await old.getNextJob('token', { block: false });
+    await turn.extendLock('token', 60_000);
+    await expect(reader.list()).rejects.toEqual(withCode('ERR_STORAGE', /still using/));
+    await turn.extendLock('token', 1);
+    expect(await old.getNextJob('another', { block: false })).toBeUndefined();
+    await expectWhole(reader, FORMAT_1.jobs);
+    await queueOf(store, 'jobs').add('late', {});
+    expect(await old.getNextJob('another', { block: false })).toBeUndefined();
+  });
+
+  test('format 1 beside a store of the same name is refused, and neither is deleted', async () => {
+    const { store, reader } = setUpOn(server);
+    await reader.add('job', fail, never).flush();
+    await reader.stop();
+    await (await markerOf(store)).remove();
+    await loadFormat1(store);
+    await expect(reader.list()).rejects.toEqual(withCode('ERR_STORE_FORMAT', /two sets of jobs/));
+    const client = clientOf(server);
+    expect(await client.del(await client.keys(`tickwright:${store.name}:*`))).toBeGreaterThan(1);
+    await expect(stateOf(reader, 'report')).resolves.toBe('paused');
+  });
+
+  test('a newer format is refused, on opening and while open', async () => {
+    const { store, reader, schedulerOn } = setUpOn(server);
+    const newer = withCode('ERR_STORE_FORMAT', /format 99.*Upgrade/);
+    await reader.add('job', fail, never).flush();
+    await (await markerOf(store)).updateData({ format: 99, id: 'x' });
+    await expect(schedulerOn().scheduler.start()).rejects.toEqual(newer);
+    await clientOf(server).hset(`tickwright:${store.name}:meta`, 'format', 99);
+    await expect(reader.pause('job')).rejects.toEqual(newer);
+  });
+});
