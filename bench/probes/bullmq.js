@@ -66,7 +66,8 @@ const WORK = {
   // A run is counted when its result and history are stored, as a bare job is when it has been completed.
   async ours() {
     const [ended, allEnded] = countDown();
-    const scheduler = newScheduler().on('afterRun', ended);
+    const scheduler = newScheduler();
+    scheduler.on('afterRun', ended);
     await scheduler.flush();
     const stored = await perSecond(count, () => scheduler.createMany(oneOffs(() => Date.now())));
     const ran = await perSecond(count, () => Promise.all([scheduler.start(), allEnded]));

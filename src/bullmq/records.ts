@@ -14,8 +14,10 @@ import type { ServerClock } from './server-clock.js';
 
 /** A script holds up the whole server, and can pass only 8,000 values to a command. */
 export const BATCH_SIZE = 500;
-// A batch of jobs that each have the most data allowed would not fit in one string.
-const MAX_WRITE_LENGTH = 8 << 20;
+// A batch is sent in parts, so that the server writes one while the next is being encoded.
+const JOBS_IN_PART = 100;
+// Jobs that each have the most data allowed would otherwise make a command of hundreds of megabytes.
+const MAX_PART_LENGTH = 8 << 20;
 
 type Argument = string | number | Buffer;
 type ScriptCommand = (args: Argument[]) => Promise<[number, unknown]>;
@@ -114,32 +116,36 @@ export class Records {
 
   /** Each job is written whole if its version is unchanged, whatever becomes of the others. */
   async write(writes: readonly Write[], extras: WriteExtras = {}): Promise<WriteResult> {
-    const result: WriteResult = { refused: new Map(), gaveWay: 0, wakeUpAt: null, hasGranted: false };
-    let next = 0;
-    do {
-      const values: string[] = [];
+    const parts: Promise<ScriptResults['write']>[] = [];
+    for (let next = 0; next < writes.length || parts.length === 0;) {
+      const values = [''];
       const limitKeys = new Set<string>();
       let isCancelling = false;
-      for (let length = 0; next < writes.length && length < MAX_WRITE_LENGTH; next++) {
+      const end = Math.min(next + JOBS_IN_PART, writes.length);
+      for (let length = 0; next < end && length < MAX_PART_LENGTH; next++) {
         const write = writes[next] as Write;
         length += this.encode(write, values);
         for (const key of write.limitKeys) limitKeys.add(key);
         isCancelling ||= write.isCancelling;
       }
-      const header: WriteHeader = {
-        ...extras,
+      values[0] = JSON.stringify({
+        ...(parts.length === 0 ? extras : { priority: extras.priority }),
         from: this.origin,
         historyLimit: this.owner.historyLimit,
         limitKeys: [...limitKeys],
         version: String(newToken()),
         isCancelling,
-      };
-      const [rows, gaveWay, wakeUpAt, granted] = await this.run('write', [JSON.stringify(header), ...values]);
+      } satisfies WriteHeader);
+      parts.push(this.run('write', values));
+    }
+
+    const result: WriteResult = { refused: new Map(), gaveWay: 0, wakeUpAt: null, hasGranted: false };
+    for (const [rows, gaveWay, wakeUpAt, granted] of await Promise.all(parts)) {
       decodeRows(rows).forEach((job, index) => result.refused.set(rows[0][index] as string, job));
       result.gaveWay += gaveWay;
       result.wakeUpAt = wakeUpAt || result.wakeUpAt;
       result.hasGranted ||= granted > 0;
-    } while (next < writes.length);
+    }
     return result;
   }
 

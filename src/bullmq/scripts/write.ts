@@ -19,7 +19,7 @@ export interface WriteHeader {
   readonly version: string;
   readonly isCancelling: boolean;
   /** For an update: after a conflict it has the job to itself for this long, so that a nearer writer cannot starve it. */
-  readonly priority?: { readonly writer: string; readonly duration: number };
+  readonly priority?: { readonly writer: string; readonly duration: number } | undefined;
   /** Jobs that were reserved or given priority, and are not written after all. */
   readonly released?: readonly (readonly [name: string, version: string, wakeAt?: string])[];
   readonly skip?: { readonly key: string; readonly names: readonly string[] };
