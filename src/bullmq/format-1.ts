@@ -3,7 +3,8 @@
 import { StorageError } from '../errors/errors.js';
 import type { Write } from '../scheduler/model/summary.js';
 import { groupInFormat1, migrateFormat1 } from '../scheduler/store/format-1.js';
-import { type Clock, monotonicNow, sleep } from '../time/clock.js';
+import { type Clock, sleep } from '../time/clock.js';
+import { monotonic } from '../time/server-clock.js';
 import type { Link } from './link.js';
 
 export const MARKER_ID = 'store';
@@ -33,13 +34,13 @@ export class Format1Store {
   /** For workers that are cut off or cannot be seen: they get no more work, and what they hold must end or stall. */
   async stopWorkers(): Promise<void> {
     const { lockDuration, stalledInterval } = this.link.settings;
-    const deadline = monotonicNow() + lockDuration + 2 * stalledInterval;
+    const deadline = monotonic() + lockDuration + 2 * stalledInterval;
     await Promise.all([this.jobs.pause(), this.control.pause()]);
     const checkers = ['jobs', 'control'].map((suffix) => this.link.manualWorker(suffix, LOOK_EVERY));
     try {
       for (const checker of checkers) await checker.startStalledCheckTimer();
       while ((await this.jobs.getActiveCount()) + (await this.control.getActiveCount()) > 0) {
-        if (monotonicNow() > deadline) throw this.inUse();
+        if (monotonic() > deadline) throw this.inUse();
         await sleep(LOOK_EVERY);
       }
     } finally {

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { StoreFormatError } from '../errors/errors.js';
 import type { StoreHost } from '../scheduler/store/store.js';
+import type { ServerClock } from '../time/server-clock.js';
 import { Format1Store, MARKER_ID } from './format-1.js';
 import type { Link } from './link.js';
 import { Records } from './records.js';
 import { FORMAT } from './scripts/prelude.js';
-import type { ServerClock } from './server-clock.js';
 
 /** The data of the job `store` in the queue `NAME.records`, which is where every release looks for the format. */
 interface Marker {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Job, Queue, Worker } from 'bullmq';
-import { monotonicNow, realClock } from '../time/clock.js';
+import { realClock } from '../time/clock.js';
+import { monotonic } from '../time/server-clock.js';
 import type { Link } from './link.js';
 
 const QUEUE = 'workers';
@@ -37,7 +38,7 @@ export class Lease {
   }
 
   get isHeld(): boolean {
-    return !this.isLost && monotonicNow() < this.expiresAt;
+    return !this.isLost && monotonic() < this.expiresAt;
   }
 
   liveWorkers(): Promise<string[]> {
@@ -71,7 +72,7 @@ export class Lease {
 
   private async extend(): Promise<boolean> {
     const { job } = this;
-    const askedAt = monotonicNow();
+    const askedAt = monotonic();
     const isExtended = this.isHeld && (await job?.extendLock(job.token ?? '', this.link.settings.lockDuration));
     if (!isExtended || this.isLost) return false;
     this.confirmed(askedAt);
@@ -81,7 +82,7 @@ export class Lease {
   private async acquire(): Promise<void> {
     const fetcher = this.fetcher ?? (await this.watchForStalls());
     for (;;) {
-      const askedAt = monotonicNow();
+      const askedAt = monotonic();
       // The types leave out that there may be no job.
       const job = (await fetcher.getNextJob(randomUUID(), { block: false })) as Job | undefined;
       if (job === undefined)
@@ -115,7 +116,7 @@ export class Lease {
   private confirmed(askedAt: number): void {
     this.expiresAt = askedAt + this.link.settings.lockDuration;
     realClock.clearTimeout(this.timer);
-    this.timer = realClock.setTimeout(() => this.lose(), Math.max(this.expiresAt - monotonicNow(), 0));
+    this.timer = realClock.setTimeout(() => this.lose(), Math.max(this.expiresAt - monotonic(), 0));
     (this.timer as NodeJS.Timeout).unref();
   }
 }

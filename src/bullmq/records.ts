@@ -4,13 +4,12 @@ import { type Job, newToken } from '../scheduler/model/job.js';
 import type { Write } from '../scheduler/model/summary.js';
 import { decodeEntry, decodeJob, encodeEntry, encodeProgress, encodeSpec } from '../scheduler/store/codec.js';
 import type { NameFilter } from '../scheduler/store/store.js';
-import { monotonicNow } from '../time/clock.js';
+import { monotonic, type ServerClock } from '../time/server-clock.js';
 import { decodeHead, encodeHead, indexFor } from './head.js';
 import type { Link } from './link.js';
 import { type Rows, type ScriptResults, SCRIPTS } from './scripts/index.js';
 import { STORE_CHANGED } from './scripts/prelude.js';
 import type { WriteHeader } from './scripts/write.js';
-import type { ServerClock } from './server-clock.js';
 
 /** A script holds up the whole server, and can pass only 8,000 values to a command. */
 export const BATCH_SIZE = 500;
@@ -73,9 +72,9 @@ export class Records {
     const { link, owner } = this;
     const send = async (): Promise<ScriptResults[Name]> => {
       const command = Reflect.get(link.redis, `tickwright:${name}`) as ScriptCommand;
-      const askedAt = monotonicNow();
+      const askedAt = monotonic();
       const [time, result] = await command.call(link.redis, [this.key('meta'), this.id, ...args]);
-      owner.clock.observe(time / 1000, askedAt);
+      owner.clock.sample(time / 1000, askedAt);
       return result as ScriptResults[Name];
     };
     return link.call(() =>

@@ -10,10 +10,10 @@ import type {
   StoreHost,
   UpdateOptions,
 } from '../scheduler/store/store.js';
+import { ServerClock } from '../time/server-clock.js';
 import { CANCELLING } from './head.js';
 import { Link, type Settings } from './link.js';
 import { BATCH_SIZE } from './records.js';
-import { ServerClock } from './server-clock.js';
 import { Session } from './session.js';
 
 export class RedisStore implements Store {

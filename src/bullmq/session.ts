@@ -2,6 +2,7 @@ import { StoreLostError } from '../errors/errors.js';
 import type { Job } from '../scheduler/model/job.js';
 import type { ClaimResult, Decide, Selector, StoreHost } from '../scheduler/store/store.js';
 import { realClock, within } from '../time/clock.js';
+import type { ServerClock } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
 import { Format } from './format.js';
 import { HELD_BY } from './head.js';
@@ -9,7 +10,6 @@ import { Lease } from './lease.js';
 import type { Link } from './link.js';
 import { listenForNotices, type Notice } from './notices.js';
 import { BATCH_SIZE, Records } from './records.js';
-import type { ServerClock } from './server-clock.js';
 import { Transactions } from './transactions.js';
 import { WakeUps } from './wake-ups.js';
 

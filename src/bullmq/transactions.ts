@@ -1,7 +1,8 @@
 import { type Job, newToken } from '../scheduler/model/job.js';
 import type { Write } from '../scheduler/model/summary.js';
 import { type ClaimResult, type Decide, queueOf, type Selector, type StoreHost } from '../scheduler/store/store.js';
-import { type Clock, monotonicNow, sleep } from '../time/clock.js';
+import { type Clock, sleep } from '../time/clock.js';
+import { monotonic } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
 import { decodeRows, type Records, type WriteExtras, type WriteResult } from './records.js';
 import { RESERVED_FOR } from './scripts/reserve.js';
@@ -70,9 +71,9 @@ export class Transactions {
     });
     let roundTrip = 0;
     const timed = async <Result>(request: Promise<Result>): Promise<Result> => {
-      const askedAt = monotonicNow();
+      const askedAt = monotonic();
       const result = await request;
-      roundTrip = monotonicNow() - askedAt;
+      roundTrip = monotonic() - askedAt;
       return result;
     };
     if (unknown.length > 0) {

@@ -1,7 +1,7 @@
 import type { StoreHost } from '../scheduler/store/store.js';
+import type { ServerClock } from '../time/server-clock.js';
 import type { Address } from './address.js';
 import type { Connections } from './connections.js';
-import type { ServerClock } from './server-clock.js';
 import type { Session } from './session.js';
 import type { Schema } from './sql/schema.js';
 

@@ -1,12 +1,12 @@
 import type { Notification } from 'pg';
 import type { Selector } from '../scheduler/store/store.js';
 import { realClock, within } from '../time/clock.js';
+import { monotonic } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
 import { sqlStateOf } from './address.js';
 import type { Context } from './context.js';
 import { Lease } from './lease.js';
 import { heedNotice } from './notices.js';
-import { monotonic } from './server-clock.js';
 import type { Connection } from './session.js';
 import { grantPermits, takeDeferredGrants } from './sql/grant-permits.js';
 import { type Poll, poll } from './sql/poll.js';

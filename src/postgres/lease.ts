@@ -1,6 +1,6 @@
 import { realClock } from '../time/clock.js';
+import { monotonic } from '../time/server-clock.js';
 import { type Context, newId } from './context.js';
-import { monotonic } from './server-clock.js';
 import type { Session } from './session.js';
 import { addWorker, renewWorker } from './sql/workers.js';
 

@@ -13,13 +13,13 @@ import type {
   StoreHost,
   UpdateOptions,
 } from '../scheduler/store/store.js';
+import { monotonic, ServerClock } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
 import { sqlStateOf } from './address.js';
 import { Connections } from './connections.js';
 import { type Context, newId, type Settings } from './context.js';
 import { Heartbeat } from './heartbeat.js';
 import { migrate } from './migrate.js';
-import { monotonic, ServerClock } from './server-clock.js';
 import { type Session, sessionOn } from './session.js';
 import { lockDueJobs } from './sql/claim-jobs.js';
 import { abandonedJobs, cancellingJobs } from './sql/held-jobs.js';

@@ -45,7 +45,6 @@ function genuineTimers(): Timers {
 // Held from the start, out of the reach of fakes installed later. Marked pure, so that the dashboard's page leaves it out.
 const real = /* @__PURE__ */ genuineTimers();
 let realDate: DateConstructor | undefined;
-let realPerformance: { now(): number } | undefined;
 
 /** Real time and real timers, whatever has been faked. It is for polls and retries of storage. Its handles are Node's. */
 export const realClock: Clock = {
@@ -54,11 +53,6 @@ export const realClock: Clock = {
   setTimeout: (callback, delay) => real.setTimeout(callback, delay),
   clearTimeout: (handle) => real.clearTimeout(handle as NodeJS.Timeout),
 };
-
-/** Milliseconds from some start, on a clock that is never set. Fake timers replace only the global `performance`. */
-export function monotonicNow(): number {
-  return (realPerformance ??= process.getBuiltinModule('node:perf_hooks').performance).now();
-}
 
 /** Whether time passes by itself on this clock, and not only when a test moves it. */
 export function isRealTime(clock: Clock): boolean {

@@ -1,4 +1,4 @@
-import { type Clock, systemClock } from '../time/clock.js';
+import { type Clock, systemClock } from './clock.js';
 
 // Fake timers replace only the global one.
 const { performance } = process.getBuiltinModule('node:perf_hooks');
