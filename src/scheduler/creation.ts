@@ -129,6 +129,7 @@ export async function create(
   options: TransactionOptions,
 ): Promise<void> {
   const transaction = readTransaction(engine, 'create', options);
+  if (!engine.declarer.knowsTime) await engine.declarer.open();
   const creation = readCreation(engine, name, given, CREATE_NAMES, engine.now());
   await engine.declarer.flush();
   await store(engine, [creation], transaction, (error) => error);
@@ -149,6 +150,7 @@ export async function createMany(
   const transaction = readTransaction(engine, 'createMany', options);
   const given: unknown = jobs;
   if (!Array.isArray(given)) throw invalid('The argument of createMany', 'an array', jobs);
+  if (!engine.declarer.knowsTime) await engine.declarer.open();
   const now = engine.now();
   const indexes = new Map<string, number>();
   const creations = Array.from(jobs, (given, index) => {

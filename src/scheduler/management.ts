@@ -134,6 +134,7 @@ export abstract class JobManager {
   async reschedule(name: string, policy: Policy | PolicyData): Promise<void> {
     const engine = this.#engine;
     const given = readPolicy(engine, policy);
+    if (!engine.declarer.knowsTime) await engine.declarer.open();
     // The time of the call, so that a slot which comes while the store is busy is not lost.
     const since = countingFrom(given, engine.now(), -1);
     await this.#edit(name, (change) => {
@@ -197,8 +198,8 @@ export abstract class JobManager {
     checkOptions('backfill', options, ['from', 'until', 'wait', 'force']);
     const [wait, force] = [checkBoolean('wait', options.wait ?? false), checkBoolean('force', options.force ?? false)];
     const { from, until } = toPeriod('backfill', { from: options.from, until: options.until });
-    const period = { from, until: Math.min(until, this.#engine.now()) };
     const owner = (await this.#require(name)).timedBy.name;
+    const period = { from, until: Math.min(until, this.#engine.now()) };
     const isUp = await store.hasLiveWorker();
     for (;;) {
       const requestCount = await this.#edit(owner, (change) => {

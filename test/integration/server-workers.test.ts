@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { at, every, Scheduler } from 'tickwright';
 import { VirtualClock } from 'tickwright/testing';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { becomes, never, reaches } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
 import { expectEverySlotAccountedFor, ONCE, overlapsIn } from '../support/fleet.js';
@@ -51,6 +51,23 @@ onEachServer((server) => {
     await reader.reschedule('job', at(slot));
     await reader.stop();
     expect(await fleet.awaitNoted('start')).toMatchObject([{ slot, early: false }]);
+  });
+
+  test.each([
+    ['create', (scheduler, policy) => scheduler.create('job', { handler: 'remind', policy, replace: true })],
+    [
+      'createMany',
+      (scheduler, policy) => scheduler.createMany([{ name: 'job', handler: 'remind', policy, replace: true }]),
+    ],
+    ['reschedule', (scheduler, policy) => scheduler.reschedule('job', policy)],
+  ])("%s goes by the server's clock, even as the first call of a process whose own is ahead", async (_, call) => {
+    const { reader, schedulerOn } = setUpOn(server);
+    await reader.define('remind', fail).create('job', { handler: 'remind', policy: never });
+    const realNow = Date.now;
+    const slot = realNow() + HOUR;
+    vi.spyOn(Date, 'now').mockImplementation(() => realNow() + 2 * HOUR);
+    await call(schedulerOn().scheduler.define('remind', fail), at(slot));
+    expect((await reader.get('job')).nextTriggerTime).toEqual(new Date(slot));
   });
 
   test('work spreads over workers that have room for all of it', async () => {

@@ -19,6 +19,11 @@ export class Declarer {
     return this.opening !== null;
   }
 
+  /** A store on a server goes by the server's clock, which is not known until the store is open. */
+  get knowsTime(): boolean {
+    return this.isOpen || this.engine.store.isLocal;
+  }
+
   private get hasUnstored(): boolean {
     return this.undeclared.size + this.withdrawn.size > 0;
   }
