@@ -60,6 +60,11 @@ const refTo = (stored: StoredPolicy | null | undefined): PolicyRef | null =>
 
 const unless = <Value>(value: Value, usual: Value): Value | undefined => (value === usual ? undefined : value);
 
+// Most times are written as offsets from one other, since a small number is shorter and several times faster to write.
+const minus = <Given extends Time>(time: Given, base: number): Given =>
+  time === null ? time : ((time - base) as Given);
+const plus = <Given extends Time>(offset: Given, base: number): Given => minus(offset, -base);
+
 export function encodeSpec(spec: Spec): string {
   if (isAbsent(spec)) return JSON.stringify({ removed: spec.options });
   const { declared, policy, options, data } = spec;
@@ -119,9 +124,12 @@ export function decodeSpec(text: string): Spec {
 
 const USUAL_RUN_KEYS = 9;
 
-function encodeRun(run: OpenRun): EncodedRun {
+function encodeRun(run: OpenRun, base: number): EncodedRun {
   const { slot, trigger, request, missedCount, state, worker, token, attempts, startTime } = run;
-  const encoded: EncodedRun = [slot, trigger, request, missedCount, state, worker, token, attempts, startTime];
+  // prettier-ignore
+  const encoded: EncodedRun = [
+    minus(slot, base), trigger, request, missedCount, state, worker, token, attempts, minus(startTime, base),
+  ];
   // The keys that every run has are its first.
   const keys = Object.keys(run) as (keyof OpenRun)[];
   if (keys.length > USUAL_RUN_KEYS)
@@ -129,21 +137,24 @@ function encodeRun(run: OpenRun): EncodedRun {
   return encoded;
 }
 
-function decodeRun(encoded: EncodedRun): OpenRun {
-  const [slot, trigger, request, missedCount, state, worker, token, attempts, startTime, seldom] = encoded;
+function decodeRun(encoded: EncodedRun, base: number): OpenRun {
+  const [due, trigger, request, missedCount, state, worker, token, attempts, started, seldom] = encoded;
+  const [slot, startTime] = [plus(due, base), plus(started, base)];
   const run = { slot, trigger, request, missedCount, state, worker, token, attempts, startTime };
   return seldom ? Object.assign(run, seldom) : run;
 }
 
 export function encodeProgress(progress: Progress): string {
   const { position: at, end, requests, requestCount, question, startSlot, groupRun, heldMembers } = progress;
+  const base = Math.floor(progress.updatedAt);
   // prettier-ignore
   const encoded: EncodedProgress = [
-    at.next, at.cursor, at.catchUps, at.missedCount,
+    minus(at.next, base), minus(at.cursor, base), at.catchUps, at.missedCount,
     at.triggerCount, at.policyTriggerCount, at.consecutiveFailures,
-    at.lastSlot, at.lastSuccessfulSlot, at.lastTriggerTime, at.lastSuccessTime, at.lastEndTime,
+    minus(at.lastSlot, base), minus(at.lastSuccessfulSlot, base),
+    minus(at.lastTriggerTime, base), minus(at.lastSuccessTime, base), minus(at.lastEndTime, base),
     progress.recorded, progress.lastOutcome, progress.lastTrigger, progress.updatedAt,
-    end?.time ?? null, end?.reason ?? null, progress.runs.map(encodeRun),
+    minus(end?.time ?? null, base), end?.reason ?? null, progress.runs.map((run) => encodeRun(run, base)),
   ];
   if (at.lastError !== null || requestCount > 0 || (question ?? startSlot ?? groupRun) !== null) {
     encoded[19] = {
@@ -169,22 +180,28 @@ export function decodeProgress(text: string): Progress {
     recorded, lastOutcome, lastTrigger, updatedAt,
     endTime, endReason, runs, seldom,
   ] = JSON.parse(text) as EncodedProgress;
+  const base = Math.floor(updatedAt);
   const lastError = seldom?.lastError ? fromErrorData(seldom.lastError) : null;
   return {
     // prettier-ignore
     position: {
-      next, cursor, catchUps, missedCount,
+      next: plus(next, base), cursor: plus(cursor, base), catchUps, missedCount,
       triggerCount, policyTriggerCount, consecutiveFailures,
-      lastSlot, lastSuccessfulSlot, lastTriggerTime, lastSuccessTime, lastEndTime, lastError,
+      lastSlot: plus(lastSlot, base), lastSuccessfulSlot: plus(lastSuccessfulSlot, base),
+      lastTriggerTime: plus(lastTriggerTime, base), lastSuccessTime: plus(lastSuccessTime, base),
+      lastEndTime: plus(lastEndTime, base), lastError,
     },
-    runs: runs.length > 0 ? runs.map(decodeRun) : NOTHING,
+    runs: runs.length > 0 ? runs.map((run) => decodeRun(run, base)) : NOTHING,
     requests:
       seldom?.requests?.map((request) =>
         request.policy === undefined ? request : { ...request, policy: PolicyRef.fromStored(request.policy) },
       ) ?? NOTHING,
     requestCount: seldom?.requestCount ?? 0,
     question: seldom?.question ?? null,
-    end: endTime === null || endReason === null ? null : { time: endTime, reason: endReason, seenBy: seldom?.seenBy },
+    end:
+      endTime === null || endReason === null
+        ? null
+        : { time: endTime + base, reason: endReason, seenBy: seldom?.seenBy },
     recorded,
     lastOutcome,
     lastTrigger,
@@ -222,15 +239,15 @@ export function encodeEntry(entry: StoredEntry): string {
     until,
     count,
   } = entry;
-  const encoded: EncodedEntry = [outcome, trigger, scheduledTime, startTime, endTime, attempts, request];
+  const [started, ended] = [minus(startTime, scheduledTime), minus(endTime, scheduledTime)];
+  const encoded: EncodedEntry = [outcome, trigger, scheduledTime, started, ended, attempts, request];
   if (error ?? late ?? queuedAt ?? reason)
     encoded[7] = { error: error ?? undefined, late, queuedAt, reason, until, count };
   return JSON.stringify(encoded);
 }
 
 export function decodeEntry(text: string): StoredEntry {
-  const [outcome, trigger, scheduledTime, startTime, endTime, attempts, request, seldom] = JSON.parse(
-    text,
-  ) as EncodedEntry;
+  const [outcome, trigger, scheduledTime, started, ended, attempts, request, seldom] = JSON.parse(text) as EncodedEntry;
+  const [startTime, endTime] = [plus(started, scheduledTime), plus(ended, scheduledTime)];
   return { outcome, trigger, scheduledTime, startTime, endTime, attempts, request, error: null, ...seldom };
 }
