@@ -5,11 +5,13 @@ import type { Statements } from './statements.js';
 
 const FIRST_WAKES = `SELECT value, (SELECT min(wake_at) FROM jobs WHERE queue = value AND wake_at > ?) AS time
   FROM json_each(?) WHERE time IS NOT NULL`;
-const DUE = `SELECT wake_at, id, name FROM jobs WHERE queue = ? AND wake_at <= ? ORDER BY wake_at`;
-const BY_ID = `SELECT ${JOB_COLUMNS} FROM json_each(?) AS wanted
-  CROSS JOIN jobs ON jobs.id = wanted.value CROSS JOIN specs ON specs.id = jobs.id`;
 
-type Place = [wakeAt: number, id: number, name: string];
+const IS_DUE = 'queue = :queue AND wake_at <= :now';
+// SQLite steps over the skipped jobs, which may be many, far faster than it could hand them over.
+const IS_WANTED = 'name NOT IN (SELECT value FROM json_each(:skip))';
+const FIRST = 'ORDER BY wake_at LIMIT :limit';
+const DUE_JOBS = `SELECT ${JOB_COLUMNS} FROM jobs CROSS JOIN specs USING (id) WHERE ${IS_DUE} AND ${IS_WANTED} ${FIRST}`;
+const DUE_TIMES = `SELECT wake_at FROM jobs WHERE ${IS_DUE} AND ${IS_WANTED} ${FIRST}`;
 
 /** For each queue that has one, its earliest wake time after `after`. */
 export function firstWakes(sql: Statements, { queues }: Selector, after: number): [queue: string, time: number][] {
@@ -18,19 +20,19 @@ export function firstWakes(sql: Statements, { queues }: Selector, after: number)
 
 /** Earliest first. */
 export function dueJobs(sql: Statements, selector: Selector, now: number, limit: number): StoredJob[] {
-  const places: Place[] = [];
-  for (const [queue, time] of firstWakes(sql, selector, -Infinity)) {
-    if (time > now || limit === 0) continue;
-    let count = 0;
-    for (const place of sql.iterate<Place>(DUE, queue, now)) {
-      if (selector.skip.has(place[2])) continue;
-      places.push(place);
-      if (++count === limit) break;
-    }
-  }
-  const ids = places
-    .sort((a, b) => a[0] - b[0] || a[1] - b[1])
-    .slice(0, limit)
-    .map(([, id]) => id);
-  return Array.from(sql.iterate<JobRow>(BY_ID, JSON.stringify(ids)), toJob);
+  const skip = JSON.stringify([...selector.skip]);
+  const queues = firstWakes(sql, selector, -Infinity).flatMap(([queue, time]) => (time <= now ? queue : []));
+  const take = (queue: string, limit: number): StoredJob[] =>
+    sql.rows<JobRow>(DUE_JOBS, { queue, now, skip, limit }).map((row) => toJob(sql, row));
+  if (queues.length < 2) return queues.flatMap((queue) => take(queue, limit));
+
+  // The wake times alone say whose turn each place in the batch is, so that no job is read in vain.
+  const turns = queues
+    .flatMap((queue) => sql.rows<[number]>(DUE_TIMES, { queue, now, skip, limit }).map(([time]) => ({ queue, time })))
+    .sort((a, b) => a.time - b.time)
+    .slice(0, limit);
+  const counts = new Map<string, number>();
+  for (const { queue } of turns) counts.set(queue, (counts.get(queue) ?? 0) + 1);
+  const jobs = new Map([...counts].map(([queue, count]) => [queue, take(queue, count).reverse()]));
+  return turns.flatMap(({ queue }) => jobs.get(queue)?.pop() ?? []);
 }

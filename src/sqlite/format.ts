@@ -7,8 +7,8 @@ export const FORMAT = 2;
 // "TkWr", in the file's header.
 const APPLICATION_ID = 0x546b5772;
 
-// Every run writes its row of `jobs` twice. So the spec, which may hold 1 MB, has a table of its own, and a running
-// job keeps the state 'scheduled', which spares the largest index. The other indexes hold only the rows that need them.
+// Every run writes its row of `jobs` twice. So the spec, which may hold 1 MB, has a table of its own, and a job in a
+// worker's hands keeps the state 'scheduled', which spares the largest index. The others hold only the rows they must.
 const SCHEMA = `
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY,
@@ -16,7 +16,6 @@ const SCHEMA = `
     version INTEGER NOT NULL,
     wake_at INTEGER,
     state TEXT NOT NULL,
-    is_running INTEGER NOT NULL,
     is_failing INTEGER NOT NULL,
     is_cancelling INTEGER NOT NULL,
     workers TEXT,
@@ -32,7 +31,6 @@ const SCHEMA = `
   CREATE INDEX jobs_by_state ON jobs (state, name);
   CREATE INDEX jobs_by_wake_time ON jobs (queue, wake_at) WHERE wake_at IS NOT NULL;
   CREATE INDEX jobs_by_worker ON jobs (workers) WHERE workers IS NOT NULL;
-  CREATE INDEX jobs_running ON jobs (name) WHERE is_running;
   CREATE INDEX jobs_failing ON jobs (name) WHERE is_failing;
   CREATE INDEX jobs_cancelling ON jobs (name) WHERE is_cancelling;
   CREATE INDEX jobs_run_on_start ON jobs (name) WHERE runs_on_start;

@@ -9,25 +9,29 @@ import type { Statements } from './statements.js';
 /** A job that remembers its row, so that it can be written again with no read. */
 export interface StoredJob extends Job {
   readonly id: number;
-  /** What the row's `state` column holds. */
-  indexedState: string;
+  /** What the row's `state` column holds, or null if any of RARE_COLUMNS is in use. */
+  plainState: string | null;
 }
 
 // prettier-ignore
 export type JobRow = [
-  id: number, name: string, version: number, state: string, permits: number, queuedAt: number | null,
-  spec: string, progress: string,
+  id: number, name: string, version: number, plainState: string | null, permits: number, queuedAt: number | null,
+  spec: string | null, progress: string,
 ];
 
-export const JOB_COLUMNS = 'jobs.id, name, version, state, permits, queued_at, spec, progress';
+// A large spec is left out and read by itself, so that a batch of them is never all in memory as text.
+export const JOB_COLUMNS = `jobs.id, name, version,
+  iif(is_failing OR is_cancelling OR permits OR queued_at IS NOT NULL, NULL, state), permits, queued_at,
+  iif(octet_length(spec) < 10000, spec, NULL), progress`;
 
-export function toJob([id, name, version, indexedState, permits, queuedAt, spec, progress]: JobRow): StoredJob {
-  const decoded = decodeSpec(spec);
-  return { name, version, permits, queuedAt, spec: decoded, progress: decodeProgress(progress), id, indexedState };
+export function toJob(sql: Statements, row: JobRow): StoredJob {
+  const [id, name, version, plainState, permits, queuedAt, smallSpec, progress] = row;
+  const spec = decodeSpec(smallSpec ?? (sql.texts('SELECT spec FROM specs WHERE id = ?', id)[0] as string));
+  return { name, version, permits, queuedAt, spec, progress: decodeProgress(progress), id, plainState };
 }
 
 export function isStored(job: Job): job is StoredJob {
-  return 'indexedState' in job;
+  return 'plainState' in job;
 }
 
 const READ_ONE = `SELECT ${JOB_COLUMNS} FROM jobs JOIN specs USING (id) WHERE name = ?`;
@@ -36,65 +40,67 @@ const READ_MANY = `SELECT ${JOB_COLUMNS} FROM json_each(?) AS wanted
 
 export function readJob(sql: Statements, name: string): StoredJob | null {
   const row = sql.row<JobRow>(READ_ONE, name);
-  return row ? toJob(row) : null;
+  return row ? toJob(sql, row) : null;
 }
 
 export function readJobs(sql: Statements, names: readonly string[]): (StoredJob | null)[] {
   const found = new Map<string, StoredJob>();
-  for (const row of sql.iterate<JobRow>(READ_MANY, JSON.stringify(names))) found.set(row[1], toJob(row));
+  // While the loop goes on, the reads of large specs see the same snapshot.
+  for (const row of sql.iterate<JobRow>(READ_MANY, JSON.stringify(names))) found.set(row[1], toJob(sql, row));
   return names.map((name) => found.get(name) ?? null);
 }
 
-const PROGRESS_COLUMNS =
-  'version, wake_at, is_running, is_failing, is_cancelling, workers, permits, queued_at, progress';
+const USUAL_COLUMNS = 'version, wake_at, workers, progress';
+const RARE_COLUMNS = 'is_failing, is_cancelling, permits, queued_at';
 const SPEC_COLUMNS = 'queue, runs_on_start, limit_key, limit_concurrency';
 
-function progressValues({ job, wakeAt, state, isFailing, isCancelling, workers }: Write): unknown[] {
-  return [
-    job.version,
-    wakeAt,
-    Number(state === 'running'),
-    // Whether a member is failing depends on its group too.
-    Number(isFailing || state === 'member'),
-    Number(isCancelling),
-    workers.length > 0 ? workers.join(' ') : null,
-    job.permits,
-    job.queuedAt,
-    encodeProgress(job.progress),
-  ];
-}
-
-function specValues(job: Job): unknown[] {
-  const { runOnStart, limit } = job.spec.rules;
-  return [queueOf(job), Number(runOnStart), limit?.key ?? null, limit?.concurrency ?? null];
-}
+// Whether a member is failing depends on its group too.
+const mayBeFailing = ({ isFailing, state }: Write): boolean => isFailing || state === 'member';
+const workersOf = ({ workers }: Write): string | null =>
+  workers.length > 1 ? workers.join(' ') : (workers[0] ?? null);
+const stateOf = ({ state, workers }: Write): string =>
+  state === 'running' && workers.length > 0 ? 'scheduled' : state;
 
 const placesFor = (columns: string): string => columns.replace(/\w+/g, '?');
 const updateOf = (columns: string): string =>
   `UPDATE jobs SET (${columns}) = (${placesFor(columns)}) WHERE id = ? AND version = ?`;
 
-const ALL_COLUMNS = `${PROGRESS_COLUMNS}, state, ${SPEC_COLUMNS}`;
+const ALL_COLUMNS = `${USUAL_COLUMNS}, state, ${RARE_COLUMNS}, ${SPEC_COLUMNS}`;
 const INSERT = `INSERT OR IGNORE INTO jobs (${ALL_COLUMNS}, name) VALUES (${placesFor(ALL_COLUMNS)}, ?)`;
-// SQLite rewrites the index of every column that is set, changed or not.
-const UPDATE_PROGRESS = updateOf(PROGRESS_COLUMNS);
-const UPDATE_STATE = updateOf(`${PROGRESS_COLUMNS}, state`);
+// SQLite rewrites the index of every column that is set, changed or not, so a write sets as few as it can.
+const UPDATE_USUAL = updateOf(USUAL_COLUMNS);
+const UPDATE_STATE = updateOf(`${USUAL_COLUMNS}, state`);
 const UPDATE_ALL = updateOf(ALL_COLUMNS);
 
-const indexedStateOf = ({ state }: Write): string => (state === 'running' ? 'scheduled' : state);
+function allValues(write: Write): unknown[] {
+  const { job, wakeAt } = write;
+  const { runOnStart, limit } = job.spec.rules;
+  // prettier-ignore
+  return [
+    job.version, wakeAt, workersOf(write), encodeProgress(job.progress), stateOf(write),
+    Number(mayBeFailing(write)), Number(write.isCancelling), job.permits, job.queuedAt,
+    queueOf(job), Number(runOnStart), limit?.key ?? null, limit?.concurrency ?? null,
+  ];
+}
 
 function insertRow(sql: Statements, write: Write): number | null {
-  const { job } = write;
-  const inserted = sql.run(INSERT, ...progressValues(write), indexedStateOf(write), ...specValues(job), job.name);
+  const inserted = sql.run(INSERT, ...allValues(write), write.job.name);
   return inserted.changes === 0 ? null : Number(inserted.lastInsertRowid);
 }
 
 function updateRow(sql: Statements, write: Write, job: StoredJob): number | null {
-  const [values, state] = [progressValues(write), indexedStateOf(write)];
-  const statement = write.isNewSpec ? UPDATE_ALL : state === job.indexedState ? UPDATE_PROGRESS : UPDATE_STATE;
-  if (statement !== UPDATE_PROGRESS) values.push(state);
-  if (statement === UPDATE_ALL) values.push(...specValues(job));
-  job.indexedState = state;
-  return sql.run(statement, ...values, job.id, write.oldVersion).changes === 0 ? null : job.id;
+  const { wakeAt, oldVersion } = write;
+  const { id, version, plainState: before } = job;
+  const isPlain = !mayBeFailing(write) && !write.isCancelling && job.permits === 0 && job.queuedAt === null;
+  const state = (job.plainState = isPlain ? stateOf(write) : null);
+  if (write.isNewSpec || before === null || state === null)
+    return sql.run(UPDATE_ALL, ...allValues(write), id, oldVersion).changes > 0 ? id : null;
+  const progress = encodeProgress(job.progress);
+  const { changes } =
+    state === before
+      ? sql.run(UPDATE_USUAL, version, wakeAt, workersOf(write), progress, id, oldVersion)
+      : sql.run(UPDATE_STATE, version, wakeAt, workersOf(write), progress, state, id, oldVersion);
+  return changes > 0 ? id : null;
 }
 
 function deleteJob(sql: Statements, id: number, version: number): boolean {

@@ -7,24 +7,18 @@ const IN_RANGE = "name >= max(:prefix, :after) AND name != :after AND name < :pr
 /** The index to walk, which SQLite cannot choose well with no statistics. */
 function indexFor({ state, failing, runOnStart }: NameFilter): string {
   if (runOnStart) return 'jobs_run_on_start';
-  if (state === 'running') return 'jobs_running';
   if (failing && state !== 'faulted') return 'jobs_failing';
   return state === undefined ? 'jobs_by_name' : 'jobs_by_state';
 }
 
-function conditionFor(state: NameFilter['state']): string {
-  if (state === undefined) return "state != 'removed'";
-  if (state === 'running') return 'is_running';
-  return state === 'scheduled' ? 'state = :state AND NOT is_running' : 'state = :state';
-}
-
-/** In the order of their UTF-8 bytes. */
+/** In the order of their UTF-8 bytes. A job in a worker's hands is given as both running and scheduled. */
 export function readNames(sql: Statements, filter: NameFilter, after: string, limit: number): string[] {
   const { prefix = '', state, failing, runOnStart } = filter;
   const common = `${IN_RANGE}${failing ? ' AND is_failing' : ''}${runOnStart ? ' AND runs_on_start' : ''}`;
   const select = (index: string, condition: string): string =>
     `SELECT name FROM jobs INDEXED BY ${index} WHERE ${condition} AND ${common}`;
-  const members = state === undefined ? '' : `UNION ALL ${select('jobs_by_state', "state = 'member'")}`;
-  const query = `${select(indexFor(filter), conditionFor(state))} ${members} ORDER BY name LIMIT :limit`;
-  return sql.texts(query, { prefix, after, state, limit });
+  const parts = [select(indexFor(filter), state === undefined ? "state != 'removed'" : 'state = :state')];
+  if (state !== undefined) parts.push(select('jobs_by_state', "state = 'member'"));
+  if (state === 'running') parts.push(select('jobs_by_worker', "workers IS NOT NULL AND state = 'scheduled'"));
+  return sql.texts(`${parts.join(' UNION ALL ')} ORDER BY name LIMIT :limit`, { prefix, after, state, limit });
 }

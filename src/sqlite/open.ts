@@ -3,7 +3,9 @@ import type Driver from 'better-sqlite3';
 import { hasCode } from './faults.js';
 import { createTables, formatOf, notOurs } from './format.js';
 
-// The write-ahead log is cut back to this after a large transaction.
+// A batch can change more pages than SQLite's usual log holds, and each would then be written to disk twice.
+const LOG_PAGES = 8000;
+// The log is cut back to this after a large transaction.
 const LOG_BYTES = 64 * 1024 * 1024;
 
 /** The format of a file that may be someone else's. It only reads, since closing a writer can rewrite the file. */
@@ -30,7 +32,7 @@ export function formatOfFile(driver: typeof Driver, path: string): number {
 /** Makes each commit reach the disk before it is acknowledged. */
 export function makeDurable(database: Driver.Database): void {
   // On macOS, only `fullfsync` empties the drive's own cache.
-  database.exec(`PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = ${LOG_BYTES}`);
+  database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
   try {
     // On every open, because a copy made by VACUUM INTO is not in WAL mode.
     database.pragma('journal_mode = WAL');
@@ -45,6 +47,7 @@ export function openDatabase(driver: typeof Driver, path: string): Driver.Databa
   const database = new driver(path, { timeout: 0 });
   try {
     makeDurable(database);
+    database.exec(`PRAGMA wal_autocheckpoint = ${LOG_PAGES}; PRAGMA journal_size_limit = ${LOG_BYTES}`);
     if (formatOf(database) === 0)
       database.transaction(() => formatOf(database) === 0 && createTables(database)).immediate();
     return database;

@@ -31,7 +31,7 @@ export class SqliteStore implements Store {
   readonly clock: Clock;
   readonly isLocal = true;
   readonly joinsTransactions = false;
-  readonly batchSize = 500;
+  readonly batchSize = 1000;
   private opened: { readonly connection: Connection; readonly workers: Workers } | null = null;
   private stopPolling: (() => void) | null = null;
 
