@@ -1,15 +1,17 @@
 // Reads what format 1 of each store held, for their migrations. There, a job's progress could lag behind its spec, and
 // a member's progress was kept inside its group's.
+import { scheduleOf } from '../../policies/combinators/jitter.js';
 import { policyFromJSON } from '../../policies/json/from-json.js';
 import { withStoredDayRules } from '../../policies/json/stored-day-rules.js';
 import { Instants } from '../../policies/schedules/at.js';
-import type { Position } from '../../runs/position.js';
+import { peek } from '../../runs/planner.js';
+import { isFromWrongClock, type Position } from '../../runs/position.js';
 import { Change, type Process } from '../model/change.js';
 import { type ErrorData, fromErrorData } from '../model/error-data.js';
 import type { HistoryEntry, RunTrigger, StoredEntry } from '../model/history.js';
-import { type End, type Job, newToken, type Request, type SlotRange } from '../model/job.js';
+import { type BackfillRequest, type End, type Job, newToken, type Request } from '../model/job.js';
 import { groupRunKey } from '../model/members.js';
-import { openRun } from '../model/open-runs.js';
+import { endRetries, openRun } from '../model/open-runs.js';
 import { rulesFor, type StoredOptions } from '../model/options.js';
 import { countFrom } from '../model/planning.js';
 import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
@@ -94,7 +96,9 @@ function specFrom(old: OldSpec): Spec {
   const declared = { ...old.declared, policy: refTo(old.declared.policy) };
   const { addedAt, options = declared.options, data = declared.data, paused, since } = old;
   // Format 1 did not say whether a zone was given or was the host's. Either way it is the one that the job has.
-  const hostZone = /"timeZone":"([^"]+)"/.exec(JSON.stringify(old.declared.policy))?.[1] ?? null;
+  // Of several, any may be the host's, so that is left for the next declaration to settle.
+  const zones = new Set(JSON.stringify(old.declared.policy).match(/(?<="timeZone":")[^"]+/g));
+  const hostZone = zones.size === 1 ? [...zones].join() : null;
   const policy = old.policy ? refTo(old.policy) : declared.policy;
   const past = old.past.map((period) => ({ ...period, policy: refTo(period.policy) }));
   return { addedAt, declared, policy, options, rules: rulesFor(options), data, paused, hostZone, since, past };
@@ -107,7 +111,21 @@ function entryFrom(text: string): StoredEntry {
   return { ...entry, request: numberIn(id) };
 }
 
-function requestsFrom(old: OldSpec, progress: OldProgress | null): Request[] {
+/** Format 1 listed every slot. Those of the job's own policy become ranges, which keeps its record small. */
+function backfillOf(slots: readonly number[], policy: PolicyRef | null): Pick<BackfillRequest, 'policy' | 'ranges'> {
+  const schedule = policy?.policy && scheduleOf(policy.policy);
+  if (!policy || !schedule)
+    return { policy: PolicyRef.of(new Instants(slots)), ranges: [[Math.min(...slots), Math.max(...slots)]] };
+  const ranges: [number, number][] = [];
+  for (const slot of slots) {
+    const last = ranges.at(-1);
+    if (last && peek(schedule, last[1]) === slot) last[1] = slot;
+    else ranges.push([slot, slot]);
+  }
+  return { policy, ranges };
+}
+
+function requestsFrom(old: OldSpec, progress: OldProgress | null, policy: PolicyRef | null): Request[] {
   return old.requests.flatMap(({ number, trigger, member, slots }): Request | [] => {
     const left =
       number < (progress?.request ?? 0) ? [] : slots.slice(number === progress?.request ? progress.requestSlots : 0);
@@ -115,12 +133,11 @@ function requestsFrom(old: OldSpec, progress: OldProgress | null): Request[] {
     if (first === undefined) return [];
     const common = { number, member: member ?? undefined };
     if (trigger === 'runNow') return { ...common, trigger, slot: first, count: 1 };
-    const range: SlotRange = [first, left.at(-1) ?? first];
-    return { ...common, trigger, policy: PolicyRef.of(new Instants(left)), ranges: [range] };
+    return { ...common, trigger, ...backfillOf(left, policy) };
   });
 }
 
-function restoreRun(job: Job, old: OldRun, request: number): void {
+function restoreRun({ job, now }: Change, old: OldRun, request: number): void {
   const run = openRun(job, old.slot, old.trigger, old.trigger === 'schedule' ? 0 : request, old.missedCount);
   Object.assign(run, { attempts: old.attempts, startTime: old.startTime, spansOutage: true });
   if (old.isRerun) run.crashes = 1;
@@ -128,21 +145,38 @@ function restoreRun(job: Job, old: OldRun, request: number): void {
   if (old.resumeAt === null) Object.assign(run, { state: 'running', worker: FORMAT_1_WORKER, token: newToken() });
   else if (old.failure !== null)
     Object.assign(run, { state: 'retrying', resumeAt: old.resumeAt, failure: old.failure, spansOutage: undefined });
+  // A group is queued even so, and finds for itself that its member's retry is still to come.
+  else if (old.waiting && old.resumeAt > now) run.spansOutage = undefined;
 }
 
 /** Takes in the edits that the old progress had not yet seen, and the question that it had not yet asked. */
-function restorePlan(job: Job, spec: OldSpec, old: OldProgress | null): void {
+function restorePlan({ job, now }: Change, spec: OldSpec, old: OldProgress | null): void {
   const { progress } = job;
   const { position } = progress;
   progress.end = old?.end ?? null;
   const isRevived = old?.end?.reason === 'maxCount' && position.triggerCount < job.spec.rules.maxCount;
   if (old?.era !== spec.era || isRevived) {
     const isNewPolicy = old?.policyEra !== spec.policyEra;
-    const since = Math.max(isRevived ? spec.changedAt : spec.since, position.cursor ?? -Infinity);
+    const cursor = position.cursor === null || isFromWrongClock(position.cursor, now) ? -Infinity : position.cursor;
+    const since = Math.max(isRevived ? spec.changedAt : spec.since, cursor);
     if (isNewPolicy) Object.assign(position, { cursor: null, policyTriggerCount: 0 });
     countFrom(job, since, false);
-  } else if (old.question !== null && old.run === null) countFrom(job, old.question.since, false);
+  } else if (old.question !== null && old.run?.trigger !== 'schedule') countFrom(job, old.question.since, false);
   if (holdOn(job.spec) !== null) position.next = null;
+}
+
+/** Whether a member has had its turn in the group's open run, and did not sit that out. */
+function hasBeenThrough({ waiting, slot, trigger }: OldRun, member: string, last: StoredEntry | undefined): boolean {
+  return !waiting?.includes(member) && last?.scheduledTime === slot && last.trigger === trigger;
+}
+
+/** A pause that no process had yet acted on ends the retries of a slot's run, as it would have then. */
+function heedPause(change: Change): void {
+  const { spec, progress } = change.job;
+  const [run] = progress.runs;
+  if (run?.trigger !== 'schedule' || holdOn(spec) === null) return;
+  if (run.state === 'running' || spec.declared.kind === 'group') run.isLastAttempt = true;
+  else endRetries(change, run);
 }
 
 /** The write that stores the job in today's format, as one that is new to the store. */
@@ -170,13 +204,13 @@ export function migrateFormat1(texts: Format1Job, now: number, retention: number
   progress.recorded = Math.max(counts?.recorded ?? 0, entries.length);
   progress.lastOutcome = entries.at(-1)?.outcome ?? null;
   progress.requestCount = spec.version;
-  progress.requests = requestsFrom(spec, old);
+  progress.requests = requestsFrom(spec, old, job.spec.policy);
   if (counts) {
     const { lastError } = counts.position;
     Object.assign(progress.position, counts.position, {
       lastError: lastError && fromErrorData(lastError as ErrorData),
     });
-    if (counts.run) restoreRun(job, counts.run, (group ?? old)?.request ?? 0);
+    if (counts.run) restoreRun(change, counts.run, (group ?? old)?.request ?? 0);
   }
   for (const { outcome, trigger, scheduledTime } of entries) {
     if (outcome === 'succeeded' && trigger !== 'runNow')
@@ -184,11 +218,11 @@ export function migrateFormat1(texts: Format1Job, now: number, retention: number
   }
   if (!isMember) {
     progress.lastTrigger = old?.lastTrigger ?? null;
-    restorePlan(job, spec, old);
-  } else if (group?.run && (counts?.run || !group.run.waiting?.includes(spec.name))) {
-    // The group's open run has been through this member, or is at it.
+    restorePlan(change, spec, old);
+  } else if (group?.run && (counts?.run || hasBeenThrough(group.run, spec.name, entries.at(-1)))) {
     progress.groupRun = groupRunKey({ ...group.run, request: group.run.trigger === 'schedule' ? 0 : group.request });
   }
+  heedPause(change);
   change.isDirty = true;
   return finish(change) as Write;
 }
