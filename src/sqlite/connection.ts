@@ -21,7 +21,7 @@ export class Connection {
   constructor(
     readonly driver: typeof Driver,
     private readonly path: string,
-    private readonly onLost: () => void,
+    private readonly onLost: (error: StoreLostError) => void,
   ) {
     const database = openDatabase(driver, path);
     this.realPath = realpathSync(path);
@@ -87,7 +87,7 @@ export class Connection {
     );
     this.emptyLog();
     this.disconnect();
-    this.onLost();
+    this.onLost(this.ending);
     throw this.ending;
   }
 

@@ -34,6 +34,7 @@ export class SqliteStore implements Store {
   readonly batchSize = 1000;
   private opened: { readonly connection: Connection; readonly workers: Workers } | null = null;
   private stopPolling: (() => void) | null = null;
+  private loss: Error | null = null;
 
   constructor(
     private readonly path: string,
@@ -51,7 +52,7 @@ export class SqliteStore implements Store {
     const driver = await loadDriver();
     const connect = (): Connection => {
       if (formatOfFile(driver, path) === 1) migrate(driver, path, host);
-      return new Connection(driver, path, () => this.abortRuns());
+      return new Connection(driver, path, (error) => this.lose(error));
     };
     try {
       const connection = await whileBusy(connect, () => isBeingMigrated(driver, path));
@@ -59,6 +60,9 @@ export class SqliteStore implements Store {
     } catch (cause) {
       throw storageFault(path, cause);
     }
+    // The file that is there now may lack the jobs that this scheduler has already declared.
+    if (this.loss) host.storeEmptied(this.loss);
+    this.loss = null;
   }
 
   async join(): Promise<void> {
@@ -164,7 +168,8 @@ export class SqliteStore implements Store {
   }
 
   /** Once a file is lost, other processes take this one for dead or know nothing of it, and may run its jobs. */
-  private abortRuns(): void {
+  private lose(error: Error): void {
+    this.loss = error;
     if (this.worker !== null) this.host.leaseLost(this.worker);
   }
 }

@@ -6,14 +6,23 @@ import { crashTest } from '../support/fleet.js';
 import { eventually, execute, launch, scratchFolder } from '../support/processes.js';
 import { watchedScheduler } from '../support/schedulers.js';
 
-test('100 random kills over three processes leave every slot accounted for', { timeout: 600_000 }, async () => {
-  const store = { sqlite: join(scratchFolder(), 'jobs.db') };
-  const history = await crashTest(store, watchedScheduler({ backend: sqlite(store.sqlite) }).scheduler, 100, 2);
-  const counts = {};
-  for (const { outcome } of history) counts[outcome] = (counts[outcome] ?? 0) + 1;
-  console.log('History after 100 kills:', counts);
-  expect(counts.interrupted).toBeGreaterThan(10);
-});
+// For a long run: KILLS=1000 npx vitest run --project integration sqlite -t kills
+const KILLS = Number(process.env.KILLS ?? 30);
+
+test(
+  `${KILLS} random kills over three processes leave every slot accounted for`,
+  { timeout: KILLS * 6000 },
+  async () => {
+    const store = { sqlite: join(scratchFolder(), 'jobs.db') };
+    const limited = { policy: { every: '100ms' }, takes: 30, limit: { key: 'one' } };
+    const reader = watchedScheduler({ backend: sqlite(store.sqlite) }).scheduler;
+    const history = await crashTest(store, reader, KILLS, 2, { limitedA: limited, limitedB: limited });
+    const counts = {};
+    for (const { outcome } of history) counts[outcome] = (counts[outcome] ?? 0) + 1;
+    console.log(`History after ${KILLS} kills:`, counts);
+    expect(counts.interrupted).toBeGreaterThan(KILLS / 10);
+  },
+);
 
 function launchJob(folder) {
   const source = `

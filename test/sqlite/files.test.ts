@@ -1,17 +1,30 @@
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { cron, definePolicy, defineSchedule, every } from 'tickwright';
 import { sqlite } from 'tickwright/sqlite';
 import { VirtualClock } from 'tickwright/testing';
-import { expect, test } from 'vitest';
-import { atOnce, often, reaches } from '../scheduler/conformance.js';
+import { expect, test, vi } from 'vitest';
+import { atOnce, never, often, reaches } from '../scheduler/conformance.js';
 import { fail, withCode } from '../support/errors.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 import { gate, outcomesOf, virtualScheduler, watchedScheduler } from '../support/schedulers.js';
-import { UTC } from '../support/time.js';
+import { HOUR, START, UTC } from '../support/time.js';
 
 const newPath = () => join(scratchFolder(), 'jobs.db');
+const lockFilesOf = (path) =>
+  readdirSync(dirname(path))
+    .filter((name) => name.includes('-lock'))
+    .map((name) => join(dirname(path), name));
 const FIXTURE = new URL('fixtures/version-1.db', import.meta.url);
 
 test.each([
@@ -130,4 +143,132 @@ test('a stop waits for a busy database to take the outcome', async () => {
   other.close();
   await stopping;
   expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+});
+
+test('a management call waits for a busy database, and the event loop goes on meanwhile', async () => {
+  const path = newPath();
+  const { scheduler } = watchedScheduler({ backend: sqlite(path) });
+  await scheduler.add('job', fail, never).flush();
+  const other = new Database(path).exec('BEGIN IMMEDIATE');
+  // Only a timer frees the database, and a read does not wait for it.
+  setTimeout(() => other.close(), 300);
+  const pausing = scheduler.pause('job');
+  expect([(await scheduler.get('job')).state, other.open]).toEqual(['scheduled', true]);
+  await pausing;
+  expect([(await scheduler.get('job')).state, other.open]).toEqual(['paused', false]);
+});
+
+test('a copy made by VACUUM INTO is put back in WAL mode, and every commit is synced', async () => {
+  const [path, copy] = [newPath(), newPath()];
+  await watchedScheduler({ backend: sqlite(path) })
+    .scheduler.add('job', fail, never)
+    .flush();
+  new Database(path).exec(`VACUUM INTO '${copy}'`).close();
+  const prepare = vi.spyOn(Database.prototype, 'prepare');
+  await watchedScheduler({ backend: sqlite(copy) }).scheduler.pause('job');
+  // `synchronous` belongs to a connection, so only the store's own can show it. 2 is FULL.
+  const used = prepare.mock.contexts.at(-1);
+  expect(['journal_mode', 'synchronous'].map((name) => used.pragma(name, { simple: true }))).toEqual(['wal', 2]);
+});
+
+function replace(path) {
+  writeFileSync(`${path}.new`, '');
+  renameSync(`${path}.new`, path);
+}
+
+test.each([
+  ['the database is deleted', (path) => rmSync(path)],
+  ['the database is replaced', replace],
+  ['its log is deleted', (path) => rmSync(`${path}-wal`)],
+  ["its log's index is deleted", (path) => rmSync(`${path}-shm`)],
+  ['its folder is deleted', (path) => rmSync(dirname(path), { recursive: true })],
+  ['the lock file is deleted', (path) => rmSync(lockFilesOf(path)[0])],
+  ['the lock file is replaced', (path) => replace(lockFilesOf(path)[0])],
+])('when %s, calls reject, the run in flight is aborted and no other starts', async (_, harm) => {
+  const path = newPath();
+  const { scheduler, clock, record, runs, errors } = virtualScheduler({ backend: sqlite(path) });
+  const { handler, entered } = gate();
+  await scheduler.add('held', handler, atOnce).add('hourly', record, every('1h')).start();
+  await reaches(entered, 1);
+  harm(path);
+  await clock.advance('2h');
+  const lost = withCode('ERR_STORE_LOST', /deleted or replaced/);
+  await expect(scheduler.create('made', { handler: 'any', policy: never })).rejects.toEqual(lost);
+  await expect(scheduler.list()).rejects.toEqual(lost);
+  await scheduler.stop();
+  expect([errors, runs, entered[0].signal.aborted]).toEqual([[lost], [], true]);
+});
+
+test('an idle scheduler reports a lost database by itself, and works again after a stop and a start', async () => {
+  const path = newPath();
+  const { scheduler, errors } = watchedScheduler({ backend: sqlite(path) });
+  await scheduler.add('job', () => {}, never).start();
+  rmSync(path);
+  await reaches(errors, 1);
+  expect([errors, existsSync(path)]).toEqual([[withCode('ERR_STORE_LOST', /jobs.db was deleted/)], false]);
+  await scheduler.stop();
+  await scheduler.start();
+  await scheduler.runNow('job', { wait: true });
+  expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+});
+
+test("a backup that is moved over the database is not harmed by the old one's log", async () => {
+  const path = newPath();
+  const { scheduler } = watchedScheduler({ backend: sqlite(path) });
+  await scheduler.create('kept', { handler: 'any', policy: never });
+  new Database(path).exec(`VACUUM INTO '${path}.backup'`).close();
+  await scheduler.create('later', { handler: 'any', policy: never, data: 'x'.repeat(50_000) });
+  renameSync(`${path}.backup`, path);
+  await scheduler.stop();
+  expect((await watchedScheduler({ backend: sqlite(path) }).scheduler.list()).jobs).toMatchObject([{ name: 'kept' }]);
+});
+
+test('a scheduler that reaches the file by a link sees that the other is alive, and a stop leaves no lock file', async () => {
+  const [path, link] = [newPath(), newPath()];
+  const { handler, entered, open } = gate();
+  const first = watchedScheduler({ backend: sqlite(path) }).scheduler;
+  await first.add('job', handler, atOnce).start();
+  await reaches(entered, 1);
+  symlinkSync(path, link);
+  // A start takes back the runs of every worker that it finds dead.
+  const second = watchedScheduler({ backend: sqlite(link) }).scheduler;
+  await second.add('job', handler, atOnce).start();
+  expect([await outcomesOf(second, 'job'), lockFilesOf(path).length]).toEqual([[], 2]);
+  open();
+  await Promise.all([first.stop(), second.stop()]);
+  expect(readdirSync(dirname(path))).toEqual(['jobs.db']);
+});
+
+test('due jobs of several handlers start earliest first, past those of a handler that is not here', async () => {
+  const { scheduler, clock, record, runs } = virtualScheduler({ backend: sqlite(newPath()), concurrency: 3 });
+  const handlers = 'xxxxabbbaxbaaaab'.split('');
+  await scheduler.createMany(
+    handlers
+      .map((handler, index) => ({
+        name: `${index}`,
+        handler,
+        policy: { at: new Date(START + HOUR + index).toISOString() },
+      }))
+      .reverse(),
+  );
+  await clock.advance('2h');
+  await scheduler.define('a', record).define('b', record).start();
+  await clock.advance(0);
+  expect(runs.map(({ name }) => +name)).toEqual(handlers.flatMap((handler, index) => (handler === 'x' ? [] : index)));
+});
+
+test('pages follow the order of code points, within a prefix, and large data comes back whole', async () => {
+  const { scheduler } = watchedScheduler({ backend: sqlite(newPath()) });
+  const names = ['a', 'a%', 'aé', 'a\uffff', 'a😀', 'a\u{10ffff}z'];
+  const data = 'é"'.repeat(100_000);
+  await scheduler.createMany(['A', ...names, 'b'].map((name) => ({ name, handler: 'any', policy: never, data })));
+  for (const filter of [{}, { state: 'scheduled' }]) {
+    const found = [];
+    for (let cursor = ''; cursor !== null;) {
+      const page = await scheduler.list({ prefix: 'a', limit: 1, cursor, ...filter });
+      found.push(...page.jobs.map((job) => job.data === data && job.name));
+      cursor = page.cursor;
+    }
+    expect(found).toEqual(names);
+  }
 });
