@@ -1,11 +1,12 @@
 import { checkChoice, checkFunction, isThenable } from '../errors/checks.js';
+import { printFailure } from '../errors/print.js';
 
 interface Subscription {
   readonly listener: (...args: unknown[]) => unknown;
 }
 
 function reportListenerFailure(error: unknown): void {
-  console.error('tickwright: a listener failed:', error);
+  printFailure('a listener', error);
 }
 
 /**

@@ -1,7 +1,7 @@
 // What to run, drop or wait for, from a position and a time. It reads no clock, and only `applyPlan` changes anything.
 import { PolicyExhaustedError, PolicyFaultError, SearchLimitError } from '../errors/errors.js';
 import { type Answer, askPolicy, askSchedule } from '../policies/ask.js';
-import { scheduleOf, withJitter } from '../policies/combinators/jitter.js';
+import { scheduleOf, slotBeforeJitter, withJitter } from '../policies/combinators/jitter.js';
 import type { ISchedule, Policy } from '../policies/interfaces.js';
 import { latestSlot } from '../policies/latest-slot.js';
 import { CORRECTION } from '../time/clock.js';
@@ -143,7 +143,10 @@ export function planSetBack(policy: Policy, position: Position, due: number, ste
   const { cursor, catchUps } = position;
   if (policy.relative) return { slot: due - step, dropped: null, cursor, catchUps };
   if (step > CORRECTION) return planFrom(policy, { ...position, cursor: null }, now);
-  return scheduleOf(policy) ? planFrom(policy, position, now) : { slot: due, dropped: null, cursor, catchUps };
+  // A slot that is still past, and is only waiting out its jitter, is kept.
+  return scheduleOf(policy) && slotBeforeJitter(policy, due) > now
+    ? planFrom(policy, position, now)
+    : { slot: due, dropped: null, cursor, catchUps };
 }
 
 /** The position that a new policy starts from. One schedule takes over another's cursor, so that no instant runs twice. */

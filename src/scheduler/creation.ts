@@ -116,7 +116,7 @@ function store(
       const isNew = !exists(change.job);
       if (!isNew && !creation.mayReplace) throw onRefusal(duplicate(creation.name), index);
       replace(change, creation);
-      if (isNew && engine.isStarted) noteStart(change, engine.isDurable);
+      if (isNew && engine.store.worker !== null) noteStart(change, engine.isDurable);
     },
     { expected: null, transaction },
   );

@@ -1,6 +1,7 @@
 // The task's state machine. It has three parts, in this order: the commands, the cycle that goes from waiting for a
 // slot to a run and back, and the lock that every change passes through.
 import { TaskDisposedError } from '../errors/errors.js';
+import { printFailure } from '../errors/print.js';
 import type { Answer } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
 import { unlinkFromAbort } from '../runs/abort-link.js';
@@ -198,10 +199,14 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
     else this.follow(this.policy, planner.waitFor(slot, this.position.cursor), since, isFirst);
   }
 
+  get hasOwnContext(): true {
+    return true;
+  }
+
   ring(now: number): void {
     const wokenAt = this.isUnlocked ? now : null;
     if (this.run === null) this.writeInContext(() => this.takeDueSlot(wokenAt));
-    else this.run.cancel();
+    else this.context?.run(() => this.run?.cancel());
   }
 
   clockSetBack(step: number, due: number): void {
@@ -383,7 +388,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
 
   private report(error: unknown, run: Run | null): void {
     if (this.emitter?.queue('error', error, run)) return;
-    console.error(`tickwright: a task's ${run ? 'run' : 'policy'} failed:`, error);
+    printFailure(`a task's ${run ? 'run' : 'policy'}`, error);
   }
 
   private now(): number {

@@ -13,6 +13,8 @@ export interface AlarmSettings {
 
 export interface AlarmOwner {
   readonly settings: AlarmSettings;
+  /** Whether it enters an async context of its own when it is called, so that any code may set its timer. */
+  readonly hasOwnContext?: boolean;
   ring(now: number): void;
   /** The clock went back by `step` during the wait for `due`. The alarm is left unarmed. */
   clockSetBack(step: number, due: number): void;
@@ -39,10 +41,16 @@ export class Alarm {
     return this.due !== null;
   }
 
+  /** A time that the clock had reached when the timer was last set. */
+  get setNoEarlierThan(): number {
+    return this.handle === null ? -Infinity : this.expectedWake - LONGEST_WAIT;
+  }
+
   arm(due: number, now: number): void {
     this.disarm();
     this.due = due;
-    if (postponed !== null && this.owner.settings.clock === systemClock) postponed.push(this);
+    if (postponed !== null && this.owner.hasOwnContext && this.owner.settings.clock === systemClock)
+      postponed.push(this);
     else this.setTimer(due, now);
   }
 
@@ -70,7 +78,7 @@ export class Alarm {
     const { due, owner } = this;
     if (due === null) return undefined;
     this.due = this.handle = null;
-    if (postponed === null && isRealTime(owner.settings.clock)) {
+    if (postponed === null && owner.hasOwnContext && isRealTime(owner.settings.clock)) {
       postponed = [];
       afterThisTurn(Alarm.setPostponed);
     }

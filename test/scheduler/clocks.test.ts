@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { at, cron, daily, TimerTriggerPolicy } from 'tickwright';
+import { at, cron, daily, jitter, TimerTriggerPolicy } from 'tickwright';
 import { sqlite } from 'tickwright/sqlite';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { scratchFolder } from '../support/processes.js';
 import { virtualScheduler } from '../support/schedulers.js';
 import { DAY, HOUR, iso, MINUTE, START, UTC } from '../support/time.js';
@@ -40,6 +40,37 @@ describe.each([
     expect(slotsOf(runs)).toEqual(['job 2027-01-01T09:00Z', 'job 2027-01-01T21:00Z']);
   });
 
+  test('a slot that is waiting out its jitter survives a small step back', async () => {
+    vi.spyOn(Math, 'random').mockReturnValue(0.9);
+    const { scheduler, clock, record, runs } = virtualScheduler({ backend: newBackend() });
+    await scheduler.add('job', record, jitter(daily('9:00', UTC), '30m')).start();
+    await clock.advance('9h10m');
+    clock.jump(-1000);
+    await clock.advance('1h');
+    expect(slotsOf(runs)).toEqual(['job 2027-01-01T09:27Z']);
+  });
+
+  test('a timer keeps its pace when an edit is the first to see the clock set back', async () => {
+    const { scheduler, clock, record, runs } = virtualScheduler({ backend: newBackend() });
+    await scheduler.add('timer', record, new TimerTriggerPolicy('1h')).add('other', record, null).start();
+    await clock.advance('50m');
+    clock.jump(-HOUR);
+    await scheduler.pause('other');
+    await clock.advance('9m');
+    expect(runs).toHaveLength(0);
+    await clock.advance('2m');
+    expect(runs).toHaveLength(1);
+  });
+
+  test('a higher overlap takes effect during a run', async () => {
+    const { scheduler, clock, runs } = virtualScheduler({ backend: newBackend() });
+    await scheduler.add('job', (run) => new Promise(() => runs.push(run)), cron('* * * * *', UTC)).start();
+    await clock.advance('90s');
+    await scheduler.update('job', { overlap: { allow: 3 } });
+    await clock.advance('10m');
+    expect(runs).toHaveLength(3);
+  });
+
   test('explain speaks in the zone of the schedule or the one given, and says why a run was late', async () => {
     const { scheduler, clock } = virtualScheduler({ backend: newBackend(), concurrency: 1 });
     const nine = daily('9:00', { timeZone: 'Europe/Berlin' });
@@ -73,4 +104,19 @@ describe.each([
     }
     expect(runs).toEqual(Array(6).fill('job@2027-01-01T00:00:00.000Z'));
   });
+});
+
+test('a group waits 5 s for a process that has all its members, and then records the others as missed', async () => {
+  const path = join(scratchFolder(), 'jobs.db');
+  const newer = virtualScheduler({ backend: sqlite(path) });
+  newer.scheduler.group('group', daily('9:00', UTC), { revision: 2 }).add('old', newer.record).add('new', newer.record);
+  await newer.scheduler.flush();
+  const { scheduler, clock, record, runs, missed } = virtualScheduler({ backend: sqlite(path) });
+  scheduler.group('group', daily('9:00', UTC)).add('old', record);
+  await scheduler.start();
+  await scheduler.runNow('group');
+  await clock.advance('4s');
+  expect(runs).toEqual([]);
+  await clock.advance('2s');
+  expect([runs, missed]).toMatchObject([[{ name: 'old' }], [{ name: 'new' }]]);
 });

@@ -295,6 +295,39 @@ export function durabilityConformance(newStore) {
     await eventually(async () => expect(await outcomesOf(manager, 'stuck')).toEqual(['cancelled']));
   });
 
+  test('a job that this process could not run is taken up once it is replaced by one that it can', async () => {
+    const newProcess = processes();
+    await deploy(newProcess, often);
+    const { scheduler, record, runs } = newProcess();
+    await scheduler.define('record', record).start();
+    await dispatchedFor(scheduler, 2 * TICK);
+    await scheduler.create('job', { handler: 'record', policy: atOnce, replace: true });
+    await reaches(runs, 1);
+  });
+
+  test('a group whose code is taken away part-way is finished by another process', async () => {
+    const newProcess = processes();
+    const [first, second, shutdown] = [newProcess(), newProcess(), new AbortController()];
+    first.scheduler
+      .group('group', atOnce, { signal: shutdown.signal })
+      .add('a', () => shutdown.abort())
+      .add('b', first.record);
+    await first.scheduler.start();
+    await eventually(async () => expect(await outcomesOf(first.scheduler, 'a')).toEqual(['succeeded']));
+    await first.scheduler.stop();
+    second.scheduler.group('group', atOnce).add('a', second.record).add('b', second.record);
+    await second.scheduler.start();
+    await eventually(async () => expect(await outcomesOf(second.scheduler, 'group')).toEqual(['succeeded']));
+    expect([first.runs, second.runs]).toMatchObject([[], [{ name: 'b' }]]);
+  });
+
+  test('what a handler does to run.data is not stored', async () => {
+    const { scheduler } = processes()();
+    await scheduler.add('job', ({ data }) => data.pop() && fail(), atOnce, { data: [1, 2], stopOnError: true }).start();
+    await becomes(scheduler, 'job', 'paused');
+    expect((await scheduler.get('job')).data).toEqual([1, 2]);
+  });
+
   test('what a store cannot hold is refused when it is given', async () => {
     const { scheduler } = processes()();
     const circular = {};

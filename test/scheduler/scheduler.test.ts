@@ -174,6 +174,16 @@ test('a failure that nobody listens for is logged, with the name kept as text', 
   expect([code, stdout, stderr]).toEqual([0, '', expect.stringMatching(/^tickwright: job "%s" failed: Error: boom/)]);
 });
 
+test('a failure that cannot be printed stops no other job, and a paused one-off keeps no process alive', async () => {
+  const { stdout, stderr, code } = await runModule(`
+    import { at, Scheduler, TimerTriggerPolicy } from 'tickwright';
+    const unprintable = { [Symbol.for('nodejs.util.inspect.custom')]() { throw new Error('no'); } };
+    const scheduler = new Scheduler().add('bad', () => { throw unprintable; }, new TimerTriggerPolicy(1), { maxCount: 1 });
+    scheduler.add('good', () => console.log('ran'), new TimerTriggerPolicy(10), { maxCount: 2 });
+    await scheduler.add('paused', () => {}, at('2999-01-01T00:00Z'), { enabled: false }).start();`);
+  expect([code, stdout, stderr]).toEqual([0, 'ran\nran\n', expect.stringMatching(/"bad" failed.*cannot be printed/)]);
+});
+
 test('a signal removes its job', async () => {
   const { scheduler, clock, record } = virtualScheduler();
   const controller = new AbortController();

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { every, Task, TimerTriggerPolicy } from 'tickwright';
+import { at, every, Task, TimerTriggerPolicy } from 'tickwright';
 import { expect, onTestFinished, test } from 'vitest';
 import { fail } from '../support/errors.js';
 import { watchedTask } from '../support/time.js';
@@ -40,4 +40,16 @@ test('what one run enters does not reach the next, and a new startup brings its 
   tenant.run('second', () => task.shutdown().startup());
   await clock.advance('1s');
   expect(seen).toEqual(['first', 'first', 'second']);
+});
+
+test("with real timers, a timeout is in its own task's context though another task ran just before", async () => {
+  const seen = [];
+  const policy = at(Date.now() + 100);
+  const tasks = ['a', 'b'].map((name) => {
+    const task = new Task(() => new Promise(() => {}), policy, { timeout: 5 });
+    task.on('error', () => seen.push([name, tenant.getStore()].join()));
+    return tenant.run(name, () => task.startup());
+  });
+  await Promise.all(tasks.map(({ finished }) => finished));
+  expect(seen.sort()).toEqual(['a,a', 'b,b']);
 });

@@ -4,7 +4,7 @@ import { MINUTE } from '../../time/units.js';
 import { followClockBack } from '../model/set-back.js';
 import { namePages } from '../queries/list.js';
 import type { Engine } from './engine.js';
-import type { Request } from './writer.js';
+import type { WriteRequest } from './writer.js';
 
 const MARK_EVERY = 10 * MINUTE;
 // Every process on a machine sees its clock go back within a minute, and only the first must act on it.
@@ -41,8 +41,9 @@ export class ClockWatch {
   check(): Promise<void> | null {
     const { engine } = this;
     const now = engine.now();
-    if (this.lastSeen - now > TIMER_TOLERANCE && engine.isStarted) {
-      this.sawSetBack(this.lastSeen - now);
+    const step = Math.max(this.lastSeen, engine.dispatcher.lastSeen) - now;
+    if (step > TIMER_TOLERANCE && engine.isStarted) {
+      this.sawSetBack(step);
       engine.dispatcher.setAlarm(Infinity);
       engine.dispatcher.wake();
     }
@@ -54,7 +55,6 @@ export class ClockWatch {
   private async updateMark(now: number): Promise<void> {
     const { store, process } = this.engine;
     const found = { step: this.step, isAhead: false };
-    this.step = null;
     let mark: Mark = { latest: now };
     await store.updateClockMark((text) => {
       const { latest, setBack } = text === null ? mark : (JSON.parse(text) as Mark);
@@ -67,6 +67,7 @@ export class ClockWatch {
       };
       return JSON.stringify(mark);
     });
+    this.step = null;
     if (store.worker !== null && (found.step !== null || found.isAhead)) {
       await this.sweep(found.step);
       await store.updateClockMark(() => JSON.stringify({ ...mark, latest: now }));
@@ -77,7 +78,7 @@ export class ClockWatch {
   private async sweep(step: number | null): Promise<void> {
     const { store, edits, pacer } = this.engine;
     const failures: { error: unknown }[] = [];
-    const each: Omit<Request, 'name'> = {
+    const each: Omit<WriteRequest, 'name'> = {
       step: (change) => followClockBack(change, step),
       settle: (failure) => failure && failures.push(failure),
     };

@@ -93,7 +93,7 @@ export class Declarer {
             const { definition, isNewPolicy, isReplacement } = current[index] as Registration;
             const isNew = !exists(change.job) || !isReplacement;
             declare(change, { definition, since, isNewPolicy, isDurable });
-            if (isNew && this.engine.isStarted) noteStart(change, isDurable);
+            if (isNew && this.engine.store.worker !== null) noteStart(change, isDurable);
           },
         ),
       ]);

@@ -5,7 +5,7 @@ import { advance, type Claim, startReserved } from '../model/advance.js';
 import { Change } from '../model/change.js';
 import { release } from '../model/complete.js';
 import type { Job } from '../model/job.js';
-import { finish } from '../model/summary.js';
+import { toWrite } from '../model/summary.js';
 import type { ClaimResult } from '../store/store.js';
 import type { Engine } from './engine.js';
 
@@ -27,7 +27,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   private heardOf = Infinity;
   private isWanted = false;
   private loop: Promise<void> | null = null;
-  private selector: { queues: string[]; skip: Set<string>; until: number; hasGroup: boolean } | null = null;
+  private selector: { queues: string[]; skip: Set<string>; until: number } | null = null;
   /** Jobs with a run that has crashed twice. They are started one at a time. */
   private readonly reserved = new Set<string>();
 
@@ -67,6 +67,16 @@ export class Dispatcher implements AlarmOwner, Claim {
   codeChanged(): void {
     this.selector = null;
     this.wake();
+  }
+
+  /** A job that this process could not run may have become one that it can. */
+  edited(name: string): void {
+    if (this.selector?.skip.has(name)) this.codeChanged();
+  }
+
+  /** The clock is known to have been at least this far on, when the alarm was last set. */
+  get lastSeen(): number {
+    return this.alarm.setNoEarlierThan;
   }
 
   ring(): void {
@@ -122,11 +132,7 @@ export class Dispatcher implements AlarmOwner, Claim {
     const now = engine.now();
     if (changes.length < limit) this.fullSince = null;
     else if (limit === room) this.fullSince ??= now;
-    const wakeAt = Math.min(
-      nextWake ?? Infinity,
-      this.heardOf,
-      this.selector?.hasGroup ? this.selector.until : Infinity,
-    );
+    const wakeAt = Math.min(nextWake ?? Infinity, this.heardOf, this.selector?.until ?? Infinity);
     if (changes.length === limit || (wakeAt <= now && changes.length > 0)) this.isWanted = true;
     else if (engine.isStarted as boolean)
       this.setAlarm(wakeAt > now || engine.store.isLocal ? wakeAt : now + LOOK_AGAIN_AFTER, unref);
@@ -136,7 +142,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   private async claim(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
     const { store, process, registry, results } = this.engine;
     if (this.selector === null || this.selector.until <= this.engine.now())
-      this.selector = { queues: ['', ...registry.handlers.keys()], skip: new Set(), until: Infinity, hasGroup: false };
+      this.selector = { queues: ['', ...registry.handlers.keys()], skip: new Set(), until: Infinity };
     let now: number | undefined;
     try {
       const result = await store.claim(this.selector, limit, (job, index) => {
@@ -144,7 +150,7 @@ export class Dispatcher implements AlarmOwner, Claim {
         const change = (changes[index] = this.takes(job, now) ? new Change(job.name, job, now, process) : undefined);
         if (change === undefined) return null;
         advance(change, this);
-        return finish(change);
+        return toWrite(change);
       });
       const lost = new Set(result.lost);
       if (lost.size > 0)
@@ -161,20 +167,23 @@ export class Dispatcher implements AlarmOwner, Claim {
   /** Whether this process has the code for the job. If not, the job is left out of its claims for a while. */
   private takes(job: Job, now: number): boolean {
     const { selector, engine } = this;
-    const leaveUntil = (job.progress.position.next ?? job.progress.updatedAt) + LEAVE_GROUP_FOR;
+    const { position, updatedAt } = job.progress;
+    const leaveUntil = (position.next !== null && position.next <= now ? position.next : updatedAt) + LEAVE_GROUP_FOR;
     const leavesGroup = engine.isDurable && now < leaveUntil && engine.registry.lacksMember(job);
     if (!leavesGroup && engine.registry.canRun(job)) return true;
     if (selector === null) return false;
     selector.skip.add(job.name);
     selector.until = Math.min(selector.until, leavesGroup ? leaveUntil : now + SKIP_FOR);
-    selector.hasGroup ||= leavesGroup;
     return false;
   }
 
   private begin(change: Change): void {
     this.engine.committed(change);
     if (change.started) this.engine.worker.start(change);
-    else if (change.hasReserved) this.reserved.add(change.job.name);
+    else if (change.hasReserved) {
+      this.reserved.add(change.job.name);
+      this.isWanted = true;
+    }
     if (change.wakeAt !== null) this.heardOf = Math.min(this.heardOf, change.wakeAt);
   }
 

@@ -11,10 +11,10 @@ import { cancellation } from '../model/open-runs.js';
 import type { Engine } from './engine.js';
 import { runMembers } from './run-members.js';
 import type { Activity } from './worker.js';
-import type { Request } from './writer.js';
+import type { WriteRequest } from './writer.js';
 
 /** One attempt at a run in this process: it calls the handler, and then is the request that records the result. */
-export class Execution implements AttemptOwner, Activity, Request {
+export class Execution implements AttemptOwner, Activity, WriteRequest {
   readonly name: string;
   readonly token: number;
   readonly worker: string | null;
@@ -35,19 +35,24 @@ export class Execution implements AttemptOwner, Activity, Request {
   constructor(
     private readonly engine: Engine,
     /** The job as its claim wrote it. */
-    readonly expected: Job,
+    readonly job: Job,
     readonly run: OpenRun,
     readonly group: Execution | null,
   ) {
-    this.name = expected.name;
+    this.name = job.name;
     this.token = run.token;
     this.worker = run.worker;
-    this.handler = engine.registry.handlerFor(expected);
-    this.view = new JobRunView(expected, run, this.attempt);
+    this.handler = engine.registry.handlerFor(job);
+    this.view = new JobRunView(job, run, this.attempt);
   }
 
   get isGroup(): boolean {
     return this.handler === null;
+  }
+
+  /** A failure may rewrite the spec, and the copy in hand holds the `data` that the handler was free to change. */
+  get expected(): Job | undefined {
+    return this.result?.outcome === 'succeeded' ? this.job : undefined;
   }
 
   get isOver(): boolean {
@@ -58,7 +63,7 @@ export class Execution implements AttemptOwner, Activity, Request {
     const { engine, run } = this;
     if (run.attempts === 1) engine.reporter.runBegins(this);
     this.refresh(run);
-    this.attempt.start(this.expected.spec.rules.timeout, engine.timing);
+    this.attempt.start(this.job.spec.rules.timeout, engine.timing);
   }
 
   call(): unknown {
@@ -93,9 +98,18 @@ export class Execution implements AttemptOwner, Activity, Request {
 
   step(change: Change): void {
     const { waitsUntil, token, result } = this;
-    this.isStale = !change.job.progress.runs.some((run) => run.token === token && run.state === 'running');
+    this.isStale = !this.isOpenIn(change.job);
     if (waitsUntil !== undefined) suspend(change, token, waitsUntil);
     else if (result !== null) complete(change, token, result, this.endTime);
+  }
+
+  /** While its lease holds, nothing but its own result ends an attempt. */
+  hasLanded(job: Job | null): boolean {
+    return !this.isStale && !this.isOpenIn(job) && this.engine.store.hasLease(this.worker ?? '');
+  }
+
+  private isOpenIn(job: Job | null): boolean {
+    return job?.progress.runs.some(({ token, state }) => token === this.token && state === 'running') ?? false;
   }
 
   settle(failure: { error: unknown } | null): void {

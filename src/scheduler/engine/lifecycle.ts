@@ -50,10 +50,10 @@ export class Lifecycle {
     const { engine } = this;
     const { caller } = engine.worker;
     this.stops++;
-    this.halt();
+    this.halt(timeout);
     if (timeout === 0) this.abandon();
     const deadline = timeout ? countDown(engine.timing, timeout, () => this.abandon()) : null;
-    const stopped = this.inOrder(() => this.drainAndClose()).finally(() => deadline?.disarm());
+    const stopped = this.inOrder(() => this.drainAndClose(timeout)).finally(() => deadline?.disarm());
     // A handler cannot wait for its own end. The store closes when that has been recorded.
     return caller ? engine.worker.idle(caller).then(() => [...this.abandoned]) : stopped;
   }
@@ -83,9 +83,9 @@ export class Lifecycle {
     engine.dispatcher.start();
   }
 
-  private halt(): void {
+  private halt(timeout: number | null): void {
     this.engine.isStarted = false;
-    this.engine.retry.stopping();
+    this.engine.retry.stopping(timeout === null ? undefined : Infinity);
     this.engine.dispatcher.setAlarm(Infinity);
   }
 
@@ -94,9 +94,9 @@ export class Lifecycle {
     this.abandoned.push(...this.engine.worker.abandon());
   }
 
-  private async drainAndClose(): Promise<string[]> {
+  private async drainAndClose(timeout: number | null): Promise<string[]> {
     const { engine, isUp } = this;
-    this.halt();
+    this.halt(timeout);
     await this.starting;
     await engine.dispatcher.idle;
     await engine.worker.idle();

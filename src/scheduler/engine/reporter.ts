@@ -1,3 +1,4 @@
+import { printFailure } from '../../errors/print.js';
 import { messageOf, show } from '../../errors/show.js';
 import { Attempt } from '../../runs/attempt.js';
 import { Emitter } from '../../runs/emitter.js';
@@ -28,7 +29,7 @@ export class Reporter {
 
   error(error: unknown, name: string | null, run: JobRun | null = null): void {
     if (this.emit('error', error, run, name)) return;
-    console.error('tickwright: %s failed:', name === null ? 'the store' : `job ${show(name)}`, error);
+    printFailure(name === null ? 'the store' : `job ${show(name)}`, error);
   }
 
   /** A fault that lasts is not repeated for every try that meets it. */

@@ -33,8 +33,8 @@ export class Rescuer {
   };
 
   private readonly heedCancellations = async (): Promise<void> => {
-    const { store, worker } = this.engine;
-    if (worker.isEmpty) return;
+    const { store, worker, dispatcher } = this.engine;
+    if (worker.isEmpty && dispatcher.idle === null) return;
     for (const job of await store.read(await store.cancelling())) if (job) worker.refresh(job);
   };
 

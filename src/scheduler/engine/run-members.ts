@@ -8,17 +8,21 @@ import type { Execution } from './execution.js';
 export async function runMembers(engine: Engine, group: Execution): Promise<void> {
   const { signal } = group.view;
   const failed: string[] = [];
-  const names = group.run.member === undefined ? group.expected.spec.declared.members : [group.run.member];
+  const names = group.run.member === undefined ? group.job.spec.declared.members : [group.run.member];
   let member: Execution | null = null;
   signal.addEventListener('abort', () => group.isOver || member?.refresh({ isCancelled: true }));
 
   for (let index = 0; index < names.length && !group.isOver;) {
     const name = names[index] ?? '';
+    // Its code has been taken out of this process, so the rest is left to another.
+    if (!engine.registry.hasCode(group.job)) {
+      group.waitsUntil = engine.now();
+      return;
+    }
     const run = signal.aborted ? { ...group.run, isCancelled: true as const } : group.run;
     const [step, change] = await engine.results.apply(
       name,
-      (change) =>
-        [engine.registry.hasCode(change.job) ? advanceMember(change, group.name, run) : 'skipped', change] as const,
+      (change) => [advanceMember(change, group.name, run), change] as const,
     );
     if (step === 'started') {
       member = engine.worker.start(change, group);

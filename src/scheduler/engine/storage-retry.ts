@@ -10,26 +10,31 @@ const PATIENCE = 30 * SECOND;
 /** The one place where failed storage is tried again. Each fault is reported. */
 export class StorageRetry {
   private isStarted = false;
-  private givesUpAt = 0;
+  /** How long failing work is kept up, once a stop has been called. */
+  private patience = 0;
+  private stoppedAt = 0;
 
   constructor(private readonly reporter: Reporter) {}
 
   started(): void {
     this.isStarted = true;
-    this.givesUpAt = Infinity;
   }
 
+  /** A stop with a timeout calls this again, with no patience left, when that has passed. */
   stopping(patience = PATIENCE): void {
+    if (this.isStarted) this.stoppedAt = realClock.now();
+    this.patience = this.isStarted ? patience : Math.min(this.patience, patience);
     this.isStarted = false;
-    this.givesUpAt = Math.min(this.givesUpAt, realClock.now() + patience);
   }
 
   /** For work that must land. It rejects only when a stop has given up. */
   persist(work: () => Promise<void>): Promise<void> {
-    return this.repeat(
-      work,
-      (error) => realClock.now() < this.givesUpAt && (this.isStarted || !(error instanceof StoreLostError)),
-    );
+    let failedAt: number | undefined;
+    return this.repeat(work, (error) => {
+      const now = realClock.now();
+      const waited = now - Math.max((failedAt ??= now), this.stoppedAt);
+      return this.isStarted || (waited < this.patience && !(error instanceof StoreLostError));
+    });
   }
 
   /** For work that a stop makes needless. It does not reject. */

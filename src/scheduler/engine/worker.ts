@@ -21,6 +21,8 @@ export class Worker {
   private readonly errorHandlers = new Set<Activity>();
   private readonly current = new AsyncLocalStorage<Activity>();
   private readonly waiters = new Set<() => void>();
+  /** The tokens of runs that were cancelled while the answer to their claim was on its way. */
+  private readonly cancelledEarly = new Set<number>();
   private placesTaken = 0;
   private alone: Execution | null = null;
   /** Whether a stop has run out of patience, so that nothing more is to be started or waited for. */
@@ -59,6 +61,7 @@ export class Worker {
   start(change: Change, group: Execution | null = null): Execution | null {
     const { engine } = this;
     const run = change.started as OpenRun;
+    if (this.cancelledEarly.size > 0 && this.cancelledEarly.delete(run.token)) run.isCancelled = true;
     // An earlier handler of the batch may have stopped the scheduler, or blocked the process for longer than its lease.
     const mayStart = (group ? !group.isOver : engine.isStarted) && engine.store.hasLease(run.worker ?? '');
     const execution = new Execution(engine, change.job, run, group);
@@ -94,7 +97,12 @@ export class Worker {
 
   /** Tells the runs in hand of what has been written about them. */
   refresh({ progress }: Job): void {
-    for (const run of progress.runs) if (run.state === 'running') this.executions.get(run.token)?.refresh(run);
+    for (const run of progress.runs) {
+      if (run.state !== 'running' || run.worker !== this.engine.store.worker) continue;
+      const execution = this.executions.get(run.token);
+      if (execution) execution.refresh(run);
+      else if (run.isCancelled) this.cancelledEarly.add(run.token);
+    }
   }
 
   /** @param worker - Null for every worker that this process has been. */

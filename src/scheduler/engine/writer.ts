@@ -3,17 +3,19 @@ import { show } from '../../errors/show.js';
 import { sleep } from '../../time/clock.js';
 import { Change, type Process } from '../model/change.js';
 import type { Job } from '../model/job.js';
-import { finish } from '../model/summary.js';
+import { toWrite } from '../model/summary.js';
 import type { UpdateOptions } from '../store/store.js';
 import type { Engine } from './engine.js';
 
 /** Something to be done to one job. */
-export interface Request {
+export interface WriteRequest {
   readonly name: string;
   /** How the job is believed to be stored, which may save the store a read. The step must then always write. */
   readonly expected?: Job | null | undefined;
   /** It may be called again after a conflict. If it throws, it must not have changed anything. */
   step(change: Change): void;
+  /** Whether the job shows that this has been written, by a try that seemed to fail. */
+  hasLanded?(job: Job | null): boolean;
   /** Called once the transaction has been committed, or has failed for good. */
   settle(failure: { error: unknown } | null): void;
 }
@@ -26,22 +28,43 @@ export interface WriteOptions {
 /** The requests of one batch that are for the same job. */
 interface Item {
   readonly name: string;
-  readonly requests: Request[];
+  readonly requests: WriteRequest[];
   change: Change | null;
-  refusals: Map<Request, unknown> | null;
+  refusals: Map<WriteRequest, unknown> | null;
+  /** Whether a try has failed, and so may have been written though its answer was lost. */
+  isInDoubt: boolean;
 }
 
 // The pauses between tries at a job that another transaction has locked. They come to about 10 s.
 const LOCK_PAUSES = [2, 5, 10, 20, 50, 100, ...Array<number>(40).fill(250)];
 
-const itemOf = (name: string, requests: Request[]): Item => ({ name, requests, change: null, refusals: null });
+const itemOf = (name: string, requests: WriteRequest[]): Item => ({
+  name,
+  requests,
+  change: null,
+  refusals: null,
+  isInDoubt: false,
+});
+
+/** The version shows it or, if the job has been written again since, something that only this change could have done. */
+function hasLanded({ change, requests }: Item, job: Job | null): boolean {
+  if (!change?.isDirty) return false;
+  const { version, progress } = change.job;
+  const { started, isAsking } = change;
+  return (
+    job?.version === version ||
+    (started !== null && job?.progress.runs.some(({ token }) => token === started.token) === true) ||
+    (isAsking && job?.progress.question?.token === progress.question?.token) ||
+    requests.some((request) => request.hasLanded?.(job))
+  );
+}
 
 /** Changes jobs by name, in the order asked. Requests that arrive together share a transaction. */
 export class Writer {
-  private waiting: Request[] = [];
+  private waiting: WriteRequest[] = [];
   private draining: Promise<void> | null = null;
   /** The jobs that are waiting for another transaction's lock, each with the requests that have come for it since. */
-  private readonly heldUp = new Map<string, Request[]>();
+  private readonly heldUp = new Map<string, WriteRequest[]>();
   private lockWaits: Promise<unknown> | null = null;
 
   constructor(
@@ -54,7 +77,7 @@ export class Writer {
     return (this.draining ?? this.lockWaits)?.then(() => this.idle ?? undefined) ?? null;
   }
 
-  submit(request: Request): void {
+  submit(request: WriteRequest): void {
     this.waiting.push(request);
     this.draining ??= this.drain();
   }
@@ -99,7 +122,7 @@ export class Writer {
   }
 
   /** Goes ahead of what is waiting. It does not reject: each request hears of its own failure. */
-  async write(requests: readonly Request[], transaction?: unknown): Promise<void> {
+  async write(requests: readonly WriteRequest[], transaction?: unknown): Promise<void> {
     const { batchSize } = this.engine.store;
     for (let start = 0; start < requests.length; start += batchSize) {
       if (start > 0) await this.engine.pacer.pause();
@@ -122,7 +145,7 @@ export class Writer {
     this.draining = null;
   }
 
-  private async writeBatch(requests: readonly Request[], transaction: unknown): Promise<void> {
+  private async writeBatch(requests: readonly WriteRequest[], transaction: unknown): Promise<void> {
     const byName = new Map<string, Item>();
     const mayBeHeldUp = this.heldUp.size > 0 && transaction === undefined;
     for (const request of requests) {
@@ -155,14 +178,19 @@ export class Writer {
   }
 
   /** One transaction. It fills `locked` with the items that the store could not get at. */
-  private update(items: readonly Item[], options: UpdateOptions, locked: Set<Item>): Promise<void> {
+  private async update(items: readonly Item[], options: UpdateOptions, locked: Set<Item>): Promise<void> {
     let now: number | undefined;
     locked.clear();
-    return this.engine.store.update(
-      items.map(({ name }) => name),
-      (job, index) => this.decide(items[index] as Item, job, (now ??= this.engine.now())),
-      { ...options, onLocked: (index) => locked.add(items[index] as Item) },
-    );
+    try {
+      await this.engine.store.update(
+        items.map(({ name }) => name),
+        (job, index) => this.decide(items[index] as Item, job, (now ??= this.engine.now())),
+        { ...options, onLocked: (index) => locked.add(items[index] as Item) },
+      );
+    } catch (error) {
+      for (const item of items) item.isInDoubt = true;
+      throw error;
+    }
   }
 
   /** Tries these again beside the main loop, since the application's transaction may hold a job for long. */
@@ -194,9 +222,8 @@ export class Writer {
     });
   }
 
-  private decide(item: Item, job: Job | null, now: number): ReturnType<typeof finish> {
-    // An earlier try has landed, though its answer was lost.
-    if (item.change?.isDirty && job !== item.change.job && job?.version === item.change.job.version) return null;
+  private decide(item: Item, job: Job | null, now: number): ReturnType<typeof toWrite> {
+    if (item.isInDoubt && hasLanded(item, job)) return null;
     const change = (item.change = new Change(item.name, job, now, this.process));
     item.refusals = null;
     for (const request of item.requests) {
@@ -206,7 +233,7 @@ export class Writer {
         (item.refusals ??= new Map()).set(request, error);
       }
     }
-    return finish(change);
+    return toWrite(change);
   }
 
   private committed(items: readonly Item[]): void {
@@ -217,6 +244,7 @@ export class Writer {
         wakeAt = Math.min(wakeAt, change.wakeAt ?? Infinity);
         engine.committed(change);
         engine.worker.refresh(change.job);
+        engine.dispatcher.edited(change.job.name);
       }
       for (const request of requests) request.settle(refusals?.has(request) ? { error: refusals.get(request) } : null);
     }

@@ -7,7 +7,7 @@ import type { Change } from './change.js';
 import type { LateReason } from './history.js';
 import type { Job, OpenRun } from './job.js';
 import { cancelRun, hasPermit, hasRoom, move, openRun, startableRuns, startAttempt } from './open-runs.js';
-import { applyPlan, countFrom, dropDueSlots, dropLastSlots, plan, planAfter } from './planning.js';
+import { tryPlan, countFrom, dropDueSlots, dropLastSlots, plan, planAfter } from './planning.js';
 import { nextRequest, openRequestedRun } from './requests.js';
 import { ABSENT, holdOn } from './spec.js';
 
@@ -50,7 +50,7 @@ export function advance(change: Change, claim: Claim): void {
   }
   if (run.trigger === 'schedule' && run.startTime === null && now - run.slot > LATE_AFTER)
     run.late ??= job.spec.rules.limit === null ? 'overlap' : 'limit';
-  if (run.spansOutage && run.queuedAt !== undefined) run.queuedAt = Math.max(run.queuedAt, claim.startedAt);
+  if (run.spansOutage && run.waitingSince !== undefined) run.waitingSince = Math.max(run.waitingSince, claim.startedAt);
   startAttempt(change, run);
 }
 
@@ -115,7 +115,7 @@ export function openDueSlot(change: Change, policy: Policy, due: number, wokenAt
   const { job, now } = change;
   const { position } = job.progress;
   const judgedAt = Math.max(due, wokenAt);
-  const plan = applyPlan(change, () => planDue(policy, position, due, judgedAt, job.spec.rules));
+  const plan = tryPlan(change, () => planDue(policy, position, due, judgedAt, job.spec.rules));
   if (plan === null) return;
   if (plan.slot === null) {
     countFrom(job, judgedAt);

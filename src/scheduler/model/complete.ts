@@ -63,7 +63,7 @@ function interrupt(change: Change, run: OpenRun, error: unknown): void {
   move(run, 'queued');
   run.attempts = 0;
   run.late = 'down';
-  run.queuedAt = change.now;
+  run.waitingSince = change.now;
 }
 
 /** Takes back whatever a worker that has died was holding. */
@@ -83,6 +83,11 @@ export function rescue(change: Change, worker: string): void {
         new RunInterruptedError(`The process running ${show(id)} ended, or lost its lease, before the run did.`),
       );
   }
+  releaseQuestion(change, worker);
+}
+
+function releaseQuestion(change: Change, worker: string | null): void {
+  const { progress } = change.job;
   if (progress.question?.worker !== worker) return;
   change.isDirty = true;
   progress.question = { since: progress.question.since, isFirst: progress.question.isFirst };
@@ -92,9 +97,7 @@ export function rescue(change: Change, worker: string): void {
 export function release(change: Change, token: number | undefined): void {
   const { progress } = change.job;
   change.isDirty = true;
-  const { question } = progress;
-  if (question !== null && question.worker === change.process.worker)
-    progress.question = { since: question.since, isFirst: question.isFirst };
+  releaseQuestion(change, change.process.worker);
   for (const run of progress.runs)
     if (run.state === 'queued' && run.worker === change.process.worker) run.worker = null;
   const run = token === undefined ? undefined : runWithToken(change, token);
@@ -110,11 +113,11 @@ export function suspend(change: Change, token: number, until: number | null): vo
   const run = runWithToken(change, token);
   if (run === undefined) return;
   const { progress } = change.job;
-  const isStale = run.isStale ?? run.isCancelled;
-  run.isStale = undefined;
-  move(run, isStale || until === null ? 'queued' : 'retrying');
+  const isMemberEdited = run.isMemberEdited ?? run.isCancelled;
+  run.isMemberEdited = undefined;
+  move(run, isMemberEdited || until === null ? 'queued' : 'retrying');
   if (run.isDetached) closeRun(change, run, change.now);
-  else if (isStale) return;
+  else if (isMemberEdited) return;
   else if (until === null) progress.heldMembers = appended(progress.heldMembers, run.member ?? '');
   else run.resumeAt = until;
 }

@@ -3,7 +3,7 @@ import type { Change } from './change.js';
 import { newProgress } from './job.js';
 import { removeRun } from './open-runs.js';
 import type { StoredOptions } from './options.js';
-import { countFrom, isTimed, leave } from './planning.js';
+import { countFrom, isTimed, dropSlotsForEdit } from './planning.js';
 import type { PolicyRef } from './policy-ref.js';
 import { reconsiderMembers, revise } from './revise.js';
 import { absentUnder, type Definition, isAbsent, newSpec, NOTHING } from './spec.js';
@@ -49,7 +49,7 @@ function startsAfresh(change: Change, definition: Definition, hostZone: string |
     return false;
   change.isDirty = true;
   if (!isAbsent(spec)) {
-    if (isTimed(job)) leave(change, 'change');
+    if (isTimed(job)) dropSlotsForEdit(change, 'change');
     detachRuns(change);
     job.progress = {
       ...newProgress(),

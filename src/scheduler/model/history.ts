@@ -37,7 +37,7 @@ export interface StoredEntry extends Omit<HistoryEntry<number>, 'id'> {
   /** The number of the `runNow` or `backfill` that asked for it, or else 0. */
   request: number;
   /** Since when the run waited to start, if it did. It was in the way of later slots from then. */
-  queuedAt?: number;
+  waitingSince?: number;
 }
 
 /** The highest `historyLimit`, so asking for this many entries gives them all. */

@@ -31,7 +31,7 @@ export interface OpenRun {
   /** How often its process has died during it. */
   crashes?: number;
   /** Since when it waited for its first attempt, if that did not follow at once. */
-  queuedAt?: number;
+  waitingSince?: number;
   late?: LateReason;
   isCancelled?: true;
   /** The job was paused during it, so it gets no further attempt. */
@@ -43,7 +43,7 @@ export interface OpenRun {
   /** For a group: the one member to run, if not all. */
   member?: string;
   /** For a group: a member was edited during it. */
-  isStale?: true;
+  isMemberEdited?: true;
 }
 
 interface RequestBase {

@@ -1,14 +1,16 @@
 // A member has no slots of its own. The worker that holds its group's run moves it on.
+import { dropSlots } from '../../runs/missed.js';
 import { hasReachedMaxCount } from '../../runs/rules.js';
 import { SECOND } from '../../time/units.js';
 import { isGood } from './advance.js';
 import type { Change } from './change.js';
 import type { OpenRun } from './job.js';
 import { cancelRun, endRetries, move, openRun, startAttempt } from './open-runs.js';
+import { recordMissed } from './planning.js';
 import { holdOn } from './spec.js';
 
 /** What the group is to do next. It waits until a time or, for `held`, until the member is resumed. */
-export type MemberStep = 'started' | 'succeeded' | 'failed' | 'skipped' | 'held' | { readonly until: number };
+export type MemberStep = 'started' | 'done' | 'failed' | 'held' | { readonly until: number };
 
 export function groupRunKey({ trigger, slot, request }: Pick<OpenRun, 'trigger' | 'slot' | 'request'>): string {
   return `${trigger} ${slot} ${request}`;
@@ -17,7 +19,7 @@ export function groupRunKey({ trigger, slot, request }: Pick<OpenRun, 'trigger' 
 export function advanceMember(change: Change, group: string, groupRun: OpenRun): MemberStep {
   const { job, now } = change;
   const { spec, progress } = job;
-  if (spec.declared.group !== group) return 'skipped';
+  if (spec.declared.group !== group) return 'done';
   const key = groupRunKey(groupRun);
   const isOwn = progress.groupRun === key;
   let [run] = progress.runs;
@@ -29,15 +31,22 @@ export function advanceMember(change: Change, group: string, groupRun: OpenRun):
     else endRetries(change, run);
     run = undefined;
   }
-  if (!run && isOwn) return isGood(progress.lastOutcome) ? 'succeeded' : 'failed';
-  if (groupRun.isCancelled) return 'skipped';
+  if (!run && isOwn) return isGood(progress.lastOutcome) || progress.lastOutcome === 'missed' ? 'done' : 'failed';
+  if (groupRun.isCancelled) return 'done';
   if (holdOn(spec) !== null && groupRun.trigger === 'backfill' && groupRun.member !== undefined) return 'held';
   if (run?.resumeAt !== undefined && run.resumeAt > now) return { until: run.resumeAt };
 
+  if (run && !change.process.canRun(job)) return 'done';
   if (!run) {
     const isScheduled = groupRun.trigger === 'schedule';
     const sitsOut = holdOn(spec) !== null || (isScheduled && hasReachedMaxCount(progress.position, spec.rules));
-    if (sitsOut && groupRun.member === undefined) return 'skipped';
+    if (sitsOut && groupRun.member === undefined) return 'done';
+    if (!change.process.canRun(job)) {
+      change.isDirty = true;
+      progress.groupRun = key;
+      recordMissed(change, dropSlots(null, groupRun.slot, groupRun.slot, 1, 'late'));
+      return 'done';
+    }
     run = openRun(job, groupRun.slot, groupRun.trigger, groupRun.request, groupRun.missedCount);
     run.late = groupRun.late;
     progress.groupRun = key;

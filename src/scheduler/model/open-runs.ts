@@ -21,7 +21,7 @@ export function move(run: OpenRun, to: RunState): void {
   if (!TRANSITIONS[run.state].includes(to)) throw new Error(`A run cannot go from ${run.state} to ${to}.`);
   run.state = to;
   run.worker = null;
-  run.resumeAt &&= undefined;
+  if (run.resumeAt !== undefined) run.resumeAt = undefined;
 }
 
 export function openRun(
@@ -67,7 +67,7 @@ export function removeRun({ progress }: Job, run: OpenRun): void {
 
 /** Puts what became of a run on record. The run stays open if it is to be run again. */
 export function recordRun(change: Change, run: OpenRun, result: AttemptResult, endTime: number): void {
-  const { trigger, slot, startTime, request, late, queuedAt } = run;
+  const { trigger, slot, startTime, request, late, waitingSince } = run;
   // A group that waits for a member's retry comes back to the same pass through its members.
   const attempts = isGroupUnderWay(change.job, run) ? 1 : run.attempts;
   const { outcome, error } = result;
@@ -82,7 +82,7 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
     error: stored,
     request,
     late,
-    queuedAt,
+    waitingSince,
   };
   // One member run by name is no run of the group.
   if (run.member !== undefined) return;

@@ -44,7 +44,7 @@ export function endInFault(change: Change, fault: unknown): void {
 }
 
 /** Makes a plan and applies it. Null if the policy was at fault, which ends the job. */
-export function applyPlan<Made extends planner.NextPlan>(change: Change, makePlan: () => Made): Made | null {
+export function tryPlan<Made extends planner.NextPlan>(change: Change, makePlan: () => Made): Made | null {
   const { progress, spec } = change.job;
   try {
     const plan = makePlan();
@@ -59,11 +59,11 @@ export function applyPlan<Made extends planner.NextPlan>(change: Change, makePla
 }
 
 /** Waits for the slot that a plan names, or ends the job if it names none. */
-export function follow(change: Change, makePlan: () => planner.NextPlan): void {
+export function followPlan(change: Change, makePlan: () => planner.NextPlan): void {
   const { progress, spec } = change.job;
   const { question } = progress;
   progress.question = null;
-  if (applyPlan(change, makePlan)?.slot !== null || spec.policy === null) return;
+  if (tryPlan(change, makePlan)?.slot !== null || spec.policy === null) return;
   progress.end = { time: change.now, reason: 'policy' };
   if (!question?.isFirst || progress.lastOutcome === 'missed') return;
   progress.position.lastError = planner.noTimeAtAll(question.since);
@@ -95,7 +95,7 @@ export function plan(change: Change): void {
   const policy = question && hasOpenQuestion(job) && change.policy;
   if (!policy) return;
   if (scheduleOf(policy) || spec.policy?.isTimer) {
-    follow(change, () => planner.planFrom(policy, progress.position, question.since));
+    followPlan(change, () => planner.planFrom(policy, progress.position, question.since));
   } else if (process.worker !== null && (question.notBefore ?? now) <= now && process.canRun(job)) {
     progress.question = { ...question, worker: process.worker, token: newToken() };
     change.isAsking = true;
@@ -119,7 +119,7 @@ export function planAfter(change: Change, run: OpenRun, time: number, following?
     countFrom(job, Math.min(cursor, time));
     return;
   }
-  follow(change, () => {
+  followPlan(change, () => {
     const plan = planner.planAfterRun(policy, position, time, spec.rules, following);
     // A one-off that was given during the run is late, and not overlapped: it has no other chance.
     const isOnlyChance = question?.isFirst && plan.slot === null && plan.dropped;
@@ -133,7 +133,7 @@ export function dropSlotsHeldUp(change: Change, time: number): void {
   const { position } = job.progress;
   const { next } = position;
   if (policy === null || next === null || next > time || job.spec.rules.missed === 'all') return;
-  const plan = applyPlan(change, () => {
+  const plan = tryPlan(change, () => {
     const plan = planner.planDue(policy, position, next, time, job.spec.rules);
     return { ...plan, dropped: plan.dropped && { ...plan.dropped, reason: 'overlap' as const } };
   });
@@ -141,7 +141,7 @@ export function dropSlotsHeldUp(change: Change, time: number): void {
 }
 
 /** Gives up the slots that are due and have not run, because of an edit. */
-export function leave(change: Change, reason: MissedReason): void {
+export function dropSlotsForEdit(change: Change, reason: MissedReason): void {
   const { job, now, policy } = change;
   const { progress, spec } = job;
   const { position, question, startSlot } = progress;
@@ -174,7 +174,7 @@ export function dropDueSlots(
   if (since !== undefined && scheduleOf(policy)) position.cursor = Math.max(position.cursor ?? since, since);
   // A slot that has come, and is only waiting out its jitter, is due too.
   const until = next !== null && next > limit && slotBeforeJitter(policy, next) <= limit ? next : limit;
-  applyPlan(change, () => planner.planLeave(policy, position, until, spec.rules, reason));
+  tryPlan(change, () => planner.planLeave(policy, position, until, spec.rules, reason));
 }
 
 function firstSlotUnderHold(change: Change): Answer {
@@ -203,7 +203,7 @@ export function dropLastSlots(change: Change): void {
   if (policy === null || first === null || first > now || hasSlotAfter(change, now)) return;
   job.progress.position.next = first;
   job.progress.question = null;
-  follow(change, () => planner.planLeave(policy, job.progress.position, now, job.spec.rules, 'paused'));
+  followPlan(change, () => planner.planLeave(policy, job.progress.position, now, job.spec.rules, 'paused'));
 }
 
 /** What a policy that was asked outside the transaction gave. A fault by way of a promise may pass. */
@@ -214,7 +214,7 @@ export function takeReply(change: Change, token: number | undefined, reply: Repl
   const { question, position } = progress;
   if (question === null || question.token !== token) return;
   change.isDirty = true;
-  if ('slot' in reply) follow(change, () => planner.waitFor(reply.slot, position.cursor));
+  if ('slot' in reply) followPlan(change, () => planner.waitFor(reply.slot, position.cursor));
   else if (!reply.mayPass) endInFault(change, reply.fault);
   else {
     reportFault(change, reply.fault);

@@ -7,7 +7,7 @@ import type { Change } from './change.js';
 import { finishedSince, type OpenRun } from './job.js';
 import { endRetries, move, removeRun } from './open-runs.js';
 import { rulesFor } from './options.js';
-import { countFrom, isTimed, leave, recordMissed } from './planning.js';
+import { countFrom, isFull, isTimed, dropSlotsForEdit, planAfter, recordMissed } from './planning.js';
 import { holdOn, NOTHING, type Period, type Spec } from './spec.js';
 
 const PERIODS_KEPT = 20;
@@ -28,7 +28,7 @@ export function revise(change: Change, changes: SpecChanges, since: number, rest
   if (isNewPolicy || hold !== oldHold || isSpent) {
     const reason = hold !== null && oldHold === null ? 'paused' : 'change';
     for (const run of progress.runs) dropIfUnstarted(change, run, reason);
-    if (isTimed(job)) leave(change, reason);
+    if (isTimed(job)) dropSlotsForEdit(change, reason);
   }
   if (restartsCounts) Object.assign(progress.position, { triggerCount: 0, consecutiveFailures: 0 });
   const { end } = progress;
@@ -47,6 +47,9 @@ export function revise(change: Change, changes: SpecChanges, since: number, rest
     countFrom(job, since, isNewPolicy && hold === null);
   if (hold !== null && oldHold === null) endAllRetries(change);
   if (isNewPeriod || spec.rules.overlap !== old.rules.overlap) resetCancelTimes(change);
+  // A higher `allow` makes room for the next slot at once.
+  const [run] = progress.runs;
+  if (run && isFull({ ...job, spec: old }) && !isFull(job)) planAfter(change, run, now);
 }
 
 function pastOf({ job }: Change, old: Spec): Period[] {
@@ -87,7 +90,7 @@ export function reconsiderMembers(change: Change): void {
   progress.heldMembers = NOTHING;
   for (const run of progress.runs) {
     if (run.state === 'retrying') move(run, 'queued');
-    else if (run.state === 'running') run.isStale = true;
+    else if (run.state === 'running') run.isMemberEdited = true;
   }
 }
 

@@ -3,7 +3,7 @@ import { planSetBack } from '../../runs/planner.js';
 import { isFromWrongClock } from '../../runs/position.js';
 import { CORRECTION } from '../../time/clock.js';
 import type { Change } from './change.js';
-import { countFrom, follow, isTimed } from './planning.js';
+import { countFrom, followPlan, isTimed } from './planning.js';
 import { resetCancelTimes } from './revise.js';
 import { holdOn, isAbsent } from './spec.js';
 
@@ -38,7 +38,7 @@ export function followClockBack(change: Change, observed: number | null): void {
     countFrom(job, now);
   } else if (next === null || next <= now) return;
   else if (policy && (policy.relative || spec.policy?.isSchedule)) {
-    follow(change, () => planSetBack(policy, position, next, step, now));
+    followPlan(change, () => planSetBack(policy, position, next, step, now));
     change.isDirty ||= position.next !== next;
   } else if (isCorrection) countFrom(job, now);
 }

@@ -88,12 +88,12 @@ function settlePermits({ job, now, oldSpec }: Change): readonly string[] {
 }
 
 /** Null if nothing has changed. */
-export function finish(change: Change): Write | null {
+export function toWrite(change: Change): Write | null {
   const { job, oldVersion, oldSpec, clearsHistory, entries } = change;
   const isRemoved = isAbsent(job.spec);
   if (!change.isDirty || (isRemoved && oldVersion === 0)) return null;
   plan(change);
-  for (const run of job.progress.runs) if (run.startTime === null) run.queuedAt ??= change.now;
+  for (const run of job.progress.runs) if (run.startTime === null) run.waitingSince ??= change.now;
   const limitKeys = settlePermits(change);
   const wakeAt = wakeTimeOf(change);
   change.wakeAt = wakeAt === null ? null : Math.ceil(wakeAt);

@@ -189,8 +189,8 @@ class Inquiry {
     const missed = this.missedAt(slot);
     if (slot > now && !missed) return ['pending', 'That slot has not come yet.'];
     const inTheWay = timerHistory.find(
-      ({ queuedAt, startTime, endTime, outcome }) =>
-        outcome !== 'interrupted' && (queuedAt ?? startTime ?? Infinity) < slot && slot <= (endTime ?? -Infinity),
+      ({ waitingSince, startTime, endTime, outcome }) =>
+        outcome !== 'interrupted' && (waitingSince ?? startTime ?? Infinity) < slot && slot <= (endTime ?? -Infinity),
     );
     if (missed?.reason === 'paused') {
       const hold =

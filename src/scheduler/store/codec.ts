@@ -52,7 +52,7 @@ type EncodedProgress = [
 // prettier-ignore
 type EncodedEntry = [
   Outcome, RunTrigger, scheduledTime: number, startTime: Time, endTime: Time, attempts: number, request: number,
-  seldom?: { error?: ErrorData; late?: LateReason; queuedAt?: number; reason?: MissedReason; until?: number; count?: number },
+  seldom?: { error?: ErrorData; late?: LateReason; waitingSince?: number; reason?: MissedReason; until?: number; count?: number },
 ];
 
 const refTo = (stored: StoredPolicy | null | undefined): PolicyRef | null =>
@@ -234,15 +234,15 @@ export function encodeEntry(entry: StoredEntry): string {
     request,
     error,
     late,
-    queuedAt,
+    waitingSince,
     reason,
     until,
     count,
   } = entry;
   const [started, ended] = [minus(startTime, scheduledTime), minus(endTime, scheduledTime)];
   const encoded: EncodedEntry = [outcome, trigger, scheduledTime, started, ended, attempts, request];
-  if (error ?? late ?? queuedAt ?? reason)
-    encoded[7] = { error: error ?? undefined, late, queuedAt, reason, until, count };
+  if (error ?? late ?? waitingSince ?? reason)
+    encoded[7] = { error: error ?? undefined, late, waitingSince, reason, until, count };
   return JSON.stringify(encoded);
 }
 

@@ -16,7 +16,7 @@ import { rulesFor, type StoredOptions } from '../model/options.js';
 import { countFrom } from '../model/planning.js';
 import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
 import { type Definition, holdOn, type Period, type Spec } from '../model/spec.js';
-import { finish, type Write } from '../model/summary.js';
+import { toWrite, type Write } from '../model/summary.js';
 
 /** The worker that a run in flight is left with. No store knows it to be alive, so the run is found interrupted. */
 export const FORMAT_1_WORKER = 'format-1';
@@ -224,5 +224,5 @@ export function migrateFormat1(texts: Format1Job, now: number, retention: number
   }
   heedPause(change);
   change.isDirty = true;
-  return finish(change) as Write;
+  return toWrite(change) as Write;
 }

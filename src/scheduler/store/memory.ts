@@ -165,8 +165,11 @@ export class MemoryStore implements Store {
       row.wake = time === null ? null : this.wakes.add(time, row);
     }
     if (this.skipped.rows.size > 0) this.skipped.rows.delete(row);
-    // A finished job that is only waiting to be deleted is no reason to stay up.
-    const keepsAlive = time !== null && row.state !== 'finished' && !this.host.isUnref(row.job.name);
+    // A job that is finished or paused wakes only to be deleted or marked, which is no reason to stay up.
+    const keepsAlive =
+      time !== null &&
+      (row.state === 'scheduled' || row.job.progress.runs.length > 0) &&
+      !this.host.isUnref(row.job.name);
     this.keepingAlive += Number(keepsAlive) - Number(row.keepsAlive);
     row.keepsAlive = keepsAlive;
   }

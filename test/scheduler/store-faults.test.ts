@@ -1,0 +1,76 @@
+// A SQLite store is made to behave as a distant server can: a write lands and its answer is lost, or comes late.
+import { join } from 'node:path';
+import { sqlite } from 'tickwright/sqlite';
+import { expect, test } from 'vitest';
+import { fail } from '../support/errors.js';
+import { eventually, scratchFolder } from '../support/processes.js';
+import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
+import { atOnce, never, reaches, untilAborted } from './real-time.js';
+
+/** `after.update` and `after.claim` are awaited when a call has been committed, with the names that it wrote. */
+function setUp() {
+  const backend = sqlite(join(scratchFolder(), 'jobs.db'));
+  const after = { update() {}, claim() {} };
+  function connect(host) {
+    const store = backend.connect(host);
+    for (const method of ['update', 'claim']) {
+      const original = store[method].bind(store);
+      store[method] = async (...args) => {
+        const names = [];
+        const noting = (decide) => (job, index) => (names.push(job?.name), decide(job, index));
+        const result = await original(...args.map((arg) => (typeof arg === 'function' ? noting(arg) : arg)));
+        await after[method](names);
+        return result;
+      };
+    }
+    return store;
+  }
+  const watched = watchedScheduler({ backend: { isDurable: true, connect } });
+  /** The next write of the job seems to fail, and an edit follows it before it is tried again. */
+  function loseAnswerFor(name) {
+    after.update = async (names) => {
+      if (!names.includes(name)) return;
+      after.update = () => {};
+      await watched.scheduler.update(name, { data: 'edited' });
+      fail(new Error('the connection was lost'));
+    };
+  }
+  return { ...watched, after, loseAnswerFor };
+}
+
+test("a result whose answer is lost is announced once, and the job's own policy is still asked", async () => {
+  const { scheduler, runs, loseAnswerFor } = setUp();
+  const announced = [];
+  scheduler.on('afterRun', ({ id }) => announced.push(id));
+  const policy = { calcNextTime: (_, last) => new Date(+last + 20) };
+  await scheduler.add('job', ({ id }) => runs.push(id) === 1 && loseAnswerFor('job'), policy, { maxCount: 2 }).start();
+  await reaches(announced, 2);
+  expect([announced, await outcomesOf(scheduler, 'job')]).toEqual([runs, ['succeeded', 'succeeded']]);
+});
+
+test("a member whose start's answer is lost still runs, once", async () => {
+  const { scheduler, record, runs, loseAnswerFor } = setUp();
+  scheduler.group('group', never).add('member', record);
+  await scheduler.start();
+  loseAnswerFor('member');
+  await scheduler.runNow('group', { wait: true });
+  expect([runs.length, await outcomesOf(scheduler, 'member')]).toEqual([1, ['succeeded']]);
+});
+
+test('a cancel that overtakes the answer to a claim aborts the run', async () => {
+  const { scheduler, after } = setUp();
+  after.claim = (names) => names.includes('job') && scheduler.cancel('job');
+  await scheduler.add('job', (run) => run.signal.aborted || untilAborted(run), atOnce).start();
+  await eventually(async () => expect(await outcomesOf(scheduler, 'job')).toEqual(['cancelled']));
+});
+
+test('a job that is added while start is under way gets its slot from runOnStart', async () => {
+  const { scheduler, record, runs, after } = setUp();
+  after.update = (names) =>
+    names.includes('early') &&
+    !runs.isAdded &&
+    (runs.isAdded = scheduler.add('late', record, null, { runOnStart: true }));
+  await scheduler.add('early', record, null, { runOnStart: true }).start();
+  await reaches(runs, 2);
+  expect(runs.map(({ name }) => name).sort()).toEqual(['early', 'late']);
+});
