@@ -37,14 +37,11 @@ export class Format1Store {
     const deadline = monotonic() + lockDuration + 2 * stalledInterval;
     await Promise.all([this.jobs.pause(), this.control.pause()]);
     const checkers = ['jobs', 'control'].map((suffix) => this.link.manualWorker(suffix, LOOK_EVERY));
-    try {
-      for (const checker of checkers) await checker.startStalledCheckTimer();
-      while ((await this.jobs.getActiveCount()) + (await this.control.getActiveCount()) > 0) {
-        if (monotonic() > deadline) throw this.inUse();
-        await sleep(LOOK_EVERY);
-      }
-    } finally {
-      for (const checker of checkers) await checker.close(true);
+    for (;;) {
+      for (const checker of checkers) await checker.getBackend().moveStalledJobsToWait();
+      if ((await this.jobs.getActiveCount()) + (await this.control.getActiveCount()) === 0) return;
+      if (monotonic() > deadline) throw this.inUse();
+      await sleep(LOOK_EVERY);
     }
   }
 

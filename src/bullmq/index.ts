@@ -26,7 +26,7 @@ export interface BullMqOptions {
 function toTiming(what: string, duration: Duration): number {
   const timing = toInterval(what, duration);
   if (timing < 100 || timing > DAY) throw invalid(what, 'from 100 ms to a day', duration);
-  return timing;
+  return Math.ceil(timing);
 }
 
 /** A backend on Redis. It needs the packages `bullmq` and `ioredis`. */

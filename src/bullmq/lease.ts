@@ -6,13 +6,6 @@ import type { Link } from './link.js';
 
 const QUEUE = 'workers';
 
-export interface LeaseEvents {
-  /** Others may take this worker for dead. */
-  lost(worker: string): void;
-  /** BullMQ has found another worker's job stalled. */
-  stalled(): void;
-}
-
 /**
  * Each started process holds the lock on one BullMQ job, whose id is its name. A worker is alive while that job is
  * active, and dead once BullMQ has found it stalled. No job is held twice, so a name never comes back to life.
@@ -22,14 +15,15 @@ export class Lease {
   private isLost = true;
   private expiresAt = 0;
   private timer: unknown;
-  private fetcher: Worker | null = null;
+  private readonly fetcher: Worker;
   private readonly queue: Queue;
 
   constructor(
     private readonly link: Link,
-    private readonly events: LeaseEvents,
+    private readonly onLost: (worker: string) => void,
   ) {
     this.queue = link.queue(QUEUE) as Queue;
+    this.fetcher = link.manualWorker(QUEUE);
   }
 
   /** The last name that this process has had, even if it has lost it. */
@@ -43,6 +37,14 @@ export class Lease {
 
   liveWorkers(): Promise<string[]> {
     return this.link.call(() => this.queue.getRanges(['active'], 0, -1));
+  }
+
+  /** Has BullMQ look for stalled jobs, which it does once in `stalledInterval` however many workers ask. */
+  removeStalled(): Promise<void> {
+    return this.link.call(async () => {
+      // One that is not removed here is disposed of by the next process to join.
+      for (const id of await this.fetcher.getBackend().moveStalledJobsToWait()) await this.queue.remove(id);
+    });
   }
 
   /** Extends the lease or, if that has been lost, takes a new one. It says whether it took one. */
@@ -60,7 +62,7 @@ export class Lease {
     if (this.isLost) return;
     this.isLost = true;
     realClock.clearTimeout(this.timer);
-    this.events.lost(this.worker ?? '');
+    this.onLost(this.worker ?? '');
   }
 
   /** Ends the job, so that nobody has to wait for it to stall. */
@@ -80,11 +82,10 @@ export class Lease {
   }
 
   private async acquire(): Promise<void> {
-    const fetcher = this.fetcher ?? (await this.watchForStalls());
     for (;;) {
       const askedAt = monotonic();
       // The types leave out that there may be no job.
-      const job = (await fetcher.getNextJob(randomUUID(), { block: false })) as Job | undefined;
+      const job = (await this.fetcher.getNextJob(randomUUID(), { block: false })) as Job | undefined;
       if (job === undefined)
         await this.queue.add('worker', {}, { jobId: randomUUID(), removeOnComplete: true, removeOnFail: true });
       else if (job.attemptsStarted > 1) await this.dispose(job);
@@ -94,17 +95,6 @@ export class Lease {
         return;
       }
     }
-  }
-
-  private async watchForStalls(): Promise<Worker> {
-    const fetcher = (this.fetcher = this.link.manualWorker(QUEUE));
-    fetcher.on('stalled', (id) => {
-      this.events.stalled();
-      // If this fails, the next process to join disposes of it.
-      this.queue.remove(id).catch(() => undefined);
-    });
-    await fetcher.startStalledCheckTimer();
-    return fetcher;
   }
 
   /** A job is completed under its lock, and can be removed only when that has run out. */

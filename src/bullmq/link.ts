@@ -2,7 +2,8 @@ import type { EventEmitter } from 'node:events';
 import type { Job, Queue, Worker } from 'bullmq';
 import type { Redis, RedisOptions } from 'ioredis';
 import { messageOf } from '../errors/show.js';
-import { within } from '../time/clock.js';
+import { sleep, within } from '../time/clock.js';
+import { monotonic } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
 import type { Address } from './address.js';
 import { loadPeers, type Peers } from './peers.js';
@@ -42,6 +43,8 @@ export class Link {
   /** For everything that does not block. */
   readonly redis: Redis;
   isClosed = false;
+  /** Whether the connections are being made again because the server refused a write. */
+  private isOnReplica = false;
   private readonly clients: Redis[] = [];
   private readonly closers: (() => Promise<void>)[] = [];
 
@@ -50,7 +53,7 @@ export class Link {
     readonly settings: Settings,
     private readonly onFault: (error: Error) => void,
   ) {
-    this.redis = this.newClient(FAIL_FAST);
+    this.redis = this.newClient(FAIL_FAST).on('ready', () => (this.isOnReplica = false));
   }
 
   static async open(settings: Settings, onFault: (error: Error) => void): Promise<Link> {
@@ -83,7 +86,10 @@ export class Link {
     return queue.on('error', ignore);
   }
 
-  /** A worker that takes a job only when it is told to, and so needs no connection of its own. */
+  /**
+   * A worker that takes a job, or looks for stalled ones, only when it is told to. BullMQ's own timer for that waits 5 s
+   * after any failure, which delays recovery and keeps a stopped process alive.
+   */
   manualWorker(suffix: string, stalledInterval = this.settings.stalledInterval): Worker {
     const { bull } = this.peers;
     const { lockDuration } = this.settings;
@@ -91,6 +97,7 @@ export class Link {
       this.queueName(suffix),
       null,
       { connection: this.redis, skipVersionCheck: true, lockDuration, stalledInterval, maxStalledCount: 2 ** 30 },
+      // This leaves out the connection on which a worker blocks.
       (name, options) => bull.createRedisBackend(name, options),
     );
     this.closers.push(() => worker.close(true));
@@ -100,12 +107,10 @@ export class Link {
   /** Has BullMQ deliver a queue's jobs until the link is closed. */
   async runWorker<Data>(suffix: string, process: (job: Job<Data>) => Promise<void>): Promise<void> {
     const connection = await this.connect(this.newClient(WAIT_FOR_SERVER));
-    const { lockDuration, stalledInterval } = this.settings;
     const worker = new this.peers.bull.Worker<Data>(this.queueName(suffix), process, {
       connection,
       skipVersionCheck: true,
-      lockDuration,
-      stalledInterval,
+      skipStalledCheck: true,
       autorun: false,
       runRetryDelay: RECONNECT_AFTER,
     });
@@ -123,9 +128,8 @@ export class Link {
       const message = messageOf(error);
       // A connection that has gone silent may never be closed from the other end.
       if (message === 'Command timed out' && client.status === 'ready') client.disconnect(true);
-      throw this.settings.address.fault(
-        CONNECTION_DOWN.test(message) ? new Error('the connection is down, and is being made again') : error,
-      );
+      const down = `${this.isOnReplica ? 'it is a read-only replica, so the connection' : 'the connection is down, and'} is being made again`;
+      throw this.settings.address.fault(CONNECTION_DOWN.test(message) ? new Error(down) : error);
     }
   }
 
@@ -135,7 +139,9 @@ export class Link {
       return await send();
     } catch (error) {
       if (!isFromReplica(error)) throw error;
-      await within(CONNECT_TIMEOUT, new Promise((resolve) => this.redis.once('ready', resolve).once('end', resolve)));
+      const giveUpAt = monotonic() + CONNECT_TIMEOUT;
+      do await sleep(RECONNECT_AFTER);
+      while (this.redis.status !== 'ready' && !this.isClosed && monotonic() < giveUpAt);
       return send();
     }
   }
@@ -169,7 +175,7 @@ export class Link {
       disconnectTimeout: DISCONNECT_TIMEOUT,
       retryStrategy: () => (this.isClosed ? null : RECONNECT_AFTER),
       // After a failover, the same address leads to the new primary only on a new connection.
-      reconnectOnError: isFromReplica,
+      reconnectOnError: (error) => isFromReplica(error) && (this.isOnReplica = true),
     } satisfies RedisOptions;
     const client = url === null ? new this.peers.Redis(options) : new this.peers.Redis(url, options);
     this.clients.push(client);

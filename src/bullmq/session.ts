@@ -40,7 +40,7 @@ export class Session {
     this.records = new Records(link, { clock, historyLimit: host.historyLimit, storeChanged: () => this.prepare() });
     this.wakeUps = new WakeUps(link, this.records, clock);
     this.transactions = new Transactions(host, clock, this.records, this.wakeUps);
-    this.lease = new Lease(link, { lost: (worker) => host.leaseLost(worker), stalled: () => host.workerDied() });
+    this.lease = new Lease(link, (worker) => host.leaseLost(worker));
   }
 
   async open(): Promise<void> {
@@ -68,9 +68,10 @@ export class Session {
   }
 
   claim(selector: Selector, limit: number, decide: Decide<Job>): Promise<ClaimResult> {
-    // Nothing could be run without a lease. The next one brings another look.
-    if (!this.lease.isHeld) return Promise.resolve({ nextWake: null });
-    return this.transactions.claim(selector, limit, this.workerCount, decide);
+    if (this.lease.isHeld) return this.transactions.claim(selector, limit, this.workerCount, decide);
+    // Nothing could be run. A late renewal must not bring this lease back, since only a new one brings another look.
+    this.lease.lose();
+    return Promise.resolve({ nextWake: null });
   }
 
   /** A worker that has died keeps its job active until another finds that stalled, so the time is asked too. */
@@ -100,6 +101,7 @@ export class Session {
   private async beat(): Promise<void> {
     await this.records.run('heartbeat', [this.link.settings.lockDuration]);
     if (await this.lease.renew()) this.lookAtEverything();
+    await Promise.all([this.lease.removeStalled(), this.wakeUps.recoverStalled()]);
     if ((await this.deadHolders()).length > 0) this.host.workerDied();
   }
 
@@ -110,7 +112,8 @@ export class Session {
         .catch((error: unknown) => this.link.report(error))
         .then(() => this.beatLater());
     };
-    this.timer = realClock.setTimeout(beat, Math.min(this.link.settings.lockDuration / 4, LONGEST_BEAT));
+    const { lockDuration, stalledInterval } = this.link.settings;
+    this.timer = realClock.setTimeout(beat, Math.min(lockDuration / 4, stalledInterval, LONGEST_BEAT));
   }
 
   private heard({ from, due = [], isCancelling, isWakeUp }: Notice): void {

@@ -1,4 +1,4 @@
-import type { Queue } from 'bullmq';
+import type { Queue, Worker } from 'bullmq';
 import type { Clock } from '../time/clock.js';
 import type { Link } from './link.js';
 import type { Records } from './records.js';
@@ -15,6 +15,7 @@ interface WakeUp {
  */
 export class WakeUps {
   private readonly queue: Queue<WakeUp, unknown, string, WakeUp, unknown, string>;
+  private readonly checker: Worker;
 
   constructor(
     private readonly link: Link,
@@ -22,6 +23,7 @@ export class WakeUps {
     private readonly clock: Clock,
   ) {
     this.queue = link.queue(QUEUE);
+    this.checker = link.manualWorker(QUEUE);
   }
 
   /** It does not reject. The write that asked for it has noted its time, so a heartbeat makes up for one that is lost. */
@@ -29,6 +31,11 @@ export class WakeUps {
     const timestamp = this.clock.now();
     const options = { timestamp, delay: Math.max(time - timestamp, 0), removeOnComplete: true, removeOnFail: true };
     await this.queue.add('wake-up', { time }, { ...options, jobId: `at-${time}` }).catch(() => undefined);
+  }
+
+  /** Has BullMQ deliver again any that a worker died with. */
+  async recoverStalled(): Promise<void> {
+    await this.link.call(() => this.checker.getBackend().moveStalledJobsToWait());
   }
 
   receive(): Promise<void> {

@@ -79,6 +79,12 @@ onServer('Redis', (server) => {
     expect(errors).toEqual([withCode('ERR_STORE_LOST')]);
   });
 
+  test('start says so if the server is a replica', async () => {
+    const replica = await ownServer();
+    await clientOf(replica).replicaof('127.0.0.1', server.port);
+    await expect(setUpOn(replica).reader.start()).rejects.toEqual(withCode('ERR_STORAGE', /read.only replica/));
+  });
+
   test('jobs resume after a failover that leaves the old primary as a replica', async () => {
     const [primary, replica] = [await ownServer(), await ownServer()];
     const [oldPrimary, newPrimary] = [clientOf(primary), clientOf(replica)];
