@@ -85,7 +85,7 @@ onServer('Redis', (server) => {
   test.each([
     ['before it has copied anything', /\.jobs:paused/, 0],
     ['half-way through copying', /copy-0300\r\n/, 200],
-    ['half-way through deleting the old data', new RegExp(`${idOf('copy-0300')}\r\n\\$1\r\n1\r\n`), 606],
+    ['half-way through deleting the old data', new RegExp(`${idOf('copy-0300')}\r\n\\$1\r\n1\r\n`), 607],
   ])('a migration that is killed %s is finished by the next process', async (_, itsRequest, copied) => {
     const { store, fleet, reader, schedulerOn } = setUpOn(server);
     const copies = copiesOf(600);

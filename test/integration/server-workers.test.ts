@@ -126,10 +126,15 @@ onEachServer((server) => {
     const names = Object.keys(named(1200));
     for (const name of names) able.scheduler.add(name, able.record, never);
     await Promise.all(names.map((name) => able.scheduler.runNow(name)));
-    await idle.scheduler.add('own', idle.record, every(50), { maxCount: 5 }).start();
+    await idle.scheduler.define('late', idle.record).add('own', idle.record, every(50), { maxCount: 5 }).start();
     await reaches(idle.runs, 5);
-    await able.scheduler.runNow('own');
-    await reaches(idle.runs, 6);
+    // These are due from before the jobs that it has passed over.
+    for (const [index, { scheduler }] of [idle, able].entries()) {
+      await scheduler
+        .define('late', idle.record, { replace: true })
+        .create(`late${index}`, { handler: 'late', policy: at(Date.now() - 30_000) });
+      await reaches(idle.runs, 6 + index);
+    }
     await able.scheduler.start();
     await reaches(able.runs, names.length);
     expect([new Set(able.runs.map(({ name }) => name)).size, idle.errors]).toEqual([names.length, []]);
