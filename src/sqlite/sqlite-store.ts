@@ -100,12 +100,11 @@ export class SqliteStore implements Store {
 
   async update(names: readonly string[], decide: Decide<Job | null>, options: UpdateOptions = {}): Promise<void> {
     const hasGranted = await this.parts.connection.write((sql) => {
-      const writes = names.map((name, index) => {
-        const expected = options.expected?.[index];
-        const isUsable = expected === null || (expected !== undefined && isStored(expected));
-        const unread = isUsable ? this.write(sql, decide(expected, index)) : null;
-        return unread ?? this.write(sql, decide(readJob(sql, name), index));
-      });
+      const writes = names.map(
+        (name, index) =>
+          this.writeUnread(sql, options.expected?.[index], decide, index) ??
+          this.write(sql, decide(readJob(sql, name), index)),
+      );
       return this.grant(sql, writes);
     });
     if (hasGranted) this.host.wake();
@@ -159,6 +158,19 @@ export class SqliteStore implements Store {
   /** Gives the write if it was made. */
   private write(sql: Statements, write: Write | null): Write | null {
     return write && writeJob(sql, write, this.host.historyLimit) ? write : null;
+  }
+
+  /** Gives the write if the job was as expected, so that it needed no read. */
+  private writeUnread(
+    sql: Statements,
+    expected: Job | null | undefined,
+    decide: Decide<Job | null>,
+    index: number,
+  ): Write | null {
+    if (expected === undefined || (expected !== null && !isStored(expected))) return null;
+    const write = decide(expected, index);
+    // A handler has had the expected job's data, and what it did to that must not be stored.
+    return expected !== null && write?.isNewSpec ? null : this.write(sql, write);
   }
 
   private grant(sql: Statements, writes: readonly (Write | null)[]): boolean {

@@ -272,3 +272,14 @@ test('pages follow the order of code points, within a prefix, and large data com
     expect(found).toEqual(names);
   }
 });
+
+test('what a handler does to its data is not stored, even when its failure pauses the job', async () => {
+  const { scheduler, clock } = virtualScheduler({ backend: sqlite(newPath()) });
+  const spoil = ({ data }) => ((data.self = data), fail());
+  await scheduler.add('job', spoil, every('1h'), { data: { to: 'ops' }, stopOnError: true }).start();
+  await clock.advance('1h');
+  expect([await scheduler.get('job'), await outcomesOf(scheduler, 'job')]).toEqual([
+    expect.objectContaining({ state: 'paused', data: { to: 'ops' } }),
+    ['failed'],
+  ]);
+});
