@@ -22,10 +22,11 @@ async function withStore(
   }
 }
 
-function lastOutcome({ lastEndTime, consecutiveFailures, lastError, state }: JobInfo): string {
+function lastOutcome({ lastEndTime, lastSuccessTime, consecutiveFailures, lastError, state }: JobInfo): string {
   if (consecutiveFailures > 0 || state === 'faulted')
     return `error: ${lastError?.message.replace(/^(.{60}).+/s, '$1…') ?? ''}`;
-  return lastEndTime === null ? '-' : 'succeeded';
+  if (lastEndTime === null) return '-';
+  return lastSuccessTime !== null && lastSuccessTime >= lastEndTime ? 'succeeded' : 'cancelled';
 }
 
 export function status(file: string, { json }: JsonOption): Promise<void> {

@@ -30,7 +30,7 @@ function readExpression(expression: string, { zone: timeZone, dialect, dayRule }
       : cron(expression, { timeZone, dayRule, dialect });
   } catch (error) {
     // The advice names the option as code writes it, and here it is a flag.
-    throw new InvalidArgumentError(messageOf(error).replace(/dayRule: '(\w+)'/g, '--day-rule $1'), { cause: error });
+    throw new InvalidArgumentError(messageOf(error).replace(/dayRule: '(\w+)'/g, "'--day-rule $1'"), { cause: error });
   }
 }
 

@@ -10,7 +10,7 @@ import { readPolicyData } from '../policies/json/from-json.js';
 import { POLICY_KEYS } from '../policies/json/policy-keys.js';
 import { checkOverlapFits, type Overlap } from '../runs/overlap.js';
 import type { JobHandler } from '../scheduler/handler.js';
-import { type DeclareOptions, DECLARE_NAMES } from '../scheduler/job-options.js';
+import { checkOptionNames, type DeclareOptions, DECLARE_NAMES } from '../scheduler/job-options.js';
 import { checkJobName } from '../scheduler/model/options.js';
 import type { SchedulerModule } from '../scheduler/modules.js';
 import type { SchedulerOptions } from '../scheduler/scheduler.js';
@@ -189,7 +189,10 @@ class Reader {
       : this.problems.attempt(path, () => readPolicyData(data, this.timeZone, true));
     const overlapPath = [...path, 'overlap'];
     if (policy !== undefined && fields.overlap !== undefined && !this.problems.hasAt(overlapPath))
-      this.problems.attempt(overlapPath, () => checkOverlapFits(fields.overlap as Overlap, policy));
+      this.problems.attempt(overlapPath, () => {
+        checkOptionNames(path[0] === 'groups' ? 'group' : 'job', { overlap: fields.overlap }, ['overlap']);
+        checkOverlapFits(fields.overlap as Overlap, policy);
+      });
     return policy as BuiltInPolicy;
   }
 }

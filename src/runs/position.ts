@@ -47,6 +47,11 @@ export function isFromWrongClock(time: number, now: number): boolean {
   return time - now > CORRECTION;
 }
 
+/** A run must not be told of a success in its own future, or it would take the time up to then as handled. */
+export function forgetWrongClock(position: Position, now: number): void {
+  if (isFromWrongClock(position.lastSuccessfulSlot ?? now, now)) position.lastSuccessfulSlot = null;
+}
+
 export function recordStart(position: Position, policy: Policy, slot: number, now: number): void {
   const { cursor } = position;
   // With the clock set back, a slot from `runOnStart` can lie before slots that the schedule has already had.

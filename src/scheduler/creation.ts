@@ -21,9 +21,9 @@ import {
   toStoredOptions,
   type TransactionOptions,
 } from './job-options.js';
-import { type Declaration, replace } from './model/declare.js';
+import { type Declaration, hasPolicyOf, replace } from './model/declare.js';
 import { noteStart } from './model/edits.js';
-import { exists } from './model/job.js';
+import { exists, type Job } from './model/job.js';
 import { checkJobName, rulesFor } from './model/options.js';
 import { PolicyRef } from './model/policy-ref.js';
 import { NOTHING } from './model/spec.js';
@@ -32,6 +32,8 @@ import { duplicate } from './registry.js';
 interface Creation extends Declaration {
   readonly name: string;
   readonly mayReplace: boolean;
+  /** Whether its policy has no time left, so that it may only replace a job that already has that policy. */
+  readonly isExhausted: boolean;
 }
 
 const CREATE_NAMES = [...DECLARE_NAMES, 'handler', 'policy'];
@@ -59,12 +61,11 @@ export function readPolicy({ isDurable }: Engine, given: Policy | PolicyData): P
 }
 
 /** What a policy is to count from: now or, if its last slot is at most `grace` in the past, just before that. */
-export function countingFrom(policy: Policy | null, now: number, grace: number): number {
+export function countingFrom(policy: Policy | null, now: number, grace: number): number | null {
   const schedule = policy && scheduleOf(policy);
   if (schedule === null || askSchedule(schedule, now) !== null) return now;
   const recent = askSchedule(schedule, now - grace - 1);
-  if (recent === null) throw noTimeAtAll(now);
-  return latestSlot(schedule, recent, now) - 1;
+  return recent === null ? null : latestSlot(schedule, recent, now) - 1;
 }
 
 function readCreation(engine: Engine, name: string, given: CreateOptions, allowed: string[], now: number): Creation {
@@ -84,6 +85,8 @@ function readCreation(engine: Engine, name: string, given: CreateOptions, allowe
   const { grace, runOnStart } = rulesFor(options);
   const ref = policy && PolicyRef.of(policy);
   const data = toStoredData(given.data, isDurable);
+  const since = countingFrom(policy, now, runOnStart ? 0 : grace);
+  if (since === null && !given.replace) throw noTimeAtAll(now);
   return {
     name,
     definition: {
@@ -96,11 +99,17 @@ function readCreation(engine: Engine, name: string, given: CreateOptions, allowe
       options,
       data,
     },
-    since: countingFrom(policy, now, runOnStart ? 0 : grace),
+    since: since ?? now,
+    isExhausted: since === null,
     isNewPolicy: given.replace === true && ref?.isOnlyInCode === true,
     isDurable,
     mayReplace: given.replace ?? false,
   };
+}
+
+function refusalOf(creation: Creation, job: Job | null | undefined): Error | null {
+  if (exists(job) && !creation.mayReplace) return duplicate(creation.name);
+  return creation.isExhausted && !(exists(job) && hasPolicyOf(job, creation)) ? noTimeAtAll(creation.since) : null;
 }
 
 function store(
@@ -114,7 +123,8 @@ function store(
     (change, index) => {
       const creation = creations[index] as Creation;
       const isNew = !exists(change.job);
-      if (!isNew && !creation.mayReplace) throw onRefusal(duplicate(creation.name), index);
+      const refusal = refusalOf(creation, change.job);
+      if (refusal) throw onRefusal(refusal, index);
       replace(change, creation);
       if (isNew && engine.store.worker !== null) noteStart(change, engine.isDurable);
     },
@@ -167,10 +177,15 @@ export async function createMany(
     }
   });
   await engine.declarer.flush();
-  const mustBeNew = creations.flatMap(({ name, mayReplace }) => (mayReplace ? [] : name));
-  for (let start = 0; start < mustBeNew.length; start += CHECKED_AT_ONCE) {
-    const taken = (await engine.store.read(mustBeNew.slice(start, start + CHECKED_AT_ONCE), transaction)).find(exists);
-    if (taken) throw inEntry(duplicate(taken.name), indexes.get(taken.name) ?? 0);
+  const inDoubt = creations.filter(({ mayReplace, isExhausted }) => !mayReplace || isExhausted);
+  for (let start = 0; start < inDoubt.length; start += CHECKED_AT_ONCE) {
+    const batch = inDoubt.slice(start, start + CHECKED_AT_ONCE);
+    const names = batch.map(({ name }) => name);
+    const stored = await engine.store.read(names, transaction);
+    for (const [index, creation] of batch.entries()) {
+      const refusal = refusalOf(creation, stored[index]);
+      if (refusal) throw inEntry(refusal, indexes.get(creation.name) ?? 0);
+    }
     await engine.pacer.pause();
   }
   await store(engine, creations, transaction, inEntry);

@@ -3,6 +3,7 @@ import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { Policy } from '../policies/interfaces.js';
 import type { PolicyData } from '../policies/json/plain-data.js';
+import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
 import { type Instant, toPeriod, toTime } from '../time/instant.js';
 import { toZone } from '../time/zone-names.js';
@@ -20,7 +21,7 @@ import {
 } from './job-options.js';
 import type { Change } from './model/change.js';
 import { dropMember, remove } from './model/declare.js';
-import { cancel, reschedule, setPaused, settleSlots, update } from './model/edits.js';
+import { cancel, openWaitingSlot, reschedule, setPaused, settleSlots, update } from './model/edits.js';
 import { type HistoryEntry, MAX_HISTORY, toHistoryEntry } from './model/history.js';
 import { exists } from './model/job.js';
 import { checkJobName } from './model/options.js';
@@ -137,6 +138,7 @@ export abstract class JobManager {
     if (!engine.declarer.knowsTime) await engine.declarer.open();
     // The time of the call, so that a slot which comes while the store is busy is not lost.
     const since = countingFrom(given, engine.now(), -1);
+    if (since === null) throw noTimeAtAll(engine.now());
     await this.#edit(name, (change) => {
       const { group } = change.job.spec.declared;
       if (group !== null)
@@ -160,7 +162,11 @@ export abstract class JobManager {
     const { group } = (await this.#require(name)).job.spec.declared;
     // A member's requests are its group's. They go first, or the next would start as soon as the run had ended.
     if (group !== null) await this.#engine.edits.apply(group, (change) => cancel(change, name));
-    await this.#editAndTellGroup(name, cancel);
+    const isUp = await this.#engine.store.hasLiveWorker();
+    await this.#editAndTellGroup(name, (change) => {
+      if (isUp) openWaitingSlot(change);
+      cancel(change);
+    });
   }
 
   /** Deletes a job and its history, or a group and its members. An attempt in flight finishes. */

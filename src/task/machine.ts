@@ -9,7 +9,7 @@ import type { AttemptResult } from '../runs/attempt.js';
 import { StartContext } from '../runs/context.js';
 import { type MissedReason, toMissedSlots } from '../runs/missed.js';
 import * as planner from '../runs/planner.js';
-import { newPosition, recordEnd, recordStart } from '../runs/position.js';
+import { forgetWrongClock, newPosition, recordEnd, recordStart } from '../runs/position.js';
 import { hasReachedMaxCount, stopsAfter } from '../runs/rules.js';
 import type { Run } from '../runs/run.js';
 import { Alarm, type AlarmOwner, TIMER_TOLERANCE } from '../time/alarm.js';
@@ -257,6 +257,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   }
 
   private startRun(slot: number, following: Answer | undefined, now: number): void {
+    forgetWrongClock(this.position, now);
     const run = (this.run = new ActiveRun(this, slot, following));
     recordStart(this.position, this.policy, slot, now);
     this.move(transitionsFrom(this.state).due);

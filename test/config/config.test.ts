@@ -118,6 +118,11 @@ groups:
 });
 
 describe('a bad file', () => {
+  test('may not let the runs of a group overlap', async () => {
+    const text = 'groups: { g: { every: 1h, overlap: { allow: 2 }, jobs: { m: { run: ./jobs/tmp.mjs } } } }';
+    expect(await problemsOf(text)).toMatchObject([{ line: 1, path: 'groups.g.overlap' }]);
+  });
+
   test('has every problem listed with its line and path', async () => {
     const error = await load(`timezone: UTC
 jobs:

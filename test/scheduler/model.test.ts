@@ -234,7 +234,9 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
         late: ['stillRunning', wasDown && 'down'],
       };
       check(
-        runs.length > 0 ? reason === 'ran' : possible[dropped[0]?.reason]?.includes(reason),
+        runs.length > 0
+          ? reason === (runs.some(({ startTime }) => startTime) ? 'ran' : 'cancelled')
+          : possible[dropped[0]?.reason]?.includes(reason),
         'explained wrongly',
         name,
         slot,

@@ -350,3 +350,22 @@ test('explain finds a run in the minute in which its job was added', async () =>
   await clock.advance('1m');
   expect((await scheduler.explain('job', START)).reason).toBe('ran');
 });
+
+test('a slot that a backfill has yet to reach is pending', async () => {
+  const { scheduler, record } = virtualScheduler();
+  await scheduler.add('job', record, cron('0 * * * *', { timeZone: 'UTC' })).pause('job');
+  await scheduler.backfill('job', { from: '2020-01-01T00:00Z', until: '2020-01-01T05:00Z' });
+  const reasonAt = async (time) => (await scheduler.explain('job', `2020-01-01T${time}Z`)).reason;
+  expect(await Promise.all(['03:00', '03:30', '06:00'].map(reasonAt))).toEqual(['pending', 'notAdded', 'notAdded']);
+});
+
+test('lastSuccessfulSlot forgets a slot that ran while the clock was a year ahead', async () => {
+  const { scheduler, clock, record, runs } = virtualScheduler();
+  await scheduler.add('job', record, cron('0 * * * *', { timeZone: 'UTC' })).start();
+  for (const days of [365, -365]) {
+    clock.jump(days * 86_400_000);
+    await clock.advance('3h');
+  }
+  expect(runs.filter((run) => run.lastSuccessfulSlot > run.scheduledTime)).toEqual([]);
+  expect(runs.at(-1).lastSuccessfulSlot).toEqual(runs.at(-2).scheduledTime);
+});

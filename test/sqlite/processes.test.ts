@@ -90,6 +90,18 @@ test.each([
   expect(readdirSync(dirname(store.sqlite)).filter((name) => name.includes('-lock'))).toHaveLength(1);
 });
 
+test('a run that has been killed twice is made by a worker that was up all along', async () => {
+  const { fleet, reader } = setUp();
+  const workers = [];
+  for (let count = 0; count < 3; count++) workers.push(await fleet.start({}, { handlers: { work: { takes: HOUR } } }));
+  await reader.create('job', { handler: 'work', policy: ONCE });
+  for (const count of [1, 2]) {
+    const { pid } = (await fleet.awaitNoted('start', count)).at(-1);
+    await workers.find(({ child }) => child.pid === pid).kill();
+  }
+  expect(new Set((await fleet.awaitNoted('start', 3)).map(({ pid }) => pid)).size).toBe(3);
+});
+
 test('of 500 one-offs that fall due together, one ends its process each time, and the other 499 complete', async () => {
   const { fleet, reader } = setUp();
   const policy = { at: new Date(Date.now() + HOUR).toISOString() };

@@ -4,6 +4,7 @@ import { nextTick } from '../../time/clock.js';
 import { noteStart } from '../model/edits.js';
 import { namePages } from '../queries/list.js';
 import type { Engine } from './engine.js';
+import type { Activity } from './worker.js';
 
 /** Starts and stops the engine. Calls take effect one at a time, in order. */
 export class Lifecycle {
@@ -49,10 +50,11 @@ export class Lifecycle {
   async stop(timeout: number | null): Promise<string[]> {
     const { engine } = this;
     const { caller } = engine.worker;
+    for (let activity = caller ?? null; activity; activity = activity.group) activity.isStopping = true;
     this.stops++;
     this.halt(timeout);
-    if (timeout === 0) this.abandon();
-    const deadline = timeout ? countDown(engine.timing, timeout, () => this.abandon()) : null;
+    if (timeout === 0) this.abandon(caller);
+    const deadline = timeout ? countDown(engine.timing, timeout, () => this.abandon(caller)) : null;
     const stopped = this.inOrder(() => this.drainAndClose(timeout)).finally(() => deadline?.disarm());
     // A handler cannot wait for its own end. The store closes when that has been recorded.
     return caller ? engine.worker.idle(caller).then(() => [...this.abandoned]) : stopped;
@@ -89,9 +91,9 @@ export class Lifecycle {
     this.engine.dispatcher.setAlarm(Infinity);
   }
 
-  private abandon(): void {
+  private abandon(caller: Activity | undefined): void {
     this.engine.retry.stopping(0);
-    this.abandoned.push(...this.engine.worker.abandon());
+    this.abandoned.push(...this.engine.worker.abandon(caller));
   }
 
   private async drainAndClose(timeout: number | null): Promise<string[]> {

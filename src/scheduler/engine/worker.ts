@@ -113,9 +113,9 @@ export class Worker {
     this.engine.rescuer.lookForAbandoned();
   }
 
-  /** Aborts every run, and gives the names of their jobs. */
-  abandon(): string[] {
-    const going = [...this.executions.values()].filter(({ isOver }) => !isOver);
+  /** Aborts the runs that `idle(caller)` waits for, and gives the names of their jobs. */
+  abandon(caller?: Activity): string[] {
+    const going = [...this.executions.values()].filter(({ isOver, isStopping }) => !isOver && !(caller && isStopping));
     this.isAbandoning = true;
     for (const execution of going) this.interrupt(execution, 'the scheduler was stopped and could wait no longer');
     this.activityEnded();
@@ -124,7 +124,6 @@ export class Worker {
 
   /** Resolves when nothing is in hand or, for a caller that is itself in hand, nothing but such callers. */
   idle(caller?: Activity): Promise<void> {
-    for (let activity = caller ?? null; activity; activity = activity.group) activity.isStopping = true;
     const isIdle = (): boolean => {
       for (const activities of [this.executions.values(), this.isAbandoning ? [] : this.errorHandlers])
         for (const { isStopping } of activities) if (!caller || !isStopping) return false;

@@ -48,7 +48,8 @@ export function advance(change: Change, claim: Claim): void {
     change.hasReserved = true;
     return;
   }
-  if (run.trigger === 'schedule' && run.startTime === null && now - run.slot > LATE_AFTER)
+  const hasWaited = run.startTime === null && run.waitingSince !== undefined;
+  if (run.trigger === 'schedule' && hasWaited && now - run.slot > LATE_AFTER)
     run.late ??= job.spec.rules.limit === null ? 'overlap' : 'limit';
   if (run.spansOutage && run.waitingSince !== undefined) run.waitingSince = Math.max(run.waitingSince, claim.startedAt);
   startAttempt(change, run);
@@ -121,7 +122,9 @@ export function openDueSlot(change: Change, policy: Policy, due: number, wokenAt
     countFrom(job, judgedAt);
     return;
   }
-  const late = now - plan.slot > LATE_AFTER && whyLate(job, plan.slot, judgedAt);
+  // A job that was created with a time just past counts from right before it, but could not run until it was stored.
+  const dueAt = job.spec.since === plan.slot - 1 ? Math.max(plan.slot, job.progress.updatedAt) : plan.slot;
+  const late = now - dueAt > LATE_AFTER && whyLate(job, dueAt, judgedAt);
   const run = openSlot(change, policy, plan.slot);
   if (late) run.late = late;
   planAfter(change, run, judgedAt, plan.following);

@@ -1,6 +1,6 @@
 // Adding a job, and adding it again: from code at each start, or by `create`.
 import type { Change } from './change.js';
-import { newProgress } from './job.js';
+import { type Job, newProgress } from './job.js';
 import { removeRun } from './open-runs.js';
 import type { StoredOptions } from './options.js';
 import { countFrom, isTimed, dropSlotsForEdit } from './planning.js';
@@ -34,7 +34,10 @@ export function mergeOptions(options: StoredOptions, changes: object): StoredOpt
 }
 
 /** A policy that names no zone stays in the one that the job was first stored with. */
-function withHostZone({ job }: Change, { definition, isDurable }: Declaration): [Definition, string | null] {
+function withHostZone(
+  { job }: Pick<Change, 'job'>,
+  { definition, isDurable }: Declaration,
+): [Definition, string | null] {
   if (!isDurable || definition.policy === null) return [definition, job.spec.hostZone];
   const [policy, hostZone] = definition.policy.inHostZone(job.spec.hostZone);
   return [policy === definition.policy ? definition : { ...definition, policy }, hostZone];
@@ -90,13 +93,18 @@ export function declare(change: Change, declaration: Declaration): void {
   revise(change, changes, declaration.since);
 }
 
+export function hasPolicyOf(job: Job, declaration: Declaration): boolean {
+  const [{ policy }] = withHostZone({ job }, declaration);
+  return !declaration.isNewPolicy && isSamePolicy(job.spec.policy, policy);
+}
+
 /** Afterwards the job is what was passed, whatever edits came before. A different policy starts its counts again. */
 export function replace(change: Change, declaration: Declaration): void {
   const [declared, hostZone] = withHostZone(change, declaration);
   if (startsAfresh(change, declared, hostZone, declaration.since)) return;
   const { spec } = change.job;
   const { options, data } = declared;
-  const keepsPolicy = !declaration.isNewPolicy && isSamePolicy(spec.policy, declared.policy);
+  const keepsPolicy = hasPolicyOf(change.job, declaration);
   const isSameData = declaration.isDurable ? isSame(spec.data, data) : spec.data === data;
   if (keepsPolicy && isSameData && isSame(spec.options, options) && isOtherwiseSame(spec.declared, declared)) return;
   const policy = keepsPolicy ? spec.policy : declared.policy;

@@ -40,6 +40,13 @@ export function cancel(change: Change, member?: string): void {
   for (const run of progress.runs) if (isMeant(run)) cancelRun(change, run);
 }
 
+/** A slot that has come, and is waiting for a process to have room, is a run that `cancel` ends. */
+export function openWaitingSlot(change: Change): void {
+  const { job, now, policy } = change;
+  const { next } = job.progress.position;
+  if (policy && next !== null && next <= now && job.progress.runs.length === 0) openDueSlot(change, policy, next, next);
+}
+
 /** Decides now what becomes of the slots up to `until`, so that none of them runs both in a backfill and on schedule. */
 export function settleSlots(change: Change, until: number, isUp: boolean): void {
   const { job, now, policy } = change;

@@ -1,5 +1,5 @@
 // A member has no slots of its own. The worker that holds its group's run moves it on.
-import { dropSlots } from '../../runs/missed.js';
+import { dropSlots, type MissedReason } from '../../runs/missed.js';
 import { hasReachedMaxCount } from '../../runs/rules.js';
 import { SECOND } from '../../time/units.js';
 import { isGood } from './advance.js';
@@ -7,13 +7,24 @@ import type { Change } from './change.js';
 import type { OpenRun } from './job.js';
 import { cancelRun, endRetries, move, openRun, startAttempt } from './open-runs.js';
 import { recordMissed } from './planning.js';
-import { holdOn } from './spec.js';
+import { holdOn, type Spec } from './spec.js';
 
 /** What the group is to do next. It waits until a time or, for `held`, until the member is resumed. */
 export type MemberStep = 'started' | 'done' | 'failed' | 'held' | { readonly until: number };
 
 export function groupRunKey({ trigger, slot, request }: Pick<OpenRun, 'trigger' | 'slot' | 'request'>): string {
   return `${trigger} ${slot} ${request}`;
+}
+
+function wasPausedAfter(spec: Spec, slot: number): boolean {
+  return holdOn(spec) !== null && spec.since >= slot && spec.past.findLast(({ from }) => from < slot)?.hold === null;
+}
+
+function miss(change: Change, groupRun: OpenRun, reason: MissedReason): MemberStep {
+  change.isDirty = true;
+  change.job.progress.groupRun = groupRunKey(groupRun);
+  recordMissed(change, dropSlots(null, groupRun.slot, groupRun.slot, 1, reason));
+  return 'done';
 }
 
 export function advanceMember(change: Change, group: string, groupRun: OpenRun): MemberStep {
@@ -40,13 +51,9 @@ export function advanceMember(change: Change, group: string, groupRun: OpenRun):
   if (!run) {
     const isScheduled = groupRun.trigger === 'schedule';
     const sitsOut = holdOn(spec) !== null || (isScheduled && hasReachedMaxCount(progress.position, spec.rules));
-    if (sitsOut && groupRun.member === undefined) return 'done';
-    if (!change.process.canRun(job)) {
-      change.isDirty = true;
-      progress.groupRun = key;
-      recordMissed(change, dropSlots(null, groupRun.slot, groupRun.slot, 1, 'late'));
-      return 'done';
-    }
+    if (sitsOut && groupRun.member === undefined)
+      return isScheduled && wasPausedAfter(spec, groupRun.slot) ? miss(change, groupRun, 'paused') : 'done';
+    if (!change.process.canRun(job)) return miss(change, groupRun, 'late');
     run = openRun(job, groupRun.slot, groupRun.trigger, groupRun.request, groupRun.missedCount);
     run.late = groupRun.late;
     progress.groupRun = key;

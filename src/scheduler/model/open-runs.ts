@@ -3,7 +3,7 @@ import { RunCancelledError } from '../../errors/errors.js';
 import type { AttemptResult } from '../../runs/attempt.js';
 import { runsAllowed } from '../../runs/overlap.js';
 import { cancelTime } from '../../runs/planner.js';
-import { recordEnd } from '../../runs/position.js';
+import { forgetWrongClock, recordEnd } from '../../runs/position.js';
 import { appended, type Change } from './change.js';
 import { toErrorData } from './error-data.js';
 import type { RunTrigger, StoredEntry } from './history.js';
@@ -55,6 +55,7 @@ export function startAttempt(change: Change, run: OpenRun): void {
   run.failure &&= undefined;
   if (run.attempts++ === 0) {
     job.progress.position.lastTriggerTime = run.startTime = now;
+    forgetWrongClock(job.progress.position, now);
     const cancelAt = policy && cancelTime(policy, job.progress.position, now, job.spec.rules);
     if (cancelAt !== null) run.cancelAt = cancelAt;
   }

@@ -1,6 +1,7 @@
 // Every change to the spec of a job that exists goes through here, so that no edit can lose a slot.
+import { scheduleOf } from '../../policies/combinators/jitter.js';
 import { dropSlots, type MissedReason } from '../../runs/missed.js';
-import { cancelTime, underNewPolicy } from '../../runs/planner.js';
+import { cancelTime, peek, underNewPolicy } from '../../runs/planner.js';
 import { isFromWrongClock } from '../../runs/position.js';
 import { hasReachedMaxCount } from '../../runs/rules.js';
 import type { Change } from './change.js';
@@ -31,6 +32,9 @@ export function revise(change: Change, changes: SpecChanges, since: number, rest
     if (isTimed(job)) dropSlotsForEdit(change, reason);
   }
   if (restartsCounts) Object.assign(progress.position, { triggerCount: 0, consecutiveFailures: 0 });
+  const passedSlot = restartsCounts ? onlySlotPassed(spec, since, progress.position.cursor) : null;
+  const hasRunIt = passedSlot !== null && passedSlot === progress.position.lastSlot;
+  if (passedSlot !== null && !hasRunIt) progress.position.cursor = since;
   const { end } = progress;
   const isRevived = end?.reason === 'maxCount' && !hasReachedMaxCount(progress.position, spec.rules);
   const isNewPeriod = isNewPolicy || hold !== oldHold || isRevived;
@@ -44,12 +48,20 @@ export function revise(change: Change, changes: SpecChanges, since: number, rest
     isTimed(job) &&
     (isNewPolicy || isRevived || (isNewPeriod && end?.reason !== 'policy' && end?.reason !== 'maxCount'))
   )
-    countFrom(job, since, isNewPolicy && hold === null);
+    countFrom(job, since, isNewPolicy && hold === null && !hasRunIt);
   if (hold !== null && oldHold === null) endAllRetries(change);
   if (isNewPeriod || spec.rules.overlap !== old.rules.overlap) resetCancelTimes(change);
   // A higher `allow` makes room for the next slot at once.
   const [run] = progress.runs;
   if (run && isFull({ ...job, spec: old }) && !isFull(job)) planAfter(change, run, now);
+}
+
+/** The one slot that a new schedule has left, if the old schedule had already got that far. */
+function onlySlotPassed({ policy }: Spec, since: number, cursor: number | null): number | null {
+  const schedule = policy?.policy && scheduleOf(policy.policy);
+  if (!schedule || cursor === null || cursor <= since) return null;
+  const slot = peek(schedule, since) ?? Infinity;
+  return slot <= cursor && peek(schedule, slot) === null ? slot : null;
 }
 
 function pastOf({ job }: Change, old: Spec): Period[] {

@@ -27,7 +27,7 @@ export function rangesToBackfill(
 ): { ranges: SlotRange[]; count: number } {
   const schedule = policy && timedBy.spec.policy && scheduleOf(policy);
   if (!policy || !schedule)
-    throw new InvalidArgumentError('Only a job on a schedule has past slots to backfill. For a timer, use runNow.');
+    throw new InvalidArgumentError('Only a job on a schedule has past slots to backfill. For any other, use runNow.');
   const { position, runs, requests, question, end } = timedBy.progress;
   const slotOf = (time: number): number => slotBeforeJitter(policy, time);
   const isMine = ({ member }: { member?: string }): boolean => (member ?? job.name) === job.name;
@@ -64,8 +64,8 @@ export function rangesToBackfill(
     }
     if (slot > job.spec.addedAt && slot <= horizon && !isOnRecord(slot)) {
       throw new InvalidArgumentError(
-        `History no longer shows whether the slot at ${formatInstant(slot)} succeeded: it is whole only after ` +
-          `${formatInstant(horizon)}. Backfill from then, or pass force: true to run such slots whatever became of them.`,
+        `History no longer shows whether the slot at ${formatInstant(slot)} succeeded, because entries up to ` +
+          `${formatInstant(horizon)} have been dropped. Backfill from then, or pass force: true to run such slots whatever became of them.`,
       );
     }
     if (++count > MAX_SLOTS)

@@ -18,6 +18,7 @@ export type ExplanationReason =
   | 'ran'
   | 'running'
   | 'pending'
+  | 'cancelled'
   | 'noSlot'
   | 'paused'
   | 'disabled'
@@ -60,7 +61,7 @@ const ENDINGS = {
   interrupted: 'was interrupted',
 };
 const WAITED_FOR = {
-  down: 'the process was down, asleep or blocked',
+  down: 'any process with its code was down, asleep or blocked',
   overlap: 'an earlier run was still going',
   concurrency: 'the process was at its concurrency',
   limit: 'other jobs had taken the places under its limit',
@@ -110,8 +111,10 @@ class Inquiry {
     const { job, timedBy, history, timerHistory } = this.evidence;
     const open = job.progress.runs.find(({ slot, isDetached }) => !isDetached && this.isAsked(slot));
     if (open) return this.explainOpen(open);
-    const ran = history.find(({ outcome, scheduledTime }) => outcome !== 'missed' && this.isAsked(scheduledTime));
+    const ended = history.filter(({ outcome, scheduledTime }) => outcome !== 'missed' && this.isAsked(scheduledTime));
+    const ran = ended.find(({ startTime }) => startTime !== null) ?? ended[0];
     if (ran) return this.explainRun(ran);
+    if (this.isInBackfill()) return ['pending', 'That slot is waiting its turn in a backfill.'];
     if (this.slot === null && this.time <= job.spec.addedAt)
       return ['notAdded', `The job was not added until ${this.format(job.spec.addedAt)}.`];
     if ([job, timedBy].some((owner) => (periodsOf(owner)[0]?.from ?? 0) > Math.max(this.last, owner.spec.addedAt)))
@@ -129,6 +132,17 @@ class Inquiry {
 
   private isAsked(time: number): boolean {
     return this.slot === null ? time >= this.time && time <= this.last : this.slotOf(time) === this.slot;
+  }
+
+  private isInBackfill(): boolean {
+    const { job, timedBy } = this.evidence;
+    return timedBy.progress.requests.some((request) => {
+      if (request.trigger !== 'backfill' || (request.member ?? job.name) !== job.name) return false;
+      const policy = request.policy.policy ?? this.evidence.policy;
+      const schedule = policy && scheduleOf(policy);
+      const slot = (schedule && askSchedule(schedule, this.time - 1)) ?? Infinity;
+      return slot <= this.last && request.ranges.some(([from, until]) => from <= slot && slot <= until);
+    });
   }
 
   private slotOf(time: number): number {
@@ -153,7 +167,7 @@ class Inquiry {
 
   private explainRun(entry: StoredEntry): Answer {
     const { startTime, scheduledTime, late, outcome } = entry;
-    if (startTime === null) return ['ran', 'It was cancelled before it started.', entry];
+    if (startTime === null) return ['cancelled', 'It was cancelled before it started.', entry];
     const delay = formatDuration(Math.round((startTime - scheduledTime) / SECOND) * SECOND, 'long');
     const why = late && entry.trigger === 'schedule' ? ` It was ${delay} late, because ${WAITED_FOR[late]}.` : '';
     return [
@@ -178,7 +192,8 @@ class Inquiry {
   }
 
   private missedAt(slot: number): StoredEntry | undefined {
-    return this.evidence.timerHistory.find(
+    const { history, timerHistory } = this.evidence;
+    return [...history, ...timerHistory].find(
       ({ scheduledTime, until }) => until !== undefined && slot <= until && this.slotOf(scheduledTime) <= slot,
     );
   }
@@ -193,11 +208,12 @@ class Inquiry {
         outcome !== 'interrupted' && (waitingSince ?? startTime ?? Infinity) < slot && slot <= (endTime ?? -Infinity),
     );
     if (missed?.reason === 'paused') {
+      const owner = history.includes(missed) ? job : timedBy;
       const hold =
-        periodsOf(timedBy).find(({ from, hold }) => from >= slot && hold !== null)?.hold === 'disabled'
+        periodsOf(owner).find(({ from, hold }) => from >= slot && hold !== null)?.hold === 'disabled'
           ? 'disabled'
           : 'paused';
-      return [hold, `The slot had come, but the ${timedBy.spec.declared.kind} was ${hold} before it ran.`, missed];
+      return [hold, `The slot had come, but the ${owner.spec.declared.kind} was ${hold} before it ran.`, missed];
     }
     if (missed?.reason === 'change')
       return ['rescheduled', 'The slot had come, but the job was changed before it ran.', missed];
@@ -205,15 +221,19 @@ class Inquiry {
       return ['stillRunning', 'An earlier run was still going, or waiting its turn.', missed ?? inTheWay];
     if (missed?.reason === 'catchUpLimit')
       return ['down', 'The job had fallen further behind than its catchUpLimit.', missed];
-    if (missed) return ['down', 'The process was down, asleep or blocked until it was too late for that slot.', missed];
+    if (missed) return ['down', 'Any process with its code was down, asleep or blocked until it was too late.', missed];
     if (slot <= Math.max(forgottenUntil(job, history), forgottenUntil(timedBy, timerHistory))) return FORGOTTEN;
 
-    const isUndecided =
-      slot >= this.slotOf(position.next ?? (position.cursor ?? -Infinity) + 1) ||
-      runs.some((run) => this.isAsked(run.slot));
+    const groupRun = timerHistory.find(({ scheduledTime }) => this.isAsked(scheduledTime));
+    if (groupRun?.outcome === 'cancelled')
+      return ['cancelled', "The group's run was cancelled before this member's turn.", groupRun];
+    if (groupRun) return ['notAdded', 'The group ran, but this job was not one of its members then.', groupRun];
+    if (runs.some((run) => this.isAsked(run.slot)))
+      return ['pending', "The group's run has not got to this member yet."];
+
+    const isUndecided = slot >= this.slotOf(position.next ?? (position.cursor ?? -Infinity) + 1);
     if (!isUndecided || (!isUp && (position.next ?? 0) <= now)) return ['down', NO_PROCESS];
-    if (runs.some((run) => run.slot < slot && !this.isAsked(run.slot)))
-      return ['stillRunning', 'An earlier run has not ended yet.'];
+    if (runs.some((run) => run.slot < slot)) return ['stillRunning', 'An earlier run has not ended yet.'];
     return ['pending', 'That slot has come, and is waiting for a process that has its code and room to run it.'];
   }
 
