@@ -22,20 +22,18 @@ export function storageFault(path: string, cause: unknown): TickwrightError {
 /**
  * Tries again while the database is busy. SQLite's own waiting would block the event loop.
  *
- * @param isWorthWaiting - While it holds, the wait has no limit.
+ * @param isWorthWaiting - The time for which it holds does not count.
  */
 export async function whileBusy<Result>(act: () => Result, isWorthWaiting?: () => boolean): Promise<Result> {
-  for (let waited = 0; ;) {
+  for (let tries = 1, waited = 0; ; tries++) {
     try {
       return act();
     } catch (error) {
-      if (!isBusy(error)) throw error;
-      if (isWorthWaiting?.()) waited = Math.min(waited, LONGEST_PAUSE);
-      if (waited >= PATIENCE) throw error;
+      if (!isBusy(error) || waited >= PATIENCE) throw error;
     }
     // At random, so that two processes that are in each other's way fall out of step.
-    const pause = Math.ceil(Math.random() * Math.min(waited + 2, LONGEST_PAUSE));
-    waited += pause;
+    const pause = Math.ceil(Math.random() * Math.min(2 * tries, LONGEST_PAUSE));
+    if (!isWorthWaiting?.()) waited += pause;
     await sleep(pause);
   }
 }
