@@ -46,7 +46,7 @@ test('the jobs of format 1 carry on as they did under the release that wrote it'
   const { scheduler, clock } = open('story-1');
   const { sequel } = expectedOf('story-1');
   sequel.retryingThenPaused.outcomes = '';
-  expect(await carryOn(library, scheduler, clock)).toEqual(sequel);
+  expect(await carryOn(library, scheduler, clock, 1)).toEqual(sequel);
 });
 
 test.each([
@@ -80,4 +80,11 @@ test('schedulers that open format 1 together all get it, migrated once', async (
   const others = [1, 2].map(() => watchedScheduler({ backend: sqlite(path), clock }).scheduler);
   const histories = await Promise.all([scheduler, ...others].map((each) => each.history('options')));
   expect(histories.map(({ length }) => length)).toEqual([3, 3, 3]);
+});
+
+test('format 2 is read as it was written, and its jobs carry on', async () => {
+  const { scheduler, clock } = open('story-2');
+  const { contents, sequel } = expectedOf('story-2');
+  expect(await contentsOf(scheduler)).toMatchObject(contents);
+  expect(await carryOn(library, scheduler, clock, 2)).toEqual(sequel);
 });
