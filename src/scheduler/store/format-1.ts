@@ -9,7 +9,7 @@ import { isFromWrongClock, type Position } from '../../runs/position.js';
 import { Change, type Process } from '../model/change.js';
 import { type ErrorData, fromErrorData } from '../model/error-data.js';
 import type { HistoryEntry, RunTrigger, StoredEntry } from '../model/history.js';
-import { type BackfillRequest, type End, type Job, newToken, type Request } from '../model/job.js';
+import { type BackfillRequest, type End, newToken, type Request } from '../model/job.js';
 import { groupRunKey } from '../model/members.js';
 import { endRetries, openRun } from '../model/open-runs.js';
 import { rulesFor, type StoredOptions } from '../model/options.js';
