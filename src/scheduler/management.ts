@@ -319,7 +319,8 @@ export abstract class JobManager {
   }
 
   async #waitFor(name: string, request: number): Promise<void> {
-    for (const { stops } = this.#lifecycle; stops === this.#lifecycle.stops; await sleep(LOOK_AGAIN_AFTER))
-      if (!isOutstanding((await this.#require(name)).job, request)) return;
+    const { stops } = this.#lifecycle;
+    while (stops === this.#lifecycle.stops && isOutstanding((await this.#require(name)).job, request))
+      await sleep(LOOK_AGAIN_AFTER);
   }
 }

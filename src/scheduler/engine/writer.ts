@@ -106,7 +106,7 @@ export class Writer {
       const settle = (failure: typeof first): void => {
         first ??= failure;
         if (--left > 0) return;
-        if (first) reject(first.error);
+        if (first) reject(first.error as Error);
         else resolve();
       };
       const requests = names.map((name, index) => ({
