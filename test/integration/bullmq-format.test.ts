@@ -39,7 +39,7 @@ async function expectWhole(scheduler, jobs, copies = []) {
   expect(JSON.parse(JSON.stringify(contents))).toMatchObject(expected.sort((a, b) => (a.name < b.name ? -1 : 1)));
 }
 
-/** Both fixtures hold the same jobs. */
+/** Every fixture holds these jobs. */
 async function expectToCarryOn({ scheduler, record, runs }) {
   const timer = new TimerTriggerPolicy(0, '1h');
   scheduler
@@ -170,6 +170,24 @@ onServer('Redis', (server) => {
     const client = clientOf(server);
     expect(await client.del(await client.keys(`tickwright:${store.name}:*`))).toBeGreaterThan(1);
     await expect(stateOf(reader, 'report')).resolves.toBe('paused');
+  });
+
+  test('a store in format 2 opens whole, and carries on', async () => {
+    const { store, reader, schedulerOn } = setUpOn(server);
+    const { marker, keys, jobs } = fixture(2);
+    const client = clientOf(server);
+    await queueOf(store, 'records').add('store', marker, { jobId: 'store' });
+    for (const [key, [command, ...values]] of Object.entries(keys))
+      await client.call(command, `tickwright:${store.name}:${key}`, ...values);
+    await expectWhole(reader, jobs);
+    expect((await reader.list({ state: 'paused' })).jobs).toMatchObject([{ name: 'report' }]);
+    await expectToCarryOn(schedulerOn());
+
+    // The first of these was running under their limit, and the second was waiting for it.
+    const { scheduler, record, runs } = schedulerOn();
+    await scheduler.define('print', record).start();
+    await reaches(runs, 2);
+    expect(runs.map(({ name }) => name).sort()).toEqual(['print:1', 'print:2']);
   });
 
   test('a newer format is refused, on opening and while open', async () => {
