@@ -13,8 +13,8 @@ import type {
 import { ServerClock } from '../time/server-clock.js';
 import { CANCELLING } from './head.js';
 import { Link, type Settings } from './link.js';
+import { OpenStore } from './open-store.js';
 import { BATCH_SIZE } from './records.js';
-import { Session } from './session.js';
 
 export class RedisStore implements Store {
   readonly clock = new ServerClock();
@@ -23,7 +23,7 @@ export class RedisStore implements Store {
   readonly batchSize = BATCH_SIZE;
   private readonly known: { id: string | null } = { id: null };
   // Its connections hold the password, which printing a scheduler must not show.
-  #session: Session | null = null;
+  #opened: OpenStore | null = null;
 
   constructor(
     private readonly host: StoreHost,
@@ -31,74 +31,74 @@ export class RedisStore implements Store {
   ) {}
 
   get worker(): string | null {
-    return this.#session?.lease.worker ?? null;
+    return this.#opened?.lease.worker ?? null;
   }
 
-  private get session(): Session {
-    if (this.#session) return this.#session;
+  private get opened(): OpenStore {
+    if (this.#opened) return this.#opened;
     throw new StorageError(`${this.settings.address.label} was closed by stop() while this call was under way.`);
   }
 
   async open(): Promise<void> {
     const link = await Link.open(this.settings, (error) => this.host.report(error));
-    const session = new Session(link, this.host, this.clock, this.known);
+    const opened = new OpenStore(link, this.host, this.clock, this.known);
     try {
-      await session.open();
+      await opened.open();
     } catch (error) {
-      await session.close();
+      await opened.close();
       throw error;
     }
-    this.#session = session;
+    this.#opened = opened;
   }
 
   async join(): Promise<void> {
-    await this.session.join();
+    await this.opened.join();
   }
 
   async close(): Promise<void> {
-    const session = this.#session;
-    this.#session = null;
-    await session?.close();
+    const opened = this.#opened;
+    this.#opened = null;
+    await opened?.close();
   }
 
   async claim(selector: Selector, limit: number, decide: Decide<Job>): Promise<ClaimResult> {
-    return this.session.claim(selector, limit, decide);
+    return this.opened.claim(selector, limit, decide);
   }
 
   async update(names: readonly string[], decide: Decide<Job | null>, options?: UpdateOptions): Promise<void> {
-    await this.session.transactions.update(names, decide, options?.expected);
+    await this.opened.transactions.update(names, decide, options?.expected);
   }
 
   async read(names: readonly string[]): Promise<(Job | null)[]> {
-    return this.session.records.read(names);
+    return this.opened.records.read(names);
   }
 
   async names(filter: NameFilter, after: string, limit: number): Promise<string[]> {
-    return this.session.records.names(filter, after, limit);
+    return this.opened.records.names(filter, after, limit);
   }
 
   async history(name: string, limit: number): Promise<StoredEntry[]> {
-    return this.session.records.history(name, limit);
+    return this.opened.records.history(name, limit);
   }
 
   hasLease(worker: string): boolean {
-    return this.#session !== null && this.#session.lease.isHeld && worker === this.worker;
+    return this.#opened !== null && this.#opened.lease.isHeld && worker === this.worker;
   }
 
   async hasLiveWorker(): Promise<boolean> {
-    return this.session.hasLiveWorker();
+    return this.opened.hasLiveWorker();
   }
 
   async abandoned(): Promise<{ name: string; worker: string }[]> {
-    return this.session.abandoned();
+    return this.opened.abandoned();
   }
 
   async cancelling(): Promise<string[]> {
-    return this.session.records.inIndex(CANCELLING, -1);
+    return this.opened.records.inIndex(CANCELLING, -1);
   }
 
   async updateClockMark(decide: (mark: string | null) => string): Promise<void> {
-    const { records } = this.session;
+    const { records } = this.opened;
     await records.run('setMeta', ['clockMark', decide(await records.run('getMeta', ['clockMark']))]);
   }
 }

@@ -3,7 +3,7 @@ import type { Write } from '../scheduler/model/summary.js';
 import { type ClaimResult, type Decide, queueOf, type Selector, type StoreHost } from '../scheduler/store/store.js';
 import { type Clock, sleep } from '../time/clock.js';
 import { monotonic } from '../time/server-clock.js';
-import { MINUTE, SECOND } from '../time/units.js';
+import { SECOND } from '../time/units.js';
 import { decodeRows, type Records, type WriteExtras, type WriteResult } from './records.js';
 import { RESERVED_FOR } from './scripts/reserve.js';
 import { Selection } from './selection.js';
@@ -13,8 +13,6 @@ import type { WakeUps } from './wake-ups.js';
 const SHORTEST_PRIORITY = 250;
 const LONGEST_PRIORITY = 10 * SECOND;
 const GIVE_WAY_FOR = 5;
-// A job that is being skipped may be edited into one that this process can run, and only a later selector finds that out.
-const LONGEST_WAIT_WITH_SKIPS = MINUTE;
 
 /** Claims and updates: read the jobs, decide in this process, and write on the condition that they are unchanged. */
 export class Transactions {
@@ -55,7 +53,6 @@ export class Transactions {
       lost = [...(await this.write(writes, extras)).refused.keys()];
       if (lost.length > 0) nextWake = Math.min(nextWake, this.clock.now() + RESERVED_FOR);
     }
-    if (selector.skip.size > 0) nextWake = Math.min(nextWake, this.clock.now() + LONGEST_WAIT_WITH_SKIPS);
     return { nextWake: nextWake === Infinity ? null : nextWake, lost };
   }
 

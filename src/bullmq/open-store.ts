@@ -17,7 +17,7 @@ const LONGEST_BEAT = SECOND;
 const LEAVE_TIMEOUT = SECOND;
 
 /** The parts of an open store, and what a started process does in the background. */
-export class Session {
+export class OpenStore {
   readonly records: Records;
   readonly transactions: Transactions;
   readonly lease: Lease;
