@@ -4,8 +4,8 @@ export default async function () {
   const results = await medians('import', forLibraries(['tickwright', 'cron-parser']), 31);
   printTable(
     'Importing',
-    ['', 'ms'],
-    Object.entries(results).map(([name, { milliseconds }]) => [name, milliseconds]),
+    ['', 'ms', 'with a first cron expression, ms'],
+    Object.entries(results).map(([name, { milliseconds, withExpression }]) => [name, milliseconds, withExpression]),
   );
   return [
     atMost(

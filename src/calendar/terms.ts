@@ -1,4 +1,4 @@
-import { CronExpressionParser } from 'cron-parser';
+import { parse } from '#cron-parser';
 import { BoundedCache } from '../time/bounded-cache.js';
 import { badTerm, type FieldKind } from './field-kinds.js';
 
@@ -49,10 +49,7 @@ export function readRange(kind: FieldKind, term: string): Range {
 }
 
 // Every field's numbers fit in cron-parser's minute field, which adds no weekday or month rules of its own.
-const expansions = new BoundedCache<readonly number[]>(
-  4096,
-  (term) => CronExpressionParser.parse(`${term} * * * *`).fields.minute.values,
-);
+const expansions = new BoundedCache<readonly number[]>(4096, (term) => parse(`${term} * * * *`).fields.minute.values);
 
 function expand(from: number, to: number, step: number): readonly number[] {
   return from > to ? [] : expansions.get(`${from}-${to}/${step}`);

@@ -1,5 +1,5 @@
-// Opening date-fns costs a quarter as much again as cron-parser, and many programs never need it, so it is loaded on
-// first use. Only `require` can do that synchronously, and only in CommonJS do bundlers follow it.
+// Opening date-fns takes some milliseconds, and many programs never need it, so it is loaded on first use.
+// Only `require` can do that synchronously, and only in CommonJS do bundlers follow it.
 let milliseconds;
 let addMonths;
 

@@ -1,0 +1,3 @@
+import type { CronExpression } from 'cron-parser';
+
+export function parse(expression: string): CronExpression;
