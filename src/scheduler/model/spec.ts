@@ -46,7 +46,8 @@ export interface Spec {
   readonly past: readonly Period[];
 }
 
-export const NOTHING: readonly never[] = Object.freeze([]);
+// Not frozen, since V8 takes a slow path for every loop that has met a frozen array.
+export const NOTHING: readonly never[] = [];
 
 export function newSpec(declared: Definition, now: number, paused: boolean, hostZone: string | null): Spec {
   const { policy, options, data } = declared;
