@@ -15,6 +15,8 @@ const LEAVE_GROUP_FOR = 5 * SECOND;
 const SKIP_FOR = MINUTE;
 // For a job that is due but is locked by another process.
 const LOOK_AGAIN_AFTER = 10;
+// Two claims smaller than this cost more than they gain by overlapping.
+const SMALLEST_HALF = 250;
 
 /** One timer, set for the store's earliest wake time, and the loop that claims the jobs that are due. */
 export class Dispatcher implements AlarmOwner, Claim {
@@ -27,17 +29,30 @@ export class Dispatcher implements AlarmOwner, Claim {
   private heardOf = Infinity;
   private isWanted = false;
   private loop: Promise<void> | null = null;
+  /** While there is a backlog, a second loop may claim beside the first. */
+  private secondLoop: Promise<void> | null = null;
+  private hasBacklog = false;
+  /** The places under `concurrency` that the claims under way may take. */
+  private claiming = 0;
+  private readonly claimSize: number;
   private selector: { queues: string[]; skip: Set<string>; until: number } | null = null;
   /** Jobs with a run that has crashed twice. They are started one at a time. */
   private readonly reserved = new Set<string>();
 
   constructor(private readonly engine: Engine) {
-    this.settings = { clock: engine.store.clock, unref: false };
+    const { clock, batchSize, takesTwoBatches } = engine.store;
+    const half = Math.max(Math.floor(engine.settings.concurrency / 2), SMALLEST_HALF);
+    this.settings = { clock, unref: false };
+    this.claimSize = takesTwoBatches ? Math.min(half, batchSize) : batchSize;
   }
 
   /** Resolves when the loop has nothing more to claim for now. */
   get idle(): Promise<void> | null {
-    return this.loop;
+    return this.secondLoop?.then(() => this.idle ?? undefined) ?? this.loop;
+  }
+
+  private get room(): number {
+    return this.engine.worker.room - this.claiming;
   }
 
   start(): void {
@@ -62,6 +77,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   /** A run has ended, which may be what jobs are waiting for. */
   roomMade(): void {
     if (this.fullSince !== null || this.reserved.size > 0) this.wake();
+    if (this.secondLoop === null && this.mayClaimBeside()) this.secondLoop = this.claimBeside();
   }
 
   codeChanged(): void {
@@ -117,17 +133,16 @@ export class Dispatcher implements AlarmOwner, Claim {
     const { engine } = this;
     await engine.clockWatch.check();
     if (this.reserved.size > 0) await this.startReserved();
-    const room = engine.worker.room;
+    const { room } = this;
     if (!engine.isStarted) return;
     if (room === 0) {
       this.fullSince ??= engine.now();
       return;
     }
-    const limit = Math.min(room, engine.store.batchSize);
+    const limit = Math.min(room, this.claimSize);
     this.heardOf = Infinity;
     const changes: (Change | undefined)[] = [];
-    const { nextWake, unref = false } = await this.claim(limit, changes);
-    for (const change of changes) if (change) this.begin(change);
+    const { nextWake, unref = false } = await this.claimAndBegin(limit, changes);
 
     const now = engine.now();
     if (changes.length < limit) this.fullSince = null;
@@ -136,6 +151,36 @@ export class Dispatcher implements AlarmOwner, Claim {
     if (changes.length === limit || (wakeAt <= now && changes.length > 0)) this.isWanted = true;
     else if (engine.isStarted as boolean)
       this.setAlarm(wakeAt > now || engine.store.isLocal ? wakeAt : now + LOOK_AGAIN_AFTER, unref);
+  }
+
+  private mayClaimBeside(): boolean {
+    const { store, isStarted } = this.engine;
+    if (!store.takesTwoBatches || !isStarted || !this.hasBacklog) return false;
+    return this.claiming > 0 && this.room >= this.claimSize && this.reserved.size === 0;
+  }
+
+  /** It takes only whole batches, and only while the first loop is claiming. The timer is left to that one. */
+  private async claimBeside(): Promise<void> {
+    try {
+      do await this.claimAndBegin(this.claimSize, []);
+      while (this.mayClaimBeside());
+    } catch (error) {
+      this.engine.reporter.storageFault(error);
+    }
+    this.secondLoop = null;
+    this.wake();
+  }
+
+  private async claimAndBegin(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
+    this.claiming += limit;
+    try {
+      const result = await this.claim(limit, changes);
+      this.hasBacklog = changes.length === limit;
+      for (const change of changes) if (change) this.begin(change);
+      return result;
+    } finally {
+      this.claiming -= limit;
+    }
   }
 
   /** One transaction: takes the jobs that are due, and applies `advance` to each. */
@@ -190,7 +235,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   private async startReserved(): Promise<void> {
     const { worker, results } = this.engine;
     for (const name of this.reserved) {
-      if (worker.isRunningAlone || worker.room === 0 || !this.engine.isStarted) return;
+      if (worker.isRunningAlone || this.room === 0 || !this.engine.isStarted) return;
       const change = await results.apply(name, (change) => (startReserved(change), change));
       if (change.started) worker.start(change);
       else this.reserved.delete(name);

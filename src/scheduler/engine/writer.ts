@@ -123,14 +123,18 @@ export class Writer {
 
   /** Goes ahead of what is waiting. It does not reject: each request hears of its own failure. */
   async write(requests: readonly WriteRequest[], transaction?: unknown): Promise<void> {
-    const { batchSize } = this.engine.store;
-    for (let start = 0; start < requests.length; start += batchSize) {
-      if (start > 0) await this.engine.pacer.pause();
-      await this.writeBatch(
-        requests.length > batchSize ? requests.slice(start, start + batchSize) : requests,
-        transaction,
-      );
-    }
+    const { batchSize, takesTwoBatches } = this.engine.store;
+    if (requests.length <= batchSize) return requests.length > 0 ? this.writeBatch(requests, transaction) : undefined;
+    let next = 0;
+    const writeRest = async (): Promise<void> => {
+      while (next < requests.length) {
+        await this.writeBatch(requests.slice(next, (next += batchSize)), transaction);
+        if (next < requests.length) await this.engine.pacer.pause();
+      }
+    };
+    // Two requests for one job must not overtake each other.
+    const isInAnyOrder = (): boolean => new Set(requests.map(({ name }) => name)).size === requests.length;
+    await Promise.all([writeRest(), takesTwoBatches && transaction === undefined && isInAnyOrder() && writeRest()]);
   }
 
   private async drain(): Promise<void> {

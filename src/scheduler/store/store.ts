@@ -98,6 +98,8 @@ export interface Store {
   readonly joinsTransactions: boolean;
   /** The most jobs in one call of `claim` or `update`. */
   readonly batchSize: number;
+  /** Whether a backlog goes faster with two batches under way, so that its server and this process work at once. */
+  readonly takesTwoBatches?: boolean;
   /** This process's name in the store, between `join` and `close`. */
   readonly worker: string | null;
 
