@@ -5,7 +5,7 @@ import { groupInFormat1, migrateFormat1 } from '../scheduler/store/format-1.js';
 import type { Context } from './context.js';
 import type { Session } from './session.js';
 import { INSERT_JOBS } from './sql/insert-jobs.js';
-import { callWrite } from './sql/write-function.js';
+import { callsFor, sendCall } from './sql/write-function.js';
 
 const PAGE = 200;
 
@@ -33,7 +33,7 @@ export async function importFormat1(context: Context, session: Session): Promise
       return migrateFormat1(texts, clock.now(), host.retention);
     });
     const settings = { historyLimit: host.historyLimit, patience: null, notice: null };
-    if (writes.length > 0) await callWrite(session, schema, INSERT_JOBS, writes, settings);
+    for (const call of callsFor(INSERT_JOBS, writes)) await sendCall(session, schema, call, settings);
   }
   await refuseIfInUse(context, session);
 }

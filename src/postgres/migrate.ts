@@ -52,14 +52,19 @@ async function readId({ schema, address }: Context, session: Session): Promise<s
     [schema.namespace],
   );
   if (tables.length === 0) return null;
-  const [row = ''] = await session.query(`SELECT concat(format, ' ', id) FROM ${schema.store}`);
-  const [format, id] = row.split(' ');
-  if (id !== undefined && Number(format) === FORMAT) return id;
+  const read = async (): Promise<string | undefined> =>
+    (await session.query(`SELECT concat(format, ' ', id) FROM ${schema.store}`))[0];
+  const row = (await read()) ?? (await mark(schema, session).then(read)) ?? '';
+  const [format, id = ''] = row.split(' ');
+  if (Number(format) === FORMAT) return id;
   throw new StoreFormatError(
-    id === undefined
-      ? `${address.label} has a store named ${show(schema.name)} whose tables have been emptied. Restore them, or drop them.`
-      : `${address.label} has jobs in format ${Number(format)}, and this release reads up to ${FORMAT}. Upgrade Tickwright.`,
+    `${address.label} has jobs in format ${Number(format)}, and this release reads up to ${FORMAT}. Upgrade Tickwright.`,
   );
+}
+
+/** Gives a new or emptied store its id. */
+async function mark({ store }: Schema, session: Session): Promise<void> {
+  await session.query(`INSERT INTO ${store} (id) VALUES ($1) ON CONFLICT DO NOTHING`, [newId()]);
 }
 
 async function create(context: Context, session: Session): Promise<void> {
@@ -68,7 +73,7 @@ async function create(context: Context, session: Session): Promise<void> {
   const schemas = await session.query('SELECT nspname::text FROM pg_namespace WHERE nspname = $1', [schema.namespace]);
   if (schemas.length === 0) await session.query(`CREATE SCHEMA "${schema.namespace}"`);
   await session.query([createTables(schema), ...functionsOf(schema)].join(';'));
-  await session.query(`INSERT INTO ${schema.store} (id, format) VALUES ($1, $2)`, [newId(), FORMAT]);
+  await mark(schema, session);
   await importFormat1(context, session);
 }
 

@@ -15,6 +15,8 @@ export function noticeOf(writes: readonly Write[], sender: string, now: number):
     isCancelling ||= write.isCancelling;
   }
   const isSoon = wakeAt < now + TELL_WITHIN;
+  // Another's estimate of the time may be a little behind, which must not make it wait for a job that is due.
+  if (wakeAt <= now) wakeAt = 0;
   return isSoon || isCancelling ? `${sender} ${isSoon ? wakeAt : ''} ${isCancelling ? 'cancel' : ''}` : null;
 }
 

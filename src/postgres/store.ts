@@ -31,7 +31,7 @@ import { NOW } from './sql/schema.js';
 import { inTransaction } from './sql/transaction.js';
 import { hasLiveWorker, removeLapsedWorkers } from './sql/workers.js';
 import { Update } from './update.js';
-import { writeJobs } from './write-jobs.js';
+import { WriteBatch } from './write-batch.js';
 
 // A process that is not a worker has no heartbeat to keep its clock right.
 const ASK_TIME_AFTER = 10 * SECOND;
@@ -40,7 +40,8 @@ export class PostgresStore implements Store {
   readonly clock = new ServerClock();
   readonly isLocal = false;
   readonly joinsTransactions = true;
-  readonly batchSize = 500;
+  readonly batchSize = 1000;
+  readonly takesTwoBatches = true;
   private opened: Context | null = null;
   private heartbeat: Heartbeat | null = null;
   /** The id of the store that was last found on the server. */
@@ -119,7 +120,7 @@ export class PostgresStore implements Store {
         const write = decide(jobFrom(line), index);
         if (write) writes.push(write);
       });
-      const { hasGranted } = await writeJobs(context, session, writes);
+      const { hasGranted } = await new WriteBatch(context, writes).send(session);
       return { nextWake: hasGranted ? now : nextWake };
     };
     return context.connections.use((session) => context.transaction(session, () => claim(session)), true);
@@ -203,7 +204,7 @@ export class PostgresStore implements Store {
     this.clock.sample(Number(now), askedAt);
   }
 
-  /** @param found - Null if the tables have gone. They are then made again. */
+  /** @param found - Null if the store has gone. It is then made again. */
   private async checkStore(found: string | null): Promise<void> {
     const { context } = this;
     const id = found ?? (await context.connections.use((session) => migrate(context, session), true));

@@ -6,7 +6,7 @@ import type { Context } from './context.js';
 import type { Session } from './session.js';
 import { lockJobs } from './sql/lock-jobs.js';
 import { readJobs } from './sql/read-jobs.js';
-import { isOneStatement, writeJobs, type Written } from './write-jobs.js';
+import { WriteBatch, type Written } from './write-batch.js';
 
 // A lock timeout, a deadlock and a serialization failure. After each, nothing has been written.
 const CONTENTION: readonly unknown[] = ['55P03', '40P01', '40001'];
@@ -52,8 +52,9 @@ export class Update {
     }
     if (writes.length === 0) return unsure;
     try {
-      const write = (): Promise<Written> => writeJobs(context, session, writes, this.isJoined);
-      return [...unsure, ...this.conflictsIn(await (isOneStatement(writes) ? write() : this.atomically(write)))];
+      const batch = new WriteBatch(context, writes);
+      const write = (): Promise<Written> => batch.send(session, this.isJoined);
+      return [...unsure, ...this.conflictsIn(await (batch.isOneStatement ? write() : this.atomically(write)))];
     } catch (error) {
       if (!this.isContention(error)) throw error;
       return [...unsure, ...this.indexesOf(writes)];
@@ -72,7 +73,7 @@ export class Update {
           const write = job === 'locked' ? void locked.push(index) : this.decide(job, index);
           if (write) writes.push(write);
         }
-        return writeJobs(context, session, writes, isJoined);
+        return new WriteBatch(context, writes).send(session, isJoined);
       });
       this.locked.push(...locked);
       return this.conflictsIn(written);

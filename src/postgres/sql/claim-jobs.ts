@@ -45,7 +45,8 @@ export function defineClaim(schema: Schema): string {
         RETURN QUERY
           SELECT locked.line FROM (SELECT due.id FROM ${candidates} ORDER BY due.wake_at OFFSET 0) AS earliest,
           LATERAL (
-            SELECT ${JOB_LINE} AS line FROM ${schema.jobs} AS job WHERE job.ctid = earliest.id FOR UPDATE SKIP LOCKED
+            SELECT ${JOB_LINE} AS line FROM ${schema.jobs} AS job
+            WHERE job.ctid = earliest.id AND coalesce(job.wake_at <= now, false) FOR UPDATE SKIP LOCKED
           ) AS locked
           LIMIT wanted;
         GET DIAGNOSTICS taken = ROW_COUNT;

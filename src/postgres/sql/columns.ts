@@ -1,11 +1,16 @@
-// A batch of writes goes to the server as one parameter for each column, with a line for each job and an empty line for
-// null. No name or JSON holds a line break, and this costs both sides less than arrays, which need escaping.
+// A batch of writes goes to the server as one parameter for each column. Long texts and large numbers go as binary
+// arrays, which neither side has to parse. The rest go as one text, with a line for each job and an empty line for null.
 import type { Write } from '../../scheduler/model/summary.js';
 import { encodeEntry, encodeProgress, encodeSpec } from '../../scheduler/store/codec.js';
 import { queueOf } from '../../scheduler/store/store.js';
+import { toBigintArray, toTextArray } from './binary-array.js';
+import type { LocatedJob } from './job-line.js';
 
 type Value = string | number | null | undefined;
-export type Column = readonly [type: 'text' | 'bigint' | 'integer' | 'boolean', read: (write: Write) => Value];
+export type Column = readonly [
+  type: 'long text' | 'text' | 'bigint' | 'integer' | 'boolean' | 'tid',
+  read: (write: Write) => Value,
+];
 export type Columns = Readonly<Record<string, Column>>;
 
 export const flag = (read: (write: Write) => boolean): Column => ['boolean', (write) => (read(write) ? 't' : null)];
@@ -13,7 +18,15 @@ export const flag = (read: (write: Write) => boolean): Column => ['boolean', (wr
 const whole = (value: number | null | undefined): Value => value && Math.min(value, Number.MAX_SAFE_INTEGER);
 
 export const NAME: Column = ['text', ({ job }) => job.name];
-export const OLD_VERSION: Column = ['bigint', ({ oldVersion }) => oldVersion];
+
+/** Which row a write is for. */
+export const ROW_COLUMNS: Columns = {
+  tid: ['tid', ({ job }) => (job as LocatedJob).ctid],
+  old_version: ['bigint', ({ oldVersion }) => oldVersion],
+};
+
+/** Of a row with the alias `job`. No other row has that version, so a place that is out of date matches nothing. */
+export const IS_UNCHANGED = 'job.ctid = w.tid AND job.version = w.old_version';
 
 /** What every write sets. */
 export const PROGRESS_COLUMNS: Columns = {
@@ -25,8 +38,11 @@ export const PROGRESS_COLUMNS: Columns = {
   is_cancelling: flag(({ isCancelling }) => isCancelling),
   state: ['text', ({ state }) => state],
   workers: ['text', ({ workers }) => (workers.length > 1 ? workers.join(' ') : workers[0])],
-  progress: ['text', ({ job }) => encodeProgress(job.progress)],
-  entries: ['text', ({ entries }) => (entries.length === 0 ? null : entries.map(encodeEntry).join('\t'))],
+  progress: ['long text', ({ job }) => encodeProgress(job.progress)],
+  entries: [
+    'long text',
+    ({ entries }) => (entries.length > 1 ? entries.map(encodeEntry).join('\t') : entries[0] && encodeEntry(entries[0])),
+  ],
   added: ['integer', ({ entries }) => entries.length || null],
 };
 
@@ -34,33 +50,47 @@ const hasSpec = (write: Write): boolean => write.isNewSpec || write.oldVersion =
 
 /** These are null while the spec stays as it was. */
 export const SPEC_COLUMNS: Columns = {
-  spec: ['text', (write) => (hasSpec(write) ? encodeSpec(write.job.spec) : null)],
+  spec: ['long text', (write) => (hasSpec(write) ? encodeSpec(write.job.spec) : null)],
   queue: ['text', (write) => (hasSpec(write) ? queueOf(write.job) : null)],
   runs_on_start: flag((write) => hasSpec(write) && write.job.spec.rules.runOnStart),
   limit_key: ['text', (write) => (hasSpec(write) ? write.job.spec.rules.limit?.key : null)],
   limit_concurrency: ['bigint', (write) => (hasSpec(write) ? whole(write.job.spec.rules.limit?.concurrency) : null)],
 };
 
+const BINARY: Partial<Record<Column[0], string>> = { bigint: 'bigint[]', 'long text': 'text[]' };
+
 export function parametersFor(columns: Columns): string {
-  return Object.keys(columns)
-    .map((name) => `p_${name} text`)
+  return Object.entries(columns)
+    .map(([name, [type]]) => `p_${name} ${BINARY[type] ?? 'text'}`)
     .join(', ');
 }
 
-/** The rows that the parameters hold, with the alias `w`. `w.place` counts from 1. */
-export function rowsFrom(columns: Columns, names = Object.keys(columns)): string {
-  const arrays = names.map((name) => `string_to_array(p_${name}, E'\\n', '')::${columns[name]?.[0] ?? ''}[]`);
-  return `unnest(${arrays.join(', ')}) WITH ORDINALITY AS w (${names.join(', ')}, place)`;
+/** Declares an array for each column that came as one text. */
+export function variablesFor(columns: Columns): string {
+  return Object.entries(columns)
+    .flatMap(([name, [type]]) => (BINARY[type] ? [] : `a_${name} ${type}[] := string_to_array(p_${name}, E'\\n', '');`))
+    .join('\n');
 }
 
-export function valuesFor(columns: Columns, writes: readonly Write[]): string[] {
-  return Object.values(columns).map(([, read]) => {
-    // `unnest` fills out a short array with nulls, so a column that is seldom used costs nothing.
-    const values: Value[] = [];
-    writes.forEach((write, index) => {
-      const value = read(write);
-      if (value !== null && value !== undefined) values[index] = value;
-    });
-    return values.join('\n');
+/** The rows that the arrays hold, with the alias `w`. `w.place` counts from 1. This costs less than `unnest`. */
+export function rowsFrom(columns: Columns): string {
+  const fields = Object.entries(columns).map(
+    ([name, [type]]) => `${BINARY[type] ? 'p' : 'a'}_${name}[place] AS ${name}`,
+  );
+  return `(SELECT place, ${fields.join(', ')} FROM generate_series(1, total) AS place) AS w`;
+}
+
+export function valuesFor(columns: Columns, writes: readonly Write[]): (string | Buffer)[] {
+  return Object.values(columns).map(([type, read]) => {
+    // What is past the end of an array reads as null, so a column that is seldom used costs nothing.
+    const values: (string | number | null)[] = [];
+    for (let index = 0; index < writes.length; index++) {
+      const value = read(writes[index] as Write) ?? null;
+      if (value === null) continue;
+      while (values.length < index) values.push(null);
+      values.push(value);
+    }
+    if (type === 'long text') return toTextArray(values);
+    return type === 'bigint' ? toBigintArray(values) : values.join('\n');
   });
 }

@@ -1,20 +1,18 @@
-import { type Columns, NAME, OLD_VERSION, rowsFrom } from './columns.js';
+import { IS_UNCHANGED, ROW_COLUMNS, rowsFrom } from './columns.js';
 import { lookUp } from './schema.js';
 import type { WriteFunction } from './write-function.js';
-
-const columns: Columns = { name: NAME, old_version: OLD_VERSION };
 
 /** Deletes each job that still has its old version, with its history. */
 export const DELETE_JOBS: WriteFunction = {
   name: 'delete',
-  columns,
+  columns: ROW_COLUMNS,
   body: ({ jobs, history }) => `
     WITH done AS (
-      DELETE FROM ${jobs} AS job USING ${rowsFrom(columns)}
-      WHERE ${lookUp('job.name', 'w.name')} AND job.version = w.old_version
-      RETURNING w.place, w.name
+      DELETE FROM ${jobs} AS job USING ${rowsFrom(ROW_COLUMNS)}
+      WHERE ${IS_UNCHANGED}
+      RETURNING w.place, job.name
     ), forgotten AS (
       DELETE FROM ${history} AS old USING done WHERE ${lookUp('old.name', 'done.name')}
     )
-    SELECT string_agg(place::text, ',') INTO written FROM done;`,
+    SELECT array_agg(place) INTO places FROM done;`,
 };

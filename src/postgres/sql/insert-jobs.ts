@@ -29,16 +29,16 @@ export const INSERT_JOBS: WriteFunction = {
       )
       SELECT array_agg(name) INTO inserted FROM done;
 
-      IF cardinality(inserted) = total AND p_entries = '' THEN
-        written := 'all';
+      IF cardinality(inserted) = total AND cardinality(p_entries) = 0 THEN
+        places := ARRAY(SELECT generate_series(1, total));
       ELSE
         WITH done AS (
-          SELECT * FROM ${rowsFrom(columns, ['name', 'recorded', 'entries'])} WHERE w.name = ANY (inserted)
+          SELECT * FROM ${rowsFrom(columns)} WHERE w.name = ANY (inserted)
         ), noted AS (
           INSERT INTO ${history} (name, number, entries)
           SELECT name, recorded, entries FROM done WHERE entries IS NOT NULL
         )
-        SELECT string_agg(place::text, ',') INTO written FROM done;
+        SELECT array_agg(place) INTO places FROM done;
       END IF;
     END;`,
 };

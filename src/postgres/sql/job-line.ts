@@ -1,13 +1,27 @@
-// A job comes back as one text, which costs the driver less than six columns. No name or JSON holds a tab.
+// A job comes back as one text, which costs the driver less than seven columns. No name or JSON holds a tab.
 import type { Job } from '../../scheduler/model/job.js';
 import { decodeJob } from '../../scheduler/store/codec.js';
 
-/** Of a row with the alias `job`. */
-export const JOB_LINE = `concat(job.name, E'\\t', job.version, E'\\t', job.permits, E'\\t', job.queued_at, E'\\t', job.spec, E'\\t', job.progress)`;
+/** A job with the place where its row was last seen, which saves its next write a search of the index. */
+export interface LocatedJob extends Job {
+  ctid?: string | undefined;
+}
 
-type Fields = [name: string, version: string, permits: string, queuedAt: string, spec: string, progress: string];
+const FIELDS = ['name', 'version', 'permits', 'queued_at', 'spec', 'progress', 'ctid'];
+
+/** Of a row with the alias `job`. */
+export const JOB_LINE = `concat(${FIELDS.map((field) => `job.${field}`).join(`, E'\\t', `)})`;
 
 export function jobFrom(line: string): Job {
-  const [name, version, permits, queuedAt, spec, progress] = line.split('\t') as Fields;
-  return decodeJob(name, Number(version), Number(permits), queuedAt === '' ? null : Number(queuedAt), spec, progress);
+  const [name = '', version, permits, queuedAt, spec = '', progress = '', ctid] = line.split('\t');
+  const job: LocatedJob = decodeJob(
+    name,
+    Number(version),
+    Number(permits),
+    queuedAt ? Number(queuedAt) : null,
+    spec,
+    progress,
+  );
+  job.ctid = ctid;
+  return job;
 }

@@ -6,8 +6,8 @@ import { NOW, type Schema } from './schema.js';
 /** All that a worker would otherwise hear by notifications, and more. */
 export interface Poll {
   readonly now: number;
-  /** What tells this store from one that has been made in its place. */
-  readonly id: string;
+  /** What tells this store from one that has been made in its place. Null if its tables have been emptied. */
+  readonly id: string | null;
   readonly nextWake: number | null;
   readonly liveWorkers: readonly string[];
   readonly hasLapsedWorker: boolean;

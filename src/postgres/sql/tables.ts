@@ -9,7 +9,13 @@ const VACUUM_OFTEN = 'autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_t
 /** Times are epoch milliseconds. Every table has a primary key, which logical replication needs. */
 export function createTables({ store, jobs, history, workers, grants }: Schema): string {
   return `
-    CREATE TABLE ${store} (id text PRIMARY KEY, format integer NOT NULL, clock_mark text);
+    -- It has one row. The default keeps the format known if every table is emptied.
+    CREATE TABLE ${store} (
+      is_only boolean PRIMARY KEY DEFAULT true,
+      id text NOT NULL,
+      format integer NOT NULL DEFAULT ${FORMAT},
+      clock_mark text
+    );
 
     CREATE TABLE ${workers} (id text COLLATE "C" PRIMARY KEY, expires_at bigint NOT NULL);
 

@@ -1,5 +1,5 @@
 import type { Write } from '../../scheduler/model/summary.js';
-import { type Columns, flag, NAME, OLD_VERSION, PROGRESS_COLUMNS, rowsFrom, SPEC_COLUMNS } from './columns.js';
+import { type Columns, flag, IS_UNCHANGED, PROGRESS_COLUMNS, ROW_COLUMNS, rowsFrom, SPEC_COLUMNS } from './columns.js';
 import { lookUp } from './schema.js';
 import type { WriteFunction } from './write-function.js';
 
@@ -11,8 +11,7 @@ function archives({ job, entries }: Write): boolean {
 }
 
 const columns: Columns = {
-  name: NAME,
-  old_version: OLD_VERSION,
+  ...ROW_COLUMNS,
   ...PROGRESS_COLUMNS,
   ...SPEC_COLUMNS,
   clears: flag(({ clearsHistory }) => clearsHistory),
@@ -27,18 +26,19 @@ export const UPDATE_JOBS: WriteFunction = {
   name: 'update',
   columns,
   body({ jobs, history }) {
-    const unchanged = `LATERAL (SELECT recent FROM ${jobs} WHERE name = w.name AND version = w.old_version FOR UPDATE)`;
+    const lockedRows = `
+      ${rowsFrom(columns)},
+      LATERAL (SELECT name, recent FROM ${jobs} AS job WHERE ${IS_UNCHANGED} FOR UPDATE) AS job`;
     return `
       IF p_clears <> '' THEN
-        DELETE FROM ${history} AS old USING ${rowsFrom(columns, ['name', 'old_version', 'clears'])}, ${unchanged} AS job
-        WHERE w.clears AND ${lookUp('old.name', 'w.name')};
+        DELETE FROM ${history} AS old USING ${lockedRows} WHERE w.clears AND ${lookUp('old.name', 'job.name')};
       END IF;
 
-      IF p_archive_as <> '' THEN
+      IF cardinality(p_archive_as) > 0 THEN
         WITH archived AS (
           INSERT INTO ${history} (name, number, entries)
-          SELECT w.name, w.archive_as, concat_ws(E'\\t', CASE WHEN w.clears IS NULL THEN job.recent END, w.entries)
-          FROM ${rowsFrom(columns, ['name', 'old_version', 'clears', 'archive_as', 'entries'])}, ${unchanged} AS job
+          SELECT job.name, w.archive_as, concat_ws(E'\\t', CASE WHEN w.clears IS NULL THEN job.recent END, w.entries)
+          FROM ${lockedRows}
           WHERE w.archive_as IS NOT NULL
           RETURNING name, number
         )
@@ -68,10 +68,11 @@ export const UPDATE_JOBS: WriteFunction = {
           ${ifNewSpec('limit_key', 'w.limit_key')},
           ${ifNewSpec('limit_concurrency', 'w.limit_concurrency')}
         FROM ${rowsFrom(columns)}
-        WHERE ${lookUp('job.name', 'w.name')} AND job.version = w.old_version
-        RETURNING w.place
+        WHERE ${IS_UNCHANGED}
+        RETURNING w.place, job.ctid AS tid
       )
-      SELECT CASE WHEN count(*) = total THEN 'all' ELSE array_to_string(array_agg(place), ',') END
-      INTO written FROM done;`;
+      SELECT array_agg(place), array_agg(tid) INTO places, tids FROM done;
+      -- Only a job that a worker holds is written again without being read.
+      IF p_workers = '' THEN tids := NULL; END IF;`;
   },
 };
