@@ -6,7 +6,7 @@ import { ConfigError } from '../config/problems.js';
 import { messageOf } from '../errors/show.js';
 import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
 import { DIALECTS } from '../policies/schedules/cron.js';
-import { command, history, status, why } from './manage.js';
+import { command, history, migrate, status, why } from './manage.js';
 import { printError, printJson } from './output.js';
 import { check, next, simulateFile } from './preview.js';
 import { run, type RunOptions } from './run.js';
@@ -76,6 +76,7 @@ onJob('remove', 'delete a job and its history from the store').action((file: str
 onJob('run-now', 'ask the running scheduler for one extra run').action((file: string, job: string) =>
   command('runNow', file, job),
 );
+onFile('migrate', "make the file's store, or bring it up to date, as a step of a deploy").action(migrate);
 
 // A reader that has gone, such as `head`, is no reason to stop running jobs.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => error.code === 'EPIPE' || (process.exitCode = 1));

@@ -10,8 +10,9 @@ import { type JsonOption, localTime, printJson, printLine, printTable, timeTaken
 async function withStore(
   file: string,
   act: (scheduler: Scheduler, store: StoreOfFile) => Promise<void>,
+  toMigrate = false,
 ): Promise<void> {
-  const store = await readStore(file);
+  const store = await readStore(file, toMigrate);
   const scheduler = new Scheduler({ backend: store.backend });
   // The command's own failure is thrown, and printed once.
   scheduler.on('error', () => undefined);
@@ -20,6 +21,12 @@ async function withStore(
   } finally {
     await scheduler.stop();
   }
+}
+
+export async function migrate(file: string): Promise<void> {
+  // Opening a store is what makes or migrates it.
+  await withStore(file, (scheduler) => scheduler.flush(), true);
+  printLine('The store is up to date.');
 }
 
 function lastOutcome({ lastEndTime, lastSuccessTime, consecutiveFailures, lastError, state }: JobInfo): string {

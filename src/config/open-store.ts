@@ -17,8 +17,12 @@ export interface StoreOfFile {
   readonly isInFile: (job: { name: string; handler: string | null }) => boolean;
 }
 
-/** Reads a file for its store alone, so that looking at jobs loads none of their code and changes none of them. */
-export async function readStore(file: string): Promise<StoreOfFile> {
+/**
+ * Reads a file for its store alone, so that looking at jobs loads none of their code and changes none of them.
+ *
+ * @param toMigrate - Whether the store is to be made if it is not there, whatever the file says.
+ */
+export async function readStore(file: string, toMigrate = false): Promise<StoreOfFile> {
   const problems: Problems = new Problems(file);
   const { value } = await readSettingsFile(file, problems);
   if (!isRecord(value) || value.store === undefined) {
@@ -29,8 +33,9 @@ export async function readStore(file: string): Promise<StoreOfFile> {
   validate(storeSchema, value.store, ['store'], problems);
   problems.throwIfAny();
   const store = value.store as StoreSettings;
+  if (toMigrate && store.postgres) store.postgres.migrate = true;
   const folder = dirname(resolve(file));
-  if (store.sqlite !== undefined && !existsSync(resolve(folder, store.sqlite))) {
+  if (!toMigrate && store.sqlite !== undefined && !existsSync(resolve(folder, store.sqlite))) {
     problems.add(['store', 'sqlite'], 'There is no such database yet. `tickwright run` makes it.');
   }
   const backend = problems.attempt(['store'], () => backendFor(store, folder));

@@ -46,8 +46,14 @@ function section(entry: z.ZodType): z.ZodType {
 
 export const storeSchema = object({
   sqlite: z.string().min(1).describe('The database file, relative to this file.'),
+  postgres: object({
+    url: z.string().describe('A PostgreSQL URL. "${NAME}" stands for an environment variable.'),
+    name: z.string().describe('The schema.').optional(),
+    lockDuration: interval.optional(),
+    migrate: z.boolean().describe('False leaves making the tables to `tickwright migrate`.').optional(),
+  }),
   bullmq: object({
-    url: z.string().describe('A Redis or PostgreSQL URL. "${NAME}" stands for an environment variable.'),
+    url: z.string().describe('A Redis URL. "${NAME}" stands for an environment variable.'),
     name: z.string().optional(),
     lockDuration: interval.optional(),
     stalledInterval: interval.optional(),

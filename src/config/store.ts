@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { z } from 'zod';
 import { bullmq, type BullMqOptions } from '../bullmq/index.js';
 import { InvalidArgumentError } from '../errors/errors.js';
+import { postgres, type PostgresOptions } from '../postgres/index.js';
 import type { Backend } from '../scheduler/store/store.js';
 import { sqlite } from '../sqlite/index.js';
 import type { storeSchema } from './schema.js';
@@ -14,12 +15,22 @@ function variable(name: string): string {
   throw new InvalidArgumentError(`The environment variable ${name} is not set.`);
 }
 
+function connectionOf(url: string): string {
+  return url.replace(/\$\{(\w+)\}/g, (_, name: string) => variable(name));
+}
+
 /** The backend that valid settings name. It is not opened. */
 export function backendFor(store: StoreSettings, folder: string): Backend {
-  if (store.sqlite !== undefined && store.bullmq === undefined) return sqlite(resolve(folder, store.sqlite));
-  if (store.bullmq === undefined || store.sqlite !== undefined)
-    throw new InvalidArgumentError('A store needs exactly one of sqlite and bullmq.');
-  const { url, ...options } = store.bullmq;
-  const connection = url.replace(/\$\{(\w+)\}/g, (_, name: string) => variable(name));
-  return bullmq({ ...(options as Partial<BullMqOptions>), connection });
+  if (Object.values<unknown>(store).filter((settings) => settings !== undefined).length === 1) {
+    if (store.sqlite !== undefined) return sqlite(resolve(folder, store.sqlite));
+    if (store.postgres !== undefined) {
+      const { url, ...options } = store.postgres;
+      return postgres({ ...(options as Partial<PostgresOptions>), connection: connectionOf(url) });
+    }
+    if (store.bullmq !== undefined) {
+      const { url, ...options } = store.bullmq;
+      return bullmq({ ...(options as Partial<BullMqOptions>), connection: connectionOf(url) });
+    }
+  }
+  throw new InvalidArgumentError('A store needs exactly one of sqlite, postgres and bullmq.');
 }
