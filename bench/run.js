@@ -14,6 +14,7 @@ const SUITES = [
   'policies',
   'scheduler',
   'sqlite',
+  'postgres',
   'bullmq',
   'dashboard',
 ];

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { cron, Scheduler } from 'tickwright';
 import { bullmq } from 'tickwright/bullmq';
 import { serveDashboard } from 'tickwright/dashboard';
+import { postgres } from 'tickwright/postgres';
 import { sqlite } from 'tickwright/sqlite';
 import { launchBrowser, SERVERS } from '../../test/support/servers.mjs';
 import { atMost, printTable, quantile } from '../harness.js';
@@ -46,10 +47,8 @@ export default async function () {
     ];
     for (const [kind, start] of Object.entries(SERVERS)) {
       const server = await start();
-      rows.push([
-        kind,
-        ...(await measure(browser, bullmq({ connection: server.url })).finally(() => server.destroy())),
-      ]);
+      const backend = (kind === 'Redis' ? bullmq : postgres)({ connection: server.url });
+      rows.push([kind, ...(await measure(browser, backend).finally(() => server.destroy()))]);
     }
     printTable(
       'Dashboard with 10,000 jobs',
