@@ -1,6 +1,4 @@
-import { readFileSync } from 'node:fs';
 import { Worker } from 'bullmq';
-import { cron, every, TimerTriggerPolicy } from 'tickwright';
 import { expect, onTestFinished, test } from 'vitest';
 import { never, reaches } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
@@ -9,61 +7,18 @@ import { eventually } from '../support/processes.js';
 import { clientOf, queueOf } from '../support/redis.js';
 import { relayTo } from '../support/relay.js';
 import { outcomesOf, stateOf } from '../support/schedulers.js';
-import { UTC } from '../support/time.js';
+import {
+  copiesOf,
+  expectToCarryOn,
+  expectWhole,
+  fillQueues,
+  fixture,
+  FORMAT_1,
+  idOf,
+} from '../support/server-formats.js';
 
-const fixture = (format) =>
-  JSON.parse(readFileSync(new URL(`fixtures/bullmq-${format}.json`, import.meta.url), 'utf8'));
-const FORMAT_1 = fixture(1);
-const idOf = (name) => `job-${Buffer.from(name).toString('base64url')}`;
 const markerOf = (store) => queueOf(store, 'records').getJob('store');
-const copiesOf = (count) => Array.from({ length: count }, (_, index) => `copy-${String(index).padStart(4, '0')}`);
-
-/** The fixture, and copies of its job "report" under these names. */
-async function loadFormat1(store, copies = []) {
-  for (const [suffix, rows] of Object.entries(FORMAT_1.queues)) {
-    const queue = queueOf(store, suffix);
-    const report = JSON.stringify(rows.find(({ id }) => id === idOf('report')));
-    const copied = copies.map((name) => ({ ...JSON.parse(report.replaceAll('report', name)), id: idOf(name) }));
-    const all = [...rows, ...copied];
-    await queue.addBulk(all.map(({ id, name, data }) => ({ name, data, opts: { jobId: id } })));
-    await Promise.all(all.flatMap(({ id, logs }) => logs.map((row) => queue.addJobLog(id, row))));
-  }
-}
-
-async function expectWhole(scheduler, jobs, copies = []) {
-  const report = JSON.stringify(jobs.find(({ name }) => name === 'report'));
-  const expected = [...jobs, ...copies.map((name) => JSON.parse(report.replaceAll('report', name)))];
-  const contents = await Promise.all(
-    (await scheduler.list()).jobs.map(async (job) => ({ ...job, history: await scheduler.history(job.name) })),
-  );
-  expect(JSON.parse(JSON.stringify(contents))).toMatchObject(expected.sort((a, b) => (a.name < b.name ? -1 : 1)));
-}
-
-/** Every fixture holds these jobs. */
-async function expectToCarryOn({ scheduler, record, runs }) {
-  const timer = new TimerTriggerPolicy(0, '1h');
-  scheduler
-    .define('remind', record)
-    .add('report', record, cron('0 * * * *', UTC), { data: { to: 'ops' } })
-    .add('crashed', record, timer, { maxCount: 1 })
-    .add('retrying', record, timer, { maxCount: 1, retry: { attempts: 2, delay: '10m' } });
-  scheduler.group('chores', timer, { maxCount: 2 }).add('sweep', record).add('mop', record);
-  await scheduler.start();
-  await reaches(runs, 5);
-  await scheduler.stop();
-  expect(runs.map(({ name, attempt }) => `${name} ${attempt}`).sort()).toEqual([
-    'crashed 1',
-    'mop 1',
-    'reminder:42 1',
-    'retrying 2',
-    'sweep 1',
-  ]);
-  expect([await outcomesOf(scheduler, 'crashed'), await outcomesOf(scheduler, 'sweep')]).toEqual([
-    ['interrupted', 'succeeded'],
-    ['succeeded', 'succeeded'],
-  ]);
-  expect(await scheduler.get('report')).toMatchObject({ state: 'paused', policy: every('2h').toJSON() });
-}
+const loadFormat1 = (store, copies) => fillQueues((suffix) => queueOf(store, suffix), copies);
 
 /** A BullMQ worker on a queue of format 1, as the release that wrote it had. */
 function oldWorkerOn({ connection, name }, suffix) {
@@ -174,7 +129,7 @@ onServer('Redis', (server) => {
 
   test('a store in format 2 opens whole, and carries on', async () => {
     const { store, reader, schedulerOn } = setUpOn(server);
-    const { marker, keys, jobs } = fixture(2);
+    const { marker, keys, jobs } = fixture('bullmq-2');
     const client = clientOf(server);
     await queueOf(store, 'records').add('store', marker, { jobId: 'store' });
     for (const [key, [command, ...values]] of Object.entries(keys))

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { BUNDLERS } from '../support/bundlers.js';
 import { ENTRY_POINTS, installApp } from '../support/installed.js';
-import { startRedis } from '../support/servers.mjs';
+import { startPostgres, startRedis } from '../support/servers.mjs';
 
 /** The programs in fixtures/app/uses, and the peers that each needs. */
 const USES = {
@@ -13,21 +13,26 @@ const USES = {
   config: [],
   dashboard: [],
   sqlite: ['better-sqlite3'],
+  postgres: ['pg'],
   bullmq: ['bullmq', 'ioredis'],
 };
 
 let app;
 let redis;
+let postgres;
 
 beforeAll(async () => {
   redis = await startRedis({ persistent: false });
   vi.stubEnv('TEST_REDIS_URL', redis.url);
+  postgres = await startPostgres();
+  vi.stubEnv('TEST_POSTGRES_URL', postgres.url);
   app = await installApp();
 });
 beforeEach(() => app.keepPeers([]));
 afterAll(async () => {
   app?.remove();
   await redis?.destroy();
+  await postgres?.destroy();
 });
 
 describe('Node.js', () => {
@@ -38,6 +43,7 @@ describe('Node.js', () => {
 
   test.each([
     ['sqlite', "'a.db'", 'better-sqlite3', []],
+    ['postgres', '{ connection: process.env.TEST_POSTGRES_URL }', 'pg', []],
     ['bullmq', '{ connection: process.env.TEST_REDIS_URL }', 'bullmq', []],
     ['bullmq', '{ connection: process.env.TEST_REDIS_URL }', 'ioredis', ['bullmq']],
   ])('tells a user of %s(%s) to install %s', async (layer, argument, missing, peers) => {

@@ -22,7 +22,7 @@ export const ENTRY_POINTS = Object.keys(manifest.exports)
   .map((path) => posix.join('tickwright', path));
 
 // Peers are installed and not linked, or they would find each other among the project's own packages.
-const INSTALLED_PEERS = ['bullmq', 'ioredis'];
+const INSTALLED_PEERS = ['bullmq', 'ioredis', 'pg'];
 // This one may have to be compiled, which takes minutes.
 const LINKED_PEERS = ['better-sqlite3'];
 const TOOLS = ['jest', '@jest/globals', 'ts-jest', 'typescript', '@types/node'];

@@ -17,6 +17,10 @@ export async function relayTo(server) {
     sockets.push(near, far);
     near.on('data', (data) => {
       if (trap?.pattern.test(data)) {
+        if (trap.keepsBack) {
+          far.write(data.subarray(0, -trap.keepsBack));
+          data = data.subarray(-trap.keepsBack);
+        }
         trap.spring(far);
         trap = null;
       }
@@ -38,6 +42,9 @@ export async function relayTo(server) {
     cut: () => (isCut = true),
     /** Cuts it just before the next request that matches. */
     cutAt: (pattern) => new Promise((resolve) => (trap = { pattern, spring: () => resolve((isCut = true)) })),
+    /** Cuts it just before the end of the next request that matches. */
+    cutWithin: (pattern) =>
+      new Promise((resolve) => (trap = { pattern, keepsBack: 60, spring: () => resolve((isCut = true)) })),
     /** Lets the next request that matches through, and drops its connection when the answer comes. */
     loseAnswerTo: (pattern) =>
       (trap = { pattern, spring: (far) => far.removeAllListeners('data').on('data', () => far.destroy()) }),

@@ -80,11 +80,15 @@ export async function startRedis({ persistent = true } = {}) {
   });
 }
 
-export async function startPostgres() {
+export function findPostgresProgram(name) {
   const folders = existsSync(DEBIAN_POSTGRES)
     ? readdirSync(DEBIAN_POSTGRES).map((version) => join(DEBIAN_POSTGRES, version, 'bin'))
     : [];
-  const [initdb, program] = ['initdb', 'postgres'].map((name) => findProgram(name, 'postgresql', folders));
+  return findProgram(name, 'postgresql', folders);
+}
+
+export async function startPostgres() {
+  const [initdb, program] = ['initdb', 'postgres'].map(findPostgresProgram);
   const [folder, port] = [mkdtempSync(join(tmpdir(), 'tickwright-postgres-')), await freePort()];
   if (OWNER.uid) chownSync(folder, OWNER.uid, OWNER.gid);
   writeFileSync(join(folder, 'password'), PASSWORD);
@@ -115,6 +119,38 @@ export async function startPostgres() {
     url: `postgres://test:${PASSWORD}@127.0.0.1:${port}/postgres`,
     ready: 'ready to accept',
     signal: 'SIGINT',
+    owner: OWNER,
+  });
+}
+
+/** A pooler in front of a server from `startPostgres`. The mode is 'session' or 'transaction'. */
+export async function startPgBouncer(postgres, mode) {
+  const program = findProgram('pgbouncer', 'pgbouncer', ['/usr/sbin']);
+  const [folder, port] = [mkdtempSync(join(tmpdir(), 'tickwright-pgbouncer-')), await freePort()];
+  if (OWNER.uid) chownSync(folder, OWNER.uid, OWNER.gid);
+  const settings = [
+    '[databases]',
+    `* = host=127.0.0.1 port=${postgres.port}`,
+    '[pgbouncer]',
+    'listen_addr = 127.0.0.1',
+    `listen_port = ${port}`,
+    'unix_socket_dir =',
+    'auth_type = scram-sha-256',
+    'auth_file = users',
+    `pool_mode = ${mode}`,
+    // So that one client's transactions do go to different connections.
+    'server_round_robin = 1',
+  ];
+  writeFileSync(join(folder, 'pgbouncer.ini'), `${settings.join('\n')}\n`);
+  writeFileSync(join(folder, 'users'), `"test" "${PASSWORD}"\n`);
+  return serve({
+    folder,
+    port,
+    program,
+    args: ['pgbouncer.ini'],
+    url: postgres.url.replace(`:${postgres.port}`, `:${port}`),
+    ready: 'process up',
+    signal: 'SIGKILL',
     owner: OWNER,
   });
 }

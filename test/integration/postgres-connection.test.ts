@@ -1,0 +1,212 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { inspect } from 'node:util';
+import pg from 'pg';
+import { Scheduler } from 'tickwright';
+import { postgres } from 'tickwright/postgres';
+import { expect, onTestFinished, test } from 'vitest';
+import { never, often, reaches } from '../scheduler/real-time.js';
+import { fail, withCode } from '../support/errors.js';
+import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
+import { clientOf, inNewDatabase } from '../support/postgres.js';
+import { eventually } from '../support/processes.js';
+import { gate, outcomesOf, watchedScheduler } from '../support/schedulers.js';
+import { PASSWORD, startPgBouncer } from '../support/servers.mjs';
+
+async function expectToWork(options) {
+  const { scheduler, record, errors } = watchedScheduler({ backend: postgres({ name: randomUUID(), ...options }) });
+  await scheduler.add('job', record, never).start();
+  await scheduler.runNow('job', { wait: true });
+  expect([await outcomesOf(scheduler, 'job'), errors]).toEqual([['succeeded'], []]);
+  await scheduler.stop();
+}
+
+function poolOf(options) {
+  const pool = new pg.Pool(options);
+  onTestFinished(() => pool.end());
+  return pool;
+}
+
+onServer('PostgreSQL', (server) => {
+  const byQuery = ({ port }) => `?host=127.0.0.1&port=${port}&password=${PASSWORD}`;
+
+  test.each([
+    ['a postgresql:// URL', ({ url }) => url.replace('postgres:', 'postgresql:')],
+    ['a URL with no host', (server) => `postgres://test@/postgres${byQuery(server)}`],
+    ['a connectionString', ({ url }) => ({ connectionString: url, max: 50 })],
+    ['options', ({ port }) => ({ host: '127.0.0.1', port, user: 'test', password: PASSWORD, database: 'postgres' })],
+    [
+      'a password function',
+      ({ port }) => ({ host: '127.0.0.1', port, user: 'test', database: 'postgres', password: async () => PASSWORD }),
+    ],
+    ['a pool of one', ({ url }) => poolOf({ connectionString: url, max: 1 })],
+    [
+      'a pool with parsers of its own',
+      ({ url }) => poolOf({ connectionString: url, types: { getTypeParser: () => fail } }),
+    ],
+  ])('the connection may be %s', (_, connectionTo) => expectToWork({ connection: connectionTo(server) }));
+
+  test.each(['bullmq', 'public', 'Mixed-Case_1', 'pg_jobs', 'select', '1'.repeat(40)])('the name may be %s', (name) =>
+    expectToWork({ connection: server.url, name }),
+  );
+
+  test('names that differ only in case are different stores', async () => {
+    const [lower, upper] = ['case', 'CASE'].map(
+      (name) => watchedScheduler({ backend: postgres({ connection: server.url, name }) }).scheduler,
+    );
+    await lower.add('job', fail, never).flush();
+    expect(await upper.get('job')).toBeNull();
+  });
+
+  test('names, handlers, keys and data stay text', async () => {
+    const { scheduler, record, runs, errors } = setUpOn(server, LONG_LOCK).schedulerOn();
+    const texts = ["'; DROP TABLE x; --", '$$', '"{a,b}"', 'NULL', '\\', '%_', ' a b ', 'é😀', '\u{10ffff}'];
+    const data = { text: 'tab\t line\n zero\0 half\ud800 😀' };
+    for (const text of texts) scheduler.define(text, record);
+    await scheduler.start();
+    await scheduler.createMany(
+      texts.map((name) => ({ name, handler: name, policy: { at: new Date() }, limit: { key: name }, data })),
+    );
+    await reaches(runs, texts.length);
+    expect([runs.map((run) => run.data), errors]).toEqual([texts.map(() => data), []]);
+    for (const prefix of texts) expect((await scheduler.list({ prefix })).jobs).toMatchObject([{ name: prefix }]);
+  });
+
+  test("of the application's pool it takes at most 4 connections, and gives them back as they were", async () => {
+    const pool = poolOf({ connectionString: server.url, max: 20 });
+    let [taken, most] = [0, 0];
+    pool.on('acquire', () => (most = Math.max(most, ++taken))).on('release', () => taken--);
+    const { scheduler, record, runs } = setUpOn(server, LONG_LOCK).schedulerOn(pool);
+    await scheduler.add('job', record, often).start();
+    await Promise.all(Array.from({ length: 200 }, () => scheduler.get('job')));
+    await reaches(runs, 2);
+    await scheduler.stop();
+    expect([most, taken, pool.listenerCount('error')]).toEqual([4, 0, 0]);
+    const checks = Array.from({ length: 4 }, () => pool.query('SELECT pg_listening_channels()'));
+    expect((await Promise.all(checks)).flatMap(({ rows }) => rows)).toEqual([]);
+  });
+
+  test('an application that has taken the rest of its pool costs the worker no lease', async () => {
+    const pool = poolOf({ connectionString: server.url, max: 2 });
+    const { schedulerOn, reader } = setUpOn(server, 1500);
+    const [{ scheduler }, { handler, entered, open }] = [schedulerOn(pool), gate()];
+    await scheduler.add('job', handler, never).start();
+    await scheduler.runNow('job');
+    await reaches(entered, 1);
+    await pool.query('SELECT pg_sleep(2)');
+    open();
+    await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(['succeeded']));
+  });
+
+  test.each([
+    ['its own pool', (url) => url],
+    ["the application's pool", (url) => poolOf({ connectionString: url })],
+  ])('the server may end every connection of %s, again and again', async (_, connectionTo) => {
+    const database = await inNewDatabase(server);
+    const admin = await clientOf(server.url);
+    const { scheduler, record, runs } = setUpOn(database, LONG_LOCK).schedulerOn(connectionTo(database.url));
+    await scheduler.add('job', record, often).start();
+    for (let round = 0; round < 4; round++) {
+      const { rowCount } = await admin.query(
+        'SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1',
+        [database.database],
+      );
+      expect(rowCount).toBeLessThanOrEqual(4);
+      await reaches(runs, runs.length + 2);
+    }
+    await scheduler.stop();
+    expect(new Set(runs.map(({ id }) => id)).size).toBe(runs.length);
+  });
+
+  // An error with no listener would fail the test run, as it would end a process.
+  test('a connection may drop at any request of a start, and the next start works', async () => {
+    let left;
+    const relay = createServer((near) => {
+      const far = connect(server.port, '127.0.0.1');
+      near.on('data', (data) => (left-- === 0 ? near.resetAndDestroy() : far.write(data)));
+      far.pipe(near);
+      near.on('error', () => {}).on('close', () => far.destroy());
+      far.on('error', () => {});
+    }).listen(0, '127.0.0.1');
+    await once(relay, 'listening');
+    onTestFinished(() => void relay.close());
+    const connection = server.url.replace(`:${server.port}`, `:${relay.address().port}`);
+    let refusals = 0;
+    for (let count = 0; count === 0 || left < 0; count++) {
+      const { scheduler, record } = watchedScheduler({ backend: postgres({ connection, name: randomUUID() }) });
+      left = count;
+      const error = await scheduler
+        .add('job', record, never)
+        .start()
+        .then(
+          () => null,
+          (error) => error,
+        );
+      const remaining = left;
+      left = Infinity;
+      if (error) expect([error, refusals++]).toEqual([withCode('ERR_STORAGE'), expect.any(Number)]);
+      await scheduler.start();
+      expect((await scheduler.get('job')).state).toBe('scheduled');
+      await scheduler.stop();
+      left = remaining;
+    }
+    expect(refusals).toBeGreaterThan(10);
+  });
+
+  test.each(['session', 'transaction'])('it works through PgBouncer in %s mode', async (mode) => {
+    const pooler = await startPgBouncer(await inNewDatabase(server), mode);
+    onTestFinished(() => pooler.destroy());
+    const { schedulerOn, reader } = setUpOn({ ...server, url: pooler.url }, LONG_LOCK);
+    const workers = [schedulerOn(), schedulerOn()];
+    const aborted = ({ signal }) => once(signal, 'abort').then(() => signal.throwIfAborted());
+    await Promise.all(
+      workers.map(({ scheduler, record }) => scheduler.define('record', record).add('long', aborted, never).start()),
+    );
+    const transaction = await clientOf(pooler.url);
+    const names = Array.from({ length: 1200 }, (_, index) => `job${index}`);
+    const limitOf = (index) => (index < 10 ? { limit: { key: 'one' } } : {});
+    await transaction.query('BEGIN');
+    await reader.createMany(
+      names.map((name, index) => ({ name, handler: 'record', policy: { at: new Date() }, ...limitOf(index) })),
+      { transaction },
+    );
+    await transaction.query('COMMIT');
+    await eventually(() =>
+      expect(workers.flatMap(({ runs }) => runs.map(({ name }) => name)).sort()).toEqual(names.sort()),
+    );
+    await reader.runNow('long');
+    await eventually(async () => expect((await reader.get('long')).running).toBe(true));
+    await reader.cancel('long');
+    await eventually(async () => expect(await outcomesOf(reader, 'long')).toEqual(['cancelled']));
+    expect(workers.flatMap(({ errors }) => errors)).toEqual([]);
+  });
+
+  test('a request from another process is announced, and need not wait for the poll', async () => {
+    const { store, reader } = setUpOn(server);
+    const listener = await clientOf(server.url);
+    await listener.query(`LISTEN "tickwright:${store.name}"`);
+    await reader.add('job', fail, never).flush();
+    const [[notification]] = await Promise.all([once(listener, 'notification'), reader.runNow('job')]);
+    expect(notification.channel).toBe(`tickwright:${store.name}`);
+  });
+});
+
+test.each([
+  [{}, /connection must be/],
+  [{ connection: `redis://:${PASSWORD}@127.0.0.1` }, /^connection must be[^0]*$/],
+  [{ connection: new pg.Client() }, /not a client/],
+  [{ connection: {}, name: 'a"b' }, /name must be/],
+  [{ connection: {}, lockDuration: 30 }, /from 100 ms/],
+  [{ connection: {}, migrate: 'no' }, /migrate must be/],
+  [{ connection: {}, stalledInterval: 100 }, /stalledInterval/],
+])('an option that cannot be honoured is refused: %#', (options, message) => {
+  expect(() => postgres(options)).toThrow(withCode('ERR_INVALID_ARGUMENT', message));
+});
+
+test('a URL that pg cannot read is refused, and not shown', async () => {
+  const backend = postgres({ connection: `postgres://test:${PASSWORD}#@127.0.0.1:1/db` });
+  const error = await new Scheduler({ backend }).start().catch((error) => error);
+  expect(error).toEqual(withCode('ERR_INVALID_ARGUMENT', /%XX/));
+  expect(inspect(error, { showHidden: true })).not.toContain(PASSWORD);
+});

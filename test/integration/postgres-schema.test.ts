@@ -1,0 +1,167 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createPostgresBackend, Queue, Worker } from 'bullmq';
+import { postgres } from 'tickwright/postgres';
+import { expect, onTestFinished, test } from 'vitest';
+import { never, often, reaches } from '../scheduler/real-time.js';
+import { fail, withCode } from '../support/errors.js';
+import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
+import { clientOf, inNewDatabase } from '../support/postgres.js';
+import { eventually, execute, ROOT, scratchFolder } from '../support/processes.js';
+import { relayTo } from '../support/relay.js';
+import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
+import { copiesOf, expectToCarryOn, expectWhole, fillQueues, FORMAT_1 } from '../support/server-formats.js';
+import { findPostgresProgram } from '../support/servers.mjs';
+
+const forBullMq = ({ connection }) => ({ connection: { connectionString: connection, migrate: true } });
+
+async function loadFormat1(store, copies) {
+  const queues = [];
+  const queueFor = (suffix) => new Queue(`${store.name}.${suffix}`, forBullMq(store), createPostgresBackend);
+  await fillQueues((suffix) => queues[queues.push(queueFor(suffix)) - 1], copies);
+  await Promise.all(queues.map((queue) => queue.close()));
+}
+
+const rowsOf = async (client, table) => (await client.query(`SELECT * FROM ${table} ORDER BY 1, 2, 3`)).rows;
+
+onServer('PostgreSQL', (server) => {
+  test('with migrate: false it makes nothing, and after the command it works under a role that only uses rows', async () => {
+    const database = await inNewDatabase(server);
+    const admin = await clientOf(database.url);
+    await admin.query("CREATE ROLE app LOGIN PASSWORD 'other-secret'");
+    const connection = database.url.replace(/\/\/.*@/, '//app:other-secret@');
+    const schedulerWith = (migrate) => watchedScheduler({ backend: postgres({ connection, migrate }) });
+    const refused = (what) => withCode('ERR_STORAGE', new RegExp(`refused this role a permission.*${what}`));
+    await expect(schedulerWith(false).scheduler.start()).rejects.toEqual(
+      withCode('ERR_STORE_FORMAT', /no store named "tickwright".*tickwright migrate/),
+    );
+    await expect(schedulerWith(true).scheduler.start()).rejects.toEqual(refused('database'));
+
+    const cwd = scratchFolder({ 'jobs.yaml': 'store: { postgres: { url: "${JOBS_URL}", migrate: false } }' });
+    const migrate = () =>
+      execute(process.execPath, [join(ROOT, 'dist/cli.js'), 'migrate', 'jobs.yaml'], {
+        cwd,
+        env: { JOBS_URL: database.url },
+      });
+    const done = { code: 0, stdout: 'The store is up to date.\n', stderr: '' };
+    expect([await migrate(), await migrate()]).toEqual([done, done]);
+    await expect(schedulerWith(false).scheduler.start()).rejects.toEqual(refused('schema'));
+
+    await admin.query('GRANT USAGE ON SCHEMA tickwright TO app');
+    await admin.query('GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA tickwright TO app');
+    for (const migrate of [false, true]) {
+      const { scheduler, record, runs, errors } = schedulerWith(migrate);
+      await scheduler.add('job', record, often, { limit: { key: 'one' } }).start();
+      await reaches(runs, 5);
+      const transaction = await clientOf(connection);
+      await scheduler.remove('job', { transaction });
+      await scheduler.stop();
+      expect(errors).toEqual([]);
+    }
+  });
+
+  test('a role that owns a schema, and may make no other, can make the store in it', async () => {
+    const admin = await clientOf(server.url);
+    await admin.query("CREATE ROLE tenant LOGIN PASSWORD 'other-secret'; CREATE SCHEMA AUTHORIZATION tenant");
+    await admin.query('CREATE TABLE tenant.jobs (title text)');
+    const connection = server.url.replace(/\/\/.*@/, '//tenant:other-secret@');
+    const { scheduler } = watchedScheduler({ backend: postgres({ connection, name: 'tenant' }) });
+    expect((await scheduler.add('job', fail, never).get('job')).state).toBe('scheduled');
+  });
+
+  test('it starts and runs jobs while pg_dump is running', async () => {
+    const database = await inNewDatabase(server);
+    const { reader, schedulerOn } = setUpOn(database, LONG_LOCK);
+    await reader.create('large', { handler: 'other', policy: never, data: 'x'.repeat(900_000) });
+    // Nothing reads its output, so it stops half-way, with its locks and its snapshot.
+    const dump = spawn(findPostgresProgram('pg_dump'), [database.url]);
+    onTestFinished(() => void dump.kill('SIGKILL'));
+    await once(dump.stdout, 'readable');
+    const { scheduler, record, runs, errors } = schedulerOn();
+    await scheduler.add('job', record, often).start();
+    await reaches(runs, 3);
+    expect([dump.exitCode, errors]).toEqual([null, []]);
+  });
+
+  test('schedulers that start together make one store, and a newer format is refused', async () => {
+    const { store, schedulerOn, reader } = setUpOn(server);
+    await Promise.all([...'abcd'].map((name) => schedulerOn().scheduler.add(name, fail, never).flush()));
+    expect((await reader.list()).jobs).toHaveLength(4);
+    await (await clientOf(server.url)).query(`UPDATE "${store.name}".tickwright_store SET format = 99`);
+    await expect(schedulerOn().scheduler.start()).rejects.toEqual(withCode('ERR_STORE_FORMAT', /format 99.*Upgrade/));
+  });
+
+  test.each([
+    ['dropped', (name) => `DROP SCHEMA "${name}" CASCADE`],
+    [
+      'emptied',
+      (name) => `TRUNCATE ${['jobs', 'history', 'workers', 'store'].map((table) => `"${name}".tickwright_${table}`)}`,
+    ],
+  ])('a worker whose tables are %s says so, and stores its jobs again', async (_, destroy) => {
+    const { store, schedulerOn } = setUpOn(server);
+    const [{ scheduler, record, errors }, admin] = [schedulerOn(), await clientOf(server.url)];
+    await scheduler.add('job', record, never).start();
+    await eventually(() => admin.query(destroy(store.name)));
+    await eventually(() => expect(errors).toContainEqual(withCode('ERR_STORE_LOST')));
+    await scheduler.runNow('job', { wait: true });
+    expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+  });
+
+  test('storage stays bounded, and a job that is removed leaves nothing', async () => {
+    const { store, schedulerOn } = setUpOn(server, LONG_LOCK);
+    const { scheduler, record } = schedulerOn(server.url, { historyLimit: 5 });
+    const admin = await clientOf(server.url);
+    const count = async (table) => (await admin.query(`SELECT FROM "${store.name}".tickwright_${table}`)).rowCount;
+    await scheduler.add('job', record, null).start();
+    await Promise.all(Array.from({ length: 42 }, () => scheduler.runNow('job', { wait: true })));
+    const numbers = (await scheduler.history('job')).map(({ id }) => id.split('#')[1]);
+    expect([numbers, await count('history')]).toEqual([['42', '41', '40', '39', '38'], 2]);
+    await scheduler.remove('job');
+    await scheduler.stop();
+    expect([await count('jobs'), await count('history'), await count('workers')]).toEqual([0, 0, 0]);
+  });
+
+  test.each(['other', 'bullmq'])(
+    "BullMQ's format 1, named %s, is imported once and whole, and its rows are left",
+    async (name) => {
+      const database = await inNewDatabase(server);
+      const [store, admin] = [{ connection: database.url, name }, await clientOf(database.url)];
+      await loadFormat1(store);
+      const oldRows = async () => [await rowsOf(admin, 'bullmq.job'), await rowsOf(admin, 'bullmq.job_log')];
+      const before = await oldRows();
+      const [first, second] = [0, 1].map(() => watchedScheduler({ backend: postgres(store) }));
+      await expectWhole(first.scheduler, FORMAT_1.jobs);
+      await expectToCarryOn(first);
+      await second.scheduler.remove('report');
+      expect([await first.scheduler.get('report'), await oldRows()]).toEqual([null, before]);
+      const { scheduler: unrelated } = watchedScheduler({ backend: postgres({ connection: database.url }) });
+      expect((await unrelated.list()).jobs).toEqual([]);
+    },
+  );
+
+  test('an import that is killed half-way leaves nothing, and the next process makes it whole', async () => {
+    const { store, fleet, reader, schedulerOn } = setUpOn(server);
+    const copies = copiesOf(450);
+    await loadFormat1(store, copies);
+    const [relay, admin] = [await relayTo(server), await clientOf(server.url)];
+    const isCut = relay.cutAt(/copy-0300/);
+    const doomed = fleet.spawn({}, { store: { ...store, connection: relay.url } });
+    await isCut;
+    await doomed.kill();
+    expect((await admin.query('SELECT FROM pg_namespace WHERE nspname = $1', [store.name])).rowCount).toBe(0);
+    await expectWhole(reader, FORMAT_1.jobs, copies);
+    await expectToCarryOn(schedulerOn());
+  });
+
+  test('format 1 is not imported while a process of its release is connected', async () => {
+    const { store, reader } = setUpOn(server);
+    await loadFormat1(store);
+    const old = new Worker(`${store.name}.control`, async () => {}, forBullMq(store), createPostgresBackend);
+    onTestFinished(() => old.close());
+    await old.waitUntilReady();
+    await expect(reader.list()).rejects.toEqual(withCode('ERR_STORAGE', /still using.*Stop every process/));
+    await old.close();
+    await eventually(() => expectWhole(reader, FORMAT_1.jobs));
+  });
+});
