@@ -14,6 +14,13 @@ const CHECK_OUT_WITHIN = 2 * CONNECT_TIMEOUT;
 
 const ignore = (): void => undefined;
 
+const READ_ONLY = '25006';
+
+/** Only an error in the statement itself does. After a failover, a new connection may reach the new primary. */
+function leavesConnectionFit(error: unknown): boolean {
+  return (error as { severity?: unknown }).severity === 'ERROR' && sqlStateOf(error) !== READ_ONLY;
+}
+
 /** The store's share of a pool, from `open` until `close`. */
 export class Connections {
   private readonly inUse = new Set<Connection>();
@@ -65,9 +72,7 @@ export class Connections {
     try {
       return await work(connection);
     } catch (error) {
-      // Only after an error in the statement itself is the connection known to be sound.
-      if (sqlStateOf(error) === undefined || (error as { severity: string }).severity !== 'ERROR')
-        connection.destroy(error as Error);
+      if (!leavesConnectionFit(error)) connection.destroy(error as Error);
       throw this.address.fault(error);
     } finally {
       connection.release();

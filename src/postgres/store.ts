@@ -35,6 +35,8 @@ import { WriteBatch } from './write-batch.js';
 
 // A process that is not a worker has no heartbeat to keep its clock right.
 const ASK_TIME_AFTER = 10 * SECOND;
+// The jobs that a blocked process has locked wait this long for it, at most.
+const LONGEST_IDLE = 5 * SECOND;
 
 export class PostgresStore implements Store {
   readonly clock = new ServerClock();
@@ -66,7 +68,7 @@ export class PostgresStore implements Store {
   async open(): Promise<void> {
     const { host, clock, settings } = this;
     const connections = new Connections(settings.address, await settings.address.openPool());
-    const idleLimit = Math.max(settings.lockDuration, SECOND);
+    const idleLimit = Math.min(Math.max(settings.lockDuration, SECOND), LONGEST_IDLE);
     const context: Context = {
       ...settings,
       host,

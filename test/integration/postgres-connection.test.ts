@@ -22,6 +22,8 @@ async function expectToWork(options) {
   await scheduler.stop();
 }
 
+const aborted = ({ signal }) => once(signal, 'abort').then(() => signal.throwIfAborted());
+
 function poolOf(options) {
   const pool = new pg.Pool(options);
   onTestFinished(() => pool.end());
@@ -119,6 +121,33 @@ onServer('PostgreSQL', (server) => {
     expect(new Set(runs.map(({ id }) => id)).size).toBe(runs.length);
   });
 
+  test('a connection that turns out to be read-only, as after a failover, is replaced', async () => {
+    const [database, admin] = [await inNewDatabase(server), await clientOf(server.url)];
+    const { reader } = setUpOn(database);
+    const setReadOnly = (value) =>
+      admin.query(`ALTER DATABASE ${database.database} SET default_transaction_read_only = ${value}`);
+    await reader.create('job', { handler: 'other', policy: never });
+    await reader.stop();
+    await setReadOnly(true);
+    await reader.get('job');
+    await setReadOnly(false);
+    await expect(reader.pause('job')).rejects.toEqual(withCode('ERR_STORAGE', /read-only/));
+    await reader.pause('job');
+  });
+
+  test('jobs with more data than goes in one statement are all stored', async () => {
+    const { reader } = setUpOn(server);
+    const data = 'x'.repeat(900_000);
+    const jobs = Array.from({ length: 40 }, (_, index) => ({
+      name: `job${index}`,
+      handler: 'other',
+      policy: never,
+      data,
+    }));
+    await reader.createMany(jobs);
+    expect([(await reader.get('job39')).data === data, await reader.removeMany({ prefix: 'job' })]).toEqual([true, 40]);
+  });
+
   // An error with no listener would fail the test run, as it would end a process.
   test('a connection may drop at any request of a start, and the next start works', async () => {
     let left;
@@ -159,7 +188,6 @@ onServer('PostgreSQL', (server) => {
     onTestFinished(() => pooler.destroy());
     const { schedulerOn, reader } = setUpOn({ ...server, url: pooler.url }, LONG_LOCK);
     const workers = [schedulerOn(), schedulerOn()];
-    const aborted = ({ signal }) => once(signal, 'abort').then(() => signal.throwIfAborted());
     await Promise.all(
       workers.map(({ scheduler, record }) => scheduler.define('record', record).add('long', aborted, never).start()),
     );
@@ -182,13 +210,20 @@ onServer('PostgreSQL', (server) => {
     expect(workers.flatMap(({ errors }) => errors)).toEqual([]);
   });
 
-  test('a request from another process is announced, and need not wait for the poll', async () => {
-    const { store, reader } = setUpOn(server);
-    const listener = await clientOf(server.url);
-    await listener.query(`LISTEN "tickwright:${store.name}"`);
-    await reader.add('job', fail, never).flush();
-    const [[notification]] = await Promise.all([once(listener, 'notification'), reader.runNow('job')]);
-    expect(notification.channel).toBe(`tickwright:${store.name}`);
+  test('a worker hears of a request and a cancel from another process with no help from its poll', async () => {
+    const { store, reader, schedulerOn } = setUpOn(server, LONG_LOCK);
+    const [{ scheduler }, admin, entered] = [schedulerOn(), await clientOf(server.url), []];
+    await scheduler.add('job', (run) => (entered.push(run), aborted(run)), never).start();
+    await admin.query(`
+      ALTER FUNCTION "${store.name}".tickwright_poll RENAME TO real_poll;
+      CREATE FUNCTION "${store.name}".tickwright_poll(text[], text[]) RETURNS text
+      RETURN ("${store.name}".real_poll($1, $2)::jsonb || '{ "nextWake": null, "isCancelling": false }')::text`);
+    for (const count of [1, 2]) {
+      await reader.runNow('job');
+      await reaches(entered, count);
+      await reader.cancel('job');
+      await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(Array(count).fill('cancelled')));
+    }
   });
 });
 

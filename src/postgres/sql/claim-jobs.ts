@@ -1,7 +1,7 @@
 import type { Selector } from '../../scheduler/store/store.js';
 import type { Session } from '../session.js';
 import { JOB_LINE } from './job-line.js';
-import { nextWake } from './next-wake.js';
+import { nextWake, NOT_SKIPPED } from './next-wake.js';
 import { NOW, type Schema } from './schema.js';
 
 export interface DueJobs {
@@ -15,7 +15,7 @@ export interface DueJobs {
 /** Its last row holds the two times. */
 export function defineClaim(schema: Schema): string {
   const dueIn = (queue: string): string => `
-    FROM ${schema.jobs} AS job WHERE job.queue = ${queue} AND job.wake_at <= now AND job.name <> ALL (skip)
+    FROM ${schema.jobs} AS job WHERE job.queue = ${queue} AND job.wake_at <= now AND ${NOT_SKIPPED}
     ORDER BY job.wake_at`;
   const candidates = `
     unnest(due_queues) AS q (queue),
