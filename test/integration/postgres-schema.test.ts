@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createPostgresBackend, Queue, Worker } from 'bullmq';
 import { postgres } from 'tickwright/postgres';
@@ -11,7 +12,7 @@ import { clientOf, inNewDatabase } from '../support/postgres.js';
 import { eventually, execute, ROOT, scratchFolder } from '../support/processes.js';
 import { relayTo } from '../support/relay.js';
 import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
-import { copiesOf, expectToCarryOn, expectWhole, fillQueues, FORMAT_1 } from '../support/server-formats.js';
+import { copiesOf, expectToCarryOn, expectWhole, fillQueues, fixture, FORMAT_1 } from '../support/server-formats.js';
 import { findPostgresProgram } from '../support/servers.mjs';
 
 const forBullMq = ({ connection }) => ({ connection: { connectionString: connection, migrate: true } });
@@ -22,6 +23,21 @@ async function loadFormat1(store, copies) {
   await fillQueues((suffix) => queues[queues.push(queueFor(suffix)) - 1], copies);
   await Promise.all(queues.map((queue) => queue.close()));
 }
+
+async function loadFormat2(server) {
+  const database = await inNewDatabase(server);
+  const admin = await clientOf(database.url);
+  await admin.query(readFileSync(new URL('fixtures/postgres-2.sql', import.meta.url), 'utf8'));
+  const schedulerOn = () => watchedScheduler({ backend: postgres({ connection: database.url, name: 'fixture' }) });
+  return { admin, schedulerOn };
+}
+
+const DEFINITIONS = `
+  SELECT pg_get_functiondef(oid) AS text FROM pg_proc WHERE pronamespace = 'fixture'::regnamespace
+  UNION ALL SELECT indexdef FROM pg_indexes WHERE schemaname = 'fixture'
+  UNION ALL SELECT concat_ws(' ', table_name, column_name, data_type, collation_name, is_nullable, column_default)
+    FROM information_schema.columns WHERE table_schema = 'fixture'
+  ORDER BY 1`;
 
 const rowsOf = async (client, table) => (await client.query(`SELECT * FROM ${table} ORDER BY 1, 2, 3`)).rows;
 
@@ -120,6 +136,27 @@ onServer('PostgreSQL', (server) => {
     await scheduler.remove('job');
     await scheduler.stop();
     expect([await count('jobs'), await count('history'), await count('workers')]).toEqual([0, 0, 0]);
+  });
+
+  test('a store in format 2 opens whole, and carries on', async () => {
+    const { schedulerOn } = await loadFormat2(server);
+    await expectWhole(schedulerOn().scheduler, fixture('postgres-2').jobs);
+    await expectToCarryOn(schedulerOn());
+
+    // The first of these was running under their limit, and the second was waiting for it.
+    const { scheduler, record, runs } = schedulerOn();
+    await scheduler.define('print', record).start();
+    await reaches(runs, 2);
+    expect(runs.map(({ name }) => name).sort()).toEqual(['print:1', 'print:2']);
+  });
+
+  test('a new store has the tables and functions of format 2, so a change to them needs a new format', async () => {
+    const { admin, schedulerOn } = await loadFormat2(server);
+    const definitions = async () => (await admin.query(DEFINITIONS)).rows.map(({ text }) => text.replace(/\s+/g, ' '));
+    const stored = await definitions();
+    await admin.query('DROP SCHEMA fixture CASCADE');
+    await schedulerOn().scheduler.flush();
+    expect([stored.length > 30, await definitions()]).toEqual([true, stored]);
   });
 
   test.each(['other', 'bullmq'])(
