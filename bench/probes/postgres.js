@@ -1,5 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { every, Scheduler } from 'tickwright';
@@ -146,22 +147,21 @@ const WORK = {
     return {};
   },
 
-  /** The idle cost is this process's CPU time and the time that the server spends on statements. */
+  /** The idle cost is the CPU time of this process and of its server processes, as Linux counts it. */
   async atSize() {
     const scheduler = newScheduler().define('task', () => {});
     await scheduler.start();
-    const busyTime = async () => {
-      const [{ time }] = await sql(
-        'SELECT active_time AS time FROM pg_stat_database WHERE datname = current_database()',
-      );
-      return time;
+    const backends = await sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'tickwright'");
+    const cpuTime = () => {
+      const { user, system } = process.cpuUsage();
+      const nanoseconds = backends.map(({ pid }) => parseInt(readFileSync(`/proc/${pid}/schedstat`, 'utf8')));
+      return nanoseconds.reduce((sum, time) => sum + time / 1e6, (user + system) / 1000);
     };
-    await sleep(1500);
-    const [serverBefore, before] = [await busyTime(), process.cpuUsage()];
+    await sleep(1000);
+    const before = cpuTime();
     await sleep(input.seconds * 1000);
-    const { user, system } = process.cpuUsage(before);
     return {
-      idle: ((user + system) / 1000 + (await busyTime()) - serverBefore) / input.seconds,
+      idle: (cpuTime() - before) / input.seconds,
       get: await medianTime(1000, (index) => scheduler.get(`job-${(index * 7919) % count}`)),
       list: await medianTime(100, () => scheduler.list({ prefix: 'job-15', limit: 100 })),
     };

@@ -75,7 +75,7 @@ export default async function () {
       ['10,000 create calls at once: ms until all have resolved', burst.took],
     ],
   );
-  const costs = { get: 'get, ms', list: 'a page of 100 by prefix, ms', idle: 'idle, ms of work a second' };
+  const costs = { get: 'get, ms', list: 'a page of 100 by prefix, ms', idle: 'idle, ms of CPU a second' };
   printTable(
     'PostgreSQL by size',
     ['', '20,000 jobs', '200,000 jobs'],
