@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { atOnce, never, reaches } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
@@ -103,6 +104,35 @@ onServer('PostgreSQL', (server) => {
       undefined,
       undefined,
     ]);
+  });
+
+  test('of many calls at once, only the one whose name is taken is refused', async () => {
+    const { scheduler } = await setUp();
+    const create = (name) => scheduler.create(name, { handler: 'remind', policy: never });
+    const names = Array.from({ length: 300 }, (_, index) => `job${index}`);
+    await create('job200');
+    const outcomes = await Promise.allSettled(names.map(create));
+    expect(names.filter((_, index) => outcomes[index].status === 'rejected')).toEqual(['job200']);
+    expect(await namesIn(scheduler)).toEqual(names.sort());
+  });
+
+  test('a backlog that is claimed two batches at a time keeps within concurrency, and each job runs once', async () => {
+    const { scheduler, errors } = setUpOn(server, LONG_LOCK).schedulerOn(server.url, { concurrency: 700 });
+    const [ran, inFlight] = [[], { now: 0, most: 0 }];
+    const names = Array.from({ length: 5000 }, (_, index) => `job${index}`);
+    scheduler.define('remind', async ({ name }) => {
+      inFlight.most = Math.max(inFlight.most, ++inFlight.now);
+      // The first runs wait until every place is taken, and those that follow keep it so.
+      if (inFlight.most < 700) await eventually(() => expect(inFlight.most).toBeGreaterThanOrEqual(700));
+      await sleep(60);
+      inFlight.now--;
+      ran.push(name);
+    });
+    await scheduler.createMany(names.map((name) => dueNow({ name })));
+    await scheduler.start();
+    await reaches(ran, names.length);
+    await scheduler.stop();
+    expect([ran.sort(), inFlight.most, errors]).toEqual([names.sort(), 700, []]);
   });
 
   test('an edit of a job that stays locked is refused in the end, and changes nothing', async () => {
