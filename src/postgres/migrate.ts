@@ -1,4 +1,4 @@
-import { StoreFormatError } from '../errors/errors.js';
+import { StorageError, StoreFormatError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { sleep } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
@@ -68,7 +68,13 @@ async function mark({ store }: Schema, session: Session): Promise<void> {
 }
 
 async function create(context: Context, session: Session): Promise<void> {
-  const { schema } = context;
+  const { schema, address } = context;
+  // One error message that the database could not hold would fail its whole batch of results, on every try.
+  const [encoding = ''] = await session.query('SHOW server_encoding');
+  if (encoding !== 'UTF8' && encoding !== 'SQL_ASCII')
+    throw new StorageError(
+      `${address.label} has a database in ${encoding}, which cannot hold every text. Use one in UTF8.`,
+    );
   // IF NOT EXISTS would need the right to make a schema even where there is one.
   const schemas = await session.query('SELECT nspname::text FROM pg_namespace WHERE nspname = $1', [schema.namespace]);
   if (schemas.length === 0) await session.query(`CREATE SCHEMA "${schema.namespace}"`);

@@ -86,6 +86,12 @@ onServer('PostgreSQL', (server) => {
     expect((await scheduler.add('job', fail, never).get('job')).state).toBe('scheduled');
   });
 
+  test('a database that cannot hold every text is refused', async () => {
+    await (await clientOf(server.url)).query("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
+    const { reader } = setUpOn({ ...server, url: server.url.replace(/\w+$/, 'latin') });
+    await expect(reader.start()).rejects.toEqual(withCode('ERR_STORAGE', /LATIN1.*UTF8/));
+  });
+
   test('it starts and runs jobs while pg_dump is running', async () => {
     const database = await inNewDatabase(server);
     const { reader, schedulerOn } = setUpOn(database, LONG_LOCK);
