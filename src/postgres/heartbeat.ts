@@ -7,6 +7,7 @@ import { sqlStateOf } from './address.js';
 import type { Context } from './context.js';
 import { Lease } from './lease.js';
 import { heedNotice } from './notices.js';
+import { hasOwnSession } from './pooler.js';
 import type { Connection } from './session.js';
 import { grantPermits, takeDeferredGrants } from './sql/grant-permits.js';
 import { type Poll, poll } from './sql/poll.js';
@@ -27,6 +28,7 @@ export class Heartbeat {
   selector: Selector | null = null;
   liveWorkers: readonly string[] = [];
   private connection: Connection | null = null;
+  private canListen: boolean | undefined;
   private timer: unknown;
   private beating: Promise<void> = Promise.resolve();
   private sweptAt = monotonic();
@@ -101,7 +103,8 @@ export class Heartbeat {
     const connection = (this.connection = await connections.take(true));
     // A connection that has gone silent must be replaced while the lease still holds.
     connection.timeout = Math.min(connection.timeout, Math.max(lockDuration / 3, 2 * SECOND));
-    if (!connections.canSpareOne) return connection;
+    this.canListen ??= connections.canSpareOne && (await hasOwnSession(connection, connections));
+    if (!this.canListen) return connection;
     connection.client.on('notification', ({ channel, payload = '' }: Notification) => {
       if (channel === schema.channel) heedNotice(payload, sender, host);
     });

@@ -210,21 +210,37 @@ onServer('PostgreSQL', (server) => {
     expect(workers.flatMap(({ errors }) => errors)).toEqual([]);
   });
 
-  test('a worker hears of a request and a cancel from another process with no help from its poll', async () => {
-    const { store, reader, schedulerOn } = setUpOn(server, LONG_LOCK);
-    const [{ scheduler }, admin, entered] = [schedulerOn(), await clientOf(server.url), []];
-    await scheduler.add('job', (run) => (entered.push(run), aborted(run)), never).start();
-    await admin.query(`
+  test('it leaves no connection listening behind a pooler in transaction mode', async () => {
+    const database = await inNewDatabase(server);
+    const pooler = await startPgBouncer(database, 'transaction');
+    onTestFinished(() => pooler.destroy());
+    await setUpOn({ ...server, url: pooler.url }).reader.start();
+    const client = await clientOf(pooler.url);
+    // The pooler takes its connections to the server in turn, and has no more than this.
+    for (let turn = 0; turn < 10; turn++)
+      expect((await client.query('SELECT pg_listening_channels()')).rows).toEqual([]);
+  });
+
+  test.each(['directly', 'through a pooler in session mode'])(
+    'a worker that connects %s hears of a request and a cancel with no help from its poll',
+    async (how) => {
+      const pooler = how === 'directly' ? null : await startPgBouncer(server, 'session');
+      onTestFinished(() => pooler?.destroy());
+      const { store, reader, schedulerOn } = setUpOn(server, LONG_LOCK);
+      const [{ scheduler }, admin, entered] = [schedulerOn(pooler?.url), await clientOf(server.url), []];
+      await scheduler.add('job', (run) => (entered.push(run), aborted(run)), never).start();
+      await admin.query(`
       ALTER FUNCTION "${store.name}".tickwright_poll RENAME TO real_poll;
       CREATE FUNCTION "${store.name}".tickwright_poll(text[], text[]) RETURNS text
       RETURN ("${store.name}".real_poll($1, $2)::jsonb || '{ "nextWake": null, "isCancelling": false }')::text`);
-    for (const count of [1, 2]) {
-      await reader.runNow('job');
-      await reaches(entered, count);
-      await reader.cancel('job');
-      await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(Array(count).fill('cancelled')));
-    }
-  });
+      for (const count of [1, 2]) {
+        await reader.runNow('job');
+        await reaches(entered, count);
+        await reader.cancel('job');
+        await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(Array(count).fill('cancelled')));
+      }
+    },
+  );
 });
 
 test.each([
