@@ -102,11 +102,11 @@ export class Writer {
     const { expected, transaction } = options;
     return new Promise((resolve, reject) => {
       let left = names.length;
-      let first: { error: unknown } | null = null;
-      const settle = (failure: typeof first): void => {
-        first ??= failure;
+      let first: { error: Error } | null = null;
+      const settle = (failure: { error: unknown } | null): void => {
+        first ??= failure as typeof first;
         if (--left > 0) return;
-        if (first) reject(first.error as Error);
+        if (first) reject(first.error);
         else resolve();
       };
       const requests = names.map((name, index) => ({
