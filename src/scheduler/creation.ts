@@ -41,13 +41,23 @@ const ENTRY_NAMES = [...CREATE_NAMES, 'name'];
 const CHECKED_AT_ONCE = 5000;
 
 export function readTransaction({ store }: Engine, call: string, options: TransactionOptions): object | undefined {
+  if (hasMethod(options, 'query'))
+    throw new InvalidArgumentError(`Give ${call} the client as { transaction: client }.`);
   checkOptions(call, options, ['transaction']);
   const { transaction } = options;
   if (transaction === undefined) return undefined;
   if (!store.joinsTransactions)
     throw new InvalidArgumentError('Only the postgres() store can take part in a transaction.');
-  if (hasMethod(transaction, 'query')) return transaction;
-  throw invalid('transaction', 'a pg client', transaction);
+  if (!hasMethod(transaction, 'query')) throw invalid('transaction', 'a pg client', transaction);
+  if ('totalCount' in transaction)
+    throw new InvalidArgumentError('transaction must be the client on which you ran BEGIN, and not its pool.');
+  return transaction;
+}
+
+/** An argument that was silently ignored would let a change outlive the caller's rollback. */
+export function refuseTransaction(call: string, extra: unknown): void {
+  if (isRecord(extra) && extra.transaction !== undefined)
+    throw new InvalidArgumentError(`${call} cannot join a transaction. Only create, createMany and remove can.`);
 }
 
 export function readPolicy({ isDurable }: Engine, given: Policy | PolicyData): Policy {

@@ -1,4 +1,4 @@
-import { checkBoolean, checkInteger, checkName, checkOptions } from '../errors/checks.js';
+import { checkBoolean, checkInteger, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { Policy } from '../policies/interfaces.js';
@@ -7,7 +7,7 @@ import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
 import { type Instant, toPeriod, toTime } from '../time/instant.js';
 import { toZone } from '../time/zone-names.js';
-import { countingFrom, create, createMany, readPolicy, readTransaction } from './creation.js';
+import { countingFrom, create, createMany, readPolicy, readTransaction, refuseTransaction } from './creation.js';
 import type { Engine } from './engine/engine.js';
 import type { Lifecycle } from './engine/lifecycle.js';
 import {
@@ -118,7 +118,9 @@ export abstract class JobManager {
   }
 
   /** Changes `data` and options. The change lasts until the code that adds the job changes the same one. */
-  async update(name: string, changes: JobChanges): Promise<void> {
+  update(name: string, changes: JobChanges): Promise<void>;
+  async update(name: string, changes: JobChanges, extra?: unknown): Promise<void> {
+    refuseTransaction('update', extra);
     checkOptionNames('job', changes, SETTING_NAMES);
     const { data, ...given } = changes;
     const resets = Object.entries(given).filter(([, value]) => value === null || value === Infinity);
@@ -132,7 +134,9 @@ export abstract class JobManager {
   }
 
   /** Follows another policy from now. It lasts until the policy in code changes. */
-  async reschedule(name: string, policy: Policy | PolicyData): Promise<void> {
+  reschedule(name: string, policy: Policy | PolicyData): Promise<void>;
+  async reschedule(name: string, policy: Policy | PolicyData, extra?: unknown): Promise<void> {
+    refuseTransaction('reschedule', extra);
     const engine = this.#engine;
     const given = readPolicy(engine, policy);
     if (!engine.declarer.knowsTime) await engine.declarer.open();
@@ -148,17 +152,23 @@ export abstract class JobManager {
   }
 
   /** Runs no more slots, retries or backfill until `resume`. An attempt in flight finishes. */
-  async pause(name: string): Promise<void> {
+  pause(name: string): Promise<void>;
+  async pause(name: string, extra?: unknown): Promise<void> {
+    refuseTransaction('pause', extra);
     await this.#editAndTellGroup(name, (change) => setPaused(change, true));
   }
 
   /** Counts from now: slots that passed during the pause do not run. */
-  async resume(name: string): Promise<void> {
+  resume(name: string): Promise<void>;
+  async resume(name: string, extra?: unknown): Promise<void> {
+    refuseTransaction('resume', extra);
     await this.#editAndTellGroup(name, (change) => setPaused(change, false));
   }
 
   /** Aborts the job's runs in whichever process, and drops its retries and requested runs. The schedule goes on. */
-  async cancel(name: string): Promise<void> {
+  cancel(name: string): Promise<void>;
+  async cancel(name: string, extra?: unknown): Promise<void> {
+    refuseTransaction('cancel', extra);
     const { group } = (await this.#require(name)).job.spec.declared;
     // A member's requests are its group's. They go first, or the next would start as soon as the run had ended.
     if (group !== null) await this.#engine.edits.apply(group, (change) => cancel(change, name));
@@ -172,14 +182,21 @@ export abstract class JobManager {
   /** Deletes a job and its history, or a group and its members. An attempt in flight finishes. */
   async remove(name: string, where: TransactionOptions = {}): Promise<void> {
     const transaction = readTransaction(this.#engine, 'remove', where);
+    // This process would drop the job's code, and could not know to take it back after a rollback.
+    if (transaction && this.#engine.registry.jobs.has(name))
+      throw new InvalidArgumentError(
+        `${show(name)} was added by this process's code, so it cannot be removed in a transaction.`,
+      );
     if ((await this.#remove([checkJobName('The name', name)], null, transaction)) === 0) throw notFound(name);
   }
 
   /** Removes every job whose name starts with `prefix`, and gives how many that was. */
-  async removeMany(options: { prefix: string }): Promise<number> {
+  removeMany(options: { prefix: string }): Promise<number>;
+  async removeMany(options: { prefix: string }, extra?: unknown): Promise<number> {
+    refuseTransaction('removeMany', extra);
     const { store, declarer } = this.#engine;
     checkOptions('removeMany', options, ['prefix']);
-    const prefix = checkName('prefix', options.prefix);
+    const prefix = checkJobName('prefix', options.prefix);
     await declarer.flush();
     let count = 0;
     for await (const names of namePages(store, { prefix }, '', store.batchSize))

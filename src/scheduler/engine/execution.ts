@@ -114,8 +114,10 @@ export class Execution implements AttemptOwner, Activity, WriteRequest {
 
   settle(failure: { error: unknown } | null): void {
     const { reporter, store } = this.engine;
-    if (failure) reporter.storageFault(failure.error);
-    else if (this.isStale && !this.isGroup && !store.hasLease(this.worker ?? '')) {
+    if (failure) {
+      reporter.storageFault(failure.error);
+      if (!this.isGroup && this.result?.outcome !== 'interrupted') this.engine.worker.interrupted.push(this.name);
+    } else if (this.isStale && !this.isGroup && !store.hasLease(this.worker ?? '')) {
       const message = `The lease on the run ${show(this.view.id)} was lost, so its result here is not recorded, and another process may run it again.`;
       reporter.error(new RunInterruptedError(message), this.name, this.view);
     }

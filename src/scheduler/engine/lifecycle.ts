@@ -13,7 +13,6 @@ export class Lifecycle {
   private last: Promise<unknown> = Promise.resolve();
   private starting: Promise<void> | null = null;
   private isUp = false;
-  private abandoned: string[] = [];
 
   constructor(private readonly engine: Engine) {}
 
@@ -57,7 +56,7 @@ export class Lifecycle {
     const deadline = timeout ? countDown(engine.timing, timeout, () => this.abandon(caller)) : null;
     const stopped = this.inOrder(() => this.drainAndClose(timeout)).finally(() => deadline?.disarm());
     // A handler cannot wait for its own end. The store closes when that has been recorded.
-    return caller ? engine.worker.idle(caller).then(() => [...this.abandoned]) : stopped;
+    return caller ? engine.worker.idle(caller).then(() => [...engine.worker.interrupted]) : stopped;
   }
 
   /** Resolves once every promise that can settle without waiting has, so what a call made due has begun. */
@@ -77,7 +76,7 @@ export class Lifecycle {
     await engine.rescuer.rescueAll();
     for (const filter of [{ runOnStart: true }, { state: 'faulted' }] as const) {
       for await (const names of namePages(store, filter, '', store.batchSize))
-        await edits.applyAll(names, (change) => noteStart(change, isDurable));
+        await edits.applyToUnlocked(names, (change) => noteStart(change, isDurable));
     }
     if (stops !== this.stops) return;
     engine.isStarted = true;
@@ -93,7 +92,7 @@ export class Lifecycle {
 
   private abandon(caller: Activity | undefined): void {
     this.engine.retry.stopping(0);
-    this.abandoned.push(...this.engine.worker.abandon(caller));
+    this.engine.worker.abandon(caller);
   }
 
   private async drainAndClose(timeout: number | null): Promise<string[]> {
@@ -107,7 +106,7 @@ export class Lifecycle {
     await engine.declarer.close();
     this.isUp = false;
     if (isUp) engine.reporter.emit('stop');
-    return this.abandoned.splice(0);
+    return engine.worker.interrupted.splice(0);
   }
 
   private inOrder<Result>(step: () => Promise<Result>): Promise<Result> {

@@ -22,13 +22,15 @@ export class Rescuer {
 
   readonly rescueAll = async (): Promise<void> => {
     const { store, edits } = this.engine;
-    for (let isMore = true; isMore;) {
+    for (let isMore = true, first: string | undefined; isMore;) {
       const found = await store.abandoned();
-      await edits.applyAll(
+      await edits.applyToUnlocked(
         found.map(({ name }) => name),
         (change, index) => rescue(change, found[index]?.worker ?? ''),
       );
-      isMore = found.length >= store.batchSize;
+      // Jobs that are locked come back, and are left for the store's next sweep.
+      isMore = found.length >= store.batchSize && found[0]?.name !== first;
+      first = found[0]?.name;
     }
   };
 

@@ -27,6 +27,8 @@ export class Worker {
   private alone: Execution | null = null;
   /** Whether a stop has run out of patience, so that nothing more is to be started or waited for. */
   isAbandoning = false;
+  /** The jobs whose runs a stop has aborted, or whose results it could not wait to have recorded. */
+  readonly interrupted: string[] = [];
 
   constructor(private readonly engine: Engine) {}
 
@@ -113,13 +115,13 @@ export class Worker {
     this.engine.rescuer.lookForAbandoned();
   }
 
-  /** Aborts the runs that `idle(caller)` waits for, and gives the names of their jobs. */
-  abandon(caller?: Activity): string[] {
+  /** Aborts the runs that `idle(caller)` waits for. */
+  abandon(caller?: Activity): void {
     const going = [...this.executions.values()].filter(({ isOver, isStopping }) => !isOver && !(caller && isStopping));
     this.isAbandoning = true;
     for (const execution of going) this.interrupt(execution, 'the scheduler was stopped and could wait no longer');
+    for (const { isGroup, name } of going) if (!isGroup) this.interrupted.push(name);
     this.activityEnded();
-    return going.flatMap(({ isGroup, view }) => (isGroup ? [] : view.name));
   }
 
   /** Resolves when nothing is in hand or, for a caller that is itself in hand, nothing but such callers. */

@@ -1,6 +1,7 @@
 import { StorageError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
-import { sleep } from '../../time/clock.js';
+import { realClock, sleep } from '../../time/clock.js';
+import { SECOND } from '../../time/units.js';
 import { Change, type Process } from '../model/change.js';
 import type { Job } from '../model/job.js';
 import { toWrite } from '../model/summary.js';
@@ -16,6 +17,8 @@ export interface WriteRequest {
   step(change: Change): void;
   /** Whether the job shows that this has been written, by a try that seemed to fail. */
   hasLanded?(job: Job | null): boolean;
+  /** Called if it must wait for another transaction's lock. */
+  heldUp?(): void;
   /** Called once the transaction has been committed, or has failed for good. */
   settle(failure: { error: unknown } | null): void;
 }
@@ -35,8 +38,11 @@ interface Item {
   isInDoubt: boolean;
 }
 
-// The pauses between tries at a job that another transaction has locked. They come to about 10 s.
-const LOCK_PAUSES = [2, 5, 10, 20, 50, 100, ...Array<number>(40).fill(250)];
+const WAIT_FOR_LOCK = 10 * SECOND;
+const LONGEST_PAUSE = 250;
+
+const lockedError = (name: string): StorageError =>
+  new StorageError(`The job ${show(name)} is locked by a transaction that has not ended.`);
 
 const itemOf = (name: string, requests: WriteRequest[]): Item => ({
   name,
@@ -121,6 +127,24 @@ export class Writer {
     });
   }
 
+  /** As `applyAll`, but a job that another transaction has locked is left to be changed later. */
+  async applyToUnlocked(names: readonly string[], step: (change: Change, index: number) => void): Promise<void> {
+    const apply = (name: string, index: number): Promise<void> =>
+      new Promise((resolve, reject) => {
+        let onFailure: (error: unknown) => void = reject;
+        this.submit({
+          name,
+          step: (change) => step(change, index),
+          heldUp: () => {
+            onFailure = (error) => this.engine.reporter.storageFault(error);
+            resolve();
+          },
+          settle: (failure) => (failure ? onFailure(failure.error) : resolve()),
+        });
+      });
+    await Promise.all(names.map(apply));
+  }
+
   /** Goes ahead of what is waiting. It does not reject: each request hears of its own failure. */
   async write(requests: readonly WriteRequest[], transaction?: unknown): Promise<void> {
     const { batchSize, takesTwoBatches } = this.engine.store;
@@ -156,6 +180,7 @@ export class Writer {
       const earlier = (mayBeHeldUp ? this.heldUp.get(request.name) : null) ?? byName.get(request.name)?.requests;
       if (earlier) earlier.push(request);
       else byName.set(request.name, itemOf(request.name, [request]));
+      if (mayBeHeldUp && this.heldUp.has(request.name)) request.heldUp?.();
     }
     const items = [...byName.values()];
     let expected: (Job | null | undefined)[] | undefined = items.map(({ requests }) =>
@@ -201,16 +226,19 @@ export class Writer {
   private async waitForLocks(items: readonly Item[]): Promise<void> {
     const { heldUp } = this;
     const locked = new Set<Item>();
-    for (const { name } of items) heldUp.set(name, []);
+    for (const { name, requests } of items) {
+      heldUp.set(name, []);
+      for (const request of requests) request.heldUp?.();
+    }
+    let gaveUp: StorageError | undefined;
     const tryForAWhile = async (): Promise<void> => {
-      for (let tries = 0; items[0] !== undefined;) {
-        const pause = LOCK_PAUSES[tries++];
-        if (pause === undefined)
-          throw new StorageError(`The job ${show(items[0].name)} is locked by a transaction that has not ended.`);
-        await sleep(pause);
+      for (let since = realClock.now(); items[0] !== undefined;) {
+        const waited = realClock.now() - since;
+        if (waited > WAIT_FOR_LOCK || this.engine.worker.isAbandoning) throw (gaveUp = lockedError(items[0].name));
+        await sleep(Math.min(waited + 2, LONGEST_PAUSE));
         await this.update(items, {}, locked);
         const done = items.filter((item) => !locked.has(item));
-        if (done.length > 0) tries = 0;
+        if (done.length > 0) since = realClock.now();
         const following = done.map(({ name }) => itemOf(name, heldUp.get(name)?.splice(0) ?? []));
         for (const { name, requests } of following) if (requests.length === 0) heldUp.delete(name);
         items = [...locked, ...following.filter(({ requests }) => requests.length > 0)];
@@ -221,7 +249,7 @@ export class Writer {
       for (const { name, requests } of items) {
         const all = [...requests, ...(heldUp.get(name) ?? [])];
         heldUp.delete(name);
-        for (const request of all) request.settle({ error });
+        for (const request of all) request.settle({ error: error === gaveUp ? lockedError(name) : error });
       }
     });
   }

@@ -1,0 +1,68 @@
+// What the application's own transaction may and may not do to the scheduler.
+import pg from 'pg';
+import { expect, onTestFinished, test } from 'vitest';
+import { atOnce, never, often, reaches, untilAborted } from '../scheduler/real-time.js';
+import { withCode } from '../support/errors.js';
+import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
+import { clientOf } from '../support/postgres.js';
+import { eventually } from '../support/processes.js';
+import { gate, outcomesOf } from '../support/schedulers.js';
+
+onServer('PostgreSQL', (server) => {
+  async function setUp() {
+    const transaction = await clientOf(server.url);
+    await transaction.query('BEGIN');
+    return { ...setUpOn(server, LONG_LOCK), transaction };
+  }
+
+  test('a call that could not be rolled back is refused, and changes nothing', async () => {
+    const { schedulerOn, transaction } = await setUp();
+    const { scheduler, record } = schedulerOn();
+    const pool = new pg.Pool({ connectionString: server.url });
+    onTestFinished(() => pool.end());
+    const before = await scheduler.add('job', record, never).list();
+    const made = { handler: 'work', policy: never };
+    for (const [call, message] of [
+      [() => scheduler.remove('job', { transaction }), /added by this process/],
+      [() => scheduler.create('new', made, { transaction: pool }), /not its pool/],
+      [() => scheduler.create('new', made, transaction), /{ transaction: client }/],
+      [() => scheduler.pause('job', { transaction }), /cannot join/],
+      [() => scheduler.resume('job', { transaction }), /cannot join/],
+      [() => scheduler.cancel('job', { transaction }), /cannot join/],
+      [() => scheduler.update('job', { data: 1 }, { transaction }), /cannot join/],
+      [() => scheduler.reschedule('job', often, { transaction }), /cannot join/],
+      [() => scheduler.removeMany({ prefix: 'j' }, { transaction }), /cannot join/],
+      [() => scheduler.removeMany({ prefix: '\ud83d' }), /prefix/],
+    ])
+      await expect(call()).rejects.toEqual(withCode('ERR_INVALID_ARGUMENT', message));
+    expect(await scheduler.list()).toEqual(before);
+  });
+
+  test('a locked job does not keep a process from starting, and gets its start slot afterwards', async () => {
+    const { schedulerOn, reader, transaction } = await setUp();
+    await reader.create('held', { handler: 'work', policy: never, runOnStart: true });
+    await reader.remove('held', { transaction });
+    const { scheduler, record, runs } = schedulerOn();
+    await scheduler.define('work', record).add('free', record, atOnce, { maxCount: 1 }).start();
+    await reaches(runs, 1);
+    await transaction.query('ROLLBACK');
+    await reaches(runs, 2);
+    expect(runs.map(({ name }) => name)).toEqual(['free', 'held']);
+  });
+
+  test('stop names a run whose result is locked out, and that job holds up no cancel', async () => {
+    const { schedulerOn, reader, transaction } = await setUp();
+    const [first, second] = [schedulerOn(), schedulerOn()];
+    const { handler, entered, open } = gate();
+    await first.scheduler.define('held', handler).start();
+    await second.scheduler.define('free', (run) => (second.record(run), untilAborted(run))).start();
+    await reader.createMany(['held', 'free'].map((name) => ({ name, handler: name, policy: { at: new Date() } })));
+    await Promise.all([reaches(entered, 1), reaches(second.runs, 1)]);
+    await reader.remove('held', { transaction });
+    open();
+    expect(await first.scheduler.stop({ timeout: 100 })).toEqual({ interrupted: ['held'] });
+    await reader.cancel('free');
+    await eventually(async () => expect(await outcomesOf(reader, 'free')).toEqual(['cancelled']));
+    await transaction.query('ROLLBACK');
+  });
+});
