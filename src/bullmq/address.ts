@@ -27,8 +27,10 @@ export class Address {
         `${EXPECTED}, and not a client: the backend opens and closes connections of its own.`,
       );
     }
-    const { url: plainUrl, connectionString, ...rest } = isRecord(connection) ? connection : { url: connection ?? '' };
-    const text = plainUrl ?? connectionString;
+    const isOptions = isRecord(connection) && !(connection instanceof URL);
+    const { url: plainUrl, connectionString, ...rest } = isOptions ? connection : { url: connection ?? '' };
+    const given = plainUrl ?? connectionString;
+    const text = given instanceof URL ? given.href : given;
     if (typeof text === 'string' ? /^postgres(ql)?:/.test(text) : 'database' in rest) {
       throw new InvalidArgumentError(
         "bullmq() no longer runs on PostgreSQL. Use postgres({ connection, name }) from 'tickwright/postgres', which imports the jobs of the same name when it first opens.",

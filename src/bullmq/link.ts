@@ -195,7 +195,8 @@ export class Link {
       if (!(await within(2 * CONNECT_TIMEOUT, Promise.race([failing, connecting]))))
         throw new Error('it did not answer');
     } catch (error) {
-      throw this.settings.address.fault(error, 'cannot be reached');
+      const isRefused = /^(WRONGPASS|NOAUTH)/.test(String((error as Error | undefined)?.message));
+      throw this.settings.address.fault(error, isRefused ? 'refused the user name or password' : 'cannot be reached');
     }
   }
 }

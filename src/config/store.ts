@@ -29,7 +29,13 @@ export function backendFor(store: StoreSettings, folder: string): Backend {
     }
     if (store.bullmq !== undefined) {
       const { url, ...options } = store.bullmq;
-      return bullmq({ ...(options as Partial<BullMqOptions>), connection: connectionOf(url) });
+      const connection = connectionOf(url);
+      if (/^postgres(ql)?:/.test(connection)) {
+        throw new InvalidArgumentError(
+          'The bullmq store no longer runs on PostgreSQL. Change the key bullmq to postgres, and drop stalledInterval. The jobs of the same name are imported when the store first opens.',
+        );
+      }
+      return bullmq({ ...(options as Partial<BullMqOptions>), connection });
     }
   }
   throw new InvalidArgumentError('A store needs exactly one of sqlite, postgres and bullmq.');

@@ -1,12 +1,16 @@
 import type { Client, Pool, PoolConfig } from 'pg';
 import { hasMethod, isRecord } from '../errors/checks.js';
-import { InvalidArgumentError } from '../errors/errors.js';
+import { InvalidArgumentError, StorageError } from '../errors/errors.js';
 import { serverFault } from '../errors/server-fault.js';
+import { messageOf } from '../errors/show.js';
 import { SECOND } from '../time/units.js';
 import { loadDriver } from './driver.js';
 
 export const MAX_CONNECTIONS = 4;
 export const CONNECT_TIMEOUT = 5 * SECOND;
+export const NO_PERMISSION = 'refused this role a permission that it needs';
+
+const INSUFFICIENT_PRIVILEGE = '42501';
 
 // What was given is never shown, since it may hold a password.
 const EXPECTED = 'connection must be a postgres:// URL, options for pg, or a pg Pool';
@@ -25,6 +29,17 @@ export function sqlStateOf(error: unknown): string | undefined {
   return severity !== undefined && typeof code === 'string' ? code : undefined;
 }
 
+/** What a failure to connect says about the server. */
+export function whyNotConnected(error: unknown): string {
+  const [state, message] = [sqlStateOf(error), messageOf(error)];
+  if (state === '28P01') return 'refused the user name or password';
+  if (state === '3D000') return 'has no such database';
+  if (state !== undefined) return 'refused the connection';
+  if (message.includes('password must be')) return 'needs a password';
+  if (message.includes('does not support SSL')) return 'has no SSL, which the connection settings ask for';
+  return message.includes('certificate') ? 'has a certificate that was not accepted' : 'cannot be reached';
+}
+
 /** Where the server is. Its fields are private, so that printing it shows no password. */
 export class Address {
   readonly #given: Pool | PoolConfig;
@@ -36,8 +51,9 @@ export class Address {
       if (!('totalCount' in (connection as object)))
         throw new InvalidArgumentError(`${EXPECTED}, and not a client: the store needs several connections.`);
       this.#given = connection as Pool;
-    } else if (isRecord(connection)) {
-      const { url, ...options } = connection;
+    } else if (isRecord(connection) && !(connection instanceof URL)) {
+      const { url = connection.connectionString instanceof URL ? connection.connectionString : undefined, ...options } =
+        connection;
       this.#given = url === undefined ? options : { ...options, connectionString: checkUrl(url) };
     } else this.#given = { connectionString: checkUrl(connection) };
   }
@@ -62,7 +78,7 @@ export class Address {
       client = new pg.Client(pool.options);
     } catch (error) {
       if ((error as { code?: unknown }).code !== 'ERR_INVALID_URL' && !(error instanceof URIError))
-        throw this.fault(error, 'cannot be reached');
+        throw this.fault(error, 'has connection settings that pg cannot use');
       throw new InvalidArgumentError(`${EXPECTED}. In a URL, write the special characters of a password as %XX.`);
     }
     const { host, port, password } = client;
@@ -72,12 +88,21 @@ export class Address {
   }
 
   fault(error: unknown, what = 'failed'): Error {
-    const verdict = sqlStateOf(error) === '42501' ? 'refused this role a permission that it needs' : what;
+    const verdict = sqlStateOf(error) === INSUFFICIENT_PRIVILEGE ? NO_PERMISSION : what;
     return serverFault(`${this.#label} ${verdict}`, error, this.#secrets);
+  }
+
+  /** Adds the advice to the error, if the work fails for want of a permission. */
+  async advising(advice: string, work: Promise<void>): Promise<void> {
+    await work.catch((error: unknown) => {
+      if (sqlStateOf(error) !== INSUFFICIENT_PRIVILEGE) throw error;
+      throw new StorageError(`${this.fault(error).message}. ${advice}`);
+    });
   }
 }
 
-function checkUrl(url: unknown): string {
+function checkUrl(given: unknown): string {
+  const url = given instanceof URL ? given.href : given;
   if (typeof url === 'string' && URL_FORMS.test(url)) return url;
   throw new InvalidArgumentError(`${EXPECTED}.`);
 }

@@ -1,7 +1,9 @@
 import type { Pool, PoolClient } from 'pg';
+import { StorageError } from '../errors/errors.js';
+import { messageOf } from '../errors/show.js';
 import { within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
-import { type Address, CONNECT_TIMEOUT, MAX_CONNECTIONS, sqlStateOf } from './address.js';
+import { type Address, CONNECT_TIMEOUT, MAX_CONNECTIONS, sqlStateOf, whyNotConnected } from './address.js';
 import { Connection, cut, type Session } from './session.js';
 
 interface Waiter {
@@ -11,6 +13,10 @@ interface Waiter {
 
 // The application's pool may be busy as well as slow to connect.
 const CHECK_OUT_WITHIN = 2 * CONNECT_TIMEOUT;
+
+// Ours, and the one that pg gives to a caller who has waited in line for too long.
+const NONE_IN_TIME = 'the pool gave no connection in time';
+const WAITS: readonly string[] = [NONE_IN_TIME, 'timeout exceeded when trying to connect'];
 
 const ignore = (): void => undefined;
 
@@ -55,10 +61,11 @@ export class Connections {
       await new Promise<void>((resolve, reject) =>
         this.waiting[isUrgent ? 'urgent' : 'other'].push({ resolve, reject }),
       );
+    const wasFull = this.isFull;
     try {
       return await this.checkOut();
     } catch (error) {
-      const fault = this.address.fault(error, 'cannot be reached');
+      const fault = this.explain(error, wasFull);
       // Each would otherwise wait its turn to meet the same timeout.
       for (const waiter of this.waiting.other.splice(0)) waiter.reject(fault);
       this.passOn();
@@ -92,6 +99,22 @@ export class Connections {
     for (const client of this.owned) cut(client);
   }
 
+  private get isFull(): boolean {
+    return this.pool.idleCount <= this.pool.waitingCount && this.pool.totalCount >= this.pool.options.max;
+  }
+
+  private explain(error: unknown, wasFull: boolean): Error {
+    const { address, pool } = this;
+    if (!address.isOwnPool && pool.ending)
+      return new StorageError(`Your pool for ${address.label} has been ended. Stop the scheduler before you end it.`);
+    if (!address.isOwnPool && wasFull && WAITS.includes(messageOf(error))) {
+      return new StorageError(
+        `Your pool for ${address.label} is full, and no connection came free in time. Leave room in it for the scheduler. If the caller holds a transaction, call \`await scheduler.flush()\` once at boot, since opening the store needs a connection of its own.`,
+      );
+    }
+    return address.fault(error, whyNotConnected(error));
+  }
+
   private async checkOut(): Promise<Connection> {
     const { pool } = this;
     let isWanted = true;
@@ -114,7 +137,7 @@ export class Connections {
     await within(Math.max(CHECK_OUT_WITHIN, pool.options.connectionTimeoutMillis ?? 0), connecting);
     isWanted = false;
     if (connection) return connection;
-    throw new Error(this.isClosed ? 'the store was closed' : 'the pool gave no connection in time');
+    throw new Error(this.isClosed ? 'the store was closed' : NONE_IN_TIME);
   }
 
   private passOn(): void {

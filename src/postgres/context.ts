@@ -19,6 +19,8 @@ export interface Context extends Settings {
   readonly connections: Connections;
   /** This process's name in notices. */
   readonly sender: string;
+  /** New names that another transaction was lately found to be storing. It only guides the order of tries. */
+  readonly contested: Set<string>;
   transaction<Result>(session: Session, work: () => Promise<Result>): Promise<Result>;
 }
 

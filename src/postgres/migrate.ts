@@ -23,8 +23,12 @@ import { defineWrite } from './sql/write-function.js';
 const IDLE_LIMIT = 30 * SECOND;
 const TRY_AGAIN_AFTER = 50;
 
+const TO_CREATE = 'The store has not been made yet. Run `tickwright migrate FILE` under a role that may create it.';
+const TO_IMPORT =
+  'A new store reads bullmq.job and bullmq.job_log to import any jobs that bullmq() kept there. Let this role read them, or run `tickwright migrate FILE` under one that may.';
+
 /** Gives the store's id. If the store is there, it only reads, and so waits for no lock that a backup holds. */
-export async function migrate(context: Context, session: Session): Promise<string> {
+export async function migrate(context: Context, session: Session, mayImport: boolean): Promise<string> {
   const { schema, address, mayMigrate } = context;
   for (;;) {
     const id = await readId(context, session);
@@ -39,8 +43,11 @@ export async function migrate(context: Context, session: Session): Promise<strin
       const [isMine] = await session.query('SELECT pg_try_advisory_xact_lock(hashtext($1), -1)::text', [
         schema.channel,
       ]);
-      if (isMine === 'true' && (await readId(context, session)) === null) await create(context, session);
-      return isMine === 'true';
+      if (isMine !== 'true') return false;
+      if ((await readId(context, session)) !== null) return true;
+      await address.advising(TO_CREATE, create(context, session));
+      if (mayImport) await address.advising(TO_IMPORT, importFormat1(context, session));
+      return true;
     });
     if (!isDone) await sleep(TRY_AGAIN_AFTER);
   }
@@ -80,7 +87,6 @@ async function create(context: Context, session: Session): Promise<void> {
   if (schemas.length === 0) await session.query(`CREATE SCHEMA "${schema.namespace}"`);
   await session.query([createTables(schema), ...functionsOf(schema)].join(';'));
   await mark(schema, session);
-  await importFormat1(context, session);
 }
 
 function functionsOf(schema: Schema): string[] {

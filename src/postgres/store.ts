@@ -20,6 +20,7 @@ import { Connections } from './connections.js';
 import { type Context, newId, type Settings } from './context.js';
 import { Heartbeat } from './heartbeat.js';
 import { migrate } from './migrate.js';
+import { checkPrivileges } from './privileges.js';
 import { type Session, sessionOn } from './session.js';
 import { lockDueJobs } from './sql/claim-jobs.js';
 import { abandonedJobs, cancellingJobs } from './sql/held-jobs.js';
@@ -75,10 +76,13 @@ export class PostgresStore implements Store {
       clock,
       connections,
       sender: newId(),
+      contested: new Set(),
       transaction: (session, work) => inTransaction(session, idleLimit, this.worker, work),
     };
     try {
-      const id = await connections.use(async (session) => (await this.askTime(session), migrate(context, session)));
+      const id = await connections.use(
+        async (session) => (await this.askTime(session), this.migrate(context, session)),
+      );
       this.opened = context;
       await this.checkStore(id);
     } catch (error) {
@@ -88,6 +92,8 @@ export class PostgresStore implements Store {
   }
 
   async join(): Promise<void> {
+    const { context } = this;
+    await context.connections.use((session) => checkPrivileges(context, session), true);
     this.heartbeat = new Heartbeat(this.context, (id) => this.checkStore(id));
     await this.heartbeat.start();
   }
@@ -122,8 +128,11 @@ export class PostgresStore implements Store {
         const write = decide(jobFrom(line), index);
         if (write) writes.push(write);
       });
-      const { hasGranted } = await new WriteBatch(context, writes).send(session);
-      return { nextWake: hasGranted ? now : nextWake };
+      const { conflicts, hasGranted } = await new WriteBatch(context, writes).send(session);
+      return {
+        nextWake: hasGranted || conflicts.length > 0 ? now : nextWake,
+        lost: conflicts.map(({ job }) => job.name),
+      };
     };
     return context.connections.use((session) => context.transaction(session, () => claim(session)), true);
   }
@@ -206,10 +215,15 @@ export class PostgresStore implements Store {
     this.clock.sample(Number(now), askedAt);
   }
 
+  /** Once there has been a store, the jobs in format 1 are out of date, and some of them have been run. */
+  private migrate(context: Context, session: Session): Promise<string> {
+    return migrate(context, session, this.id === null);
+  }
+
   /** @param found - Null if the store has gone. It is then made again. */
   private async checkStore(found: string | null): Promise<void> {
     const { context } = this;
-    const id = found ?? (await context.connections.use((session) => migrate(context, session), true));
+    const id = found ?? (await context.connections.use((session) => this.migrate(context, session), true));
     const isReplaced = this.id !== null && this.id !== id;
     this.id = id;
     if (!isReplaced) return;

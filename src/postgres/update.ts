@@ -1,6 +1,7 @@
 import type { Job } from '../scheduler/model/job.js';
 import type { Write } from '../scheduler/model/summary.js';
 import type { Decide, UpdateOptions } from '../scheduler/store/store.js';
+import { monotonic } from '../time/server-clock.js';
 import { sqlStateOf } from './address.js';
 import type { Context } from './context.js';
 import type { Session } from './session.js';
@@ -10,6 +11,10 @@ import { WriteBatch, type Written } from './write-batch.js';
 
 // A lock timeout, a deadlock and a serialization failure. After each, nothing has been written.
 const CONTENTION: readonly unknown[] = ['55P03', '40P01', '40001'];
+const SIFT_FOR = 300;
+// The whole batch has just waited in vain, so whatever is in its way is not about to end.
+const SIFTING_PATIENCE = '2ms';
+const MOST_CONTESTED = 10_000;
 
 /**
  * One call of `Store.update`. It first takes no locks, and writes on the condition that each job is as it was last
@@ -62,9 +67,55 @@ export class Update {
   }
 
   private async withLocks(indexes: readonly number[]): Promise<number[]> {
+    const writes: Write[] = [];
+    const left = await this.tryWithLocks(indexes, writes);
+    if (left) return left;
+    const inserts = this.indexesOf(writes.filter(({ oldVersion }) => oldVersion === 0));
+    if (indexes.length > 1 && inserts.length > 0) return this.sift(indexes, new Set(inserts));
+    this.locked.push(...indexes);
+    return [];
+  }
+
+  /**
+   * Another transaction is storing some of these new names. That shows only as a wait, so halving finds which they are.
+   * Other writes are waiting for this one, so it soon gives up, and the caller's next try goes on where it left off.
+   */
+  private async sift(indexes: readonly number[], inserts: ReadonlySet<number>): Promise<number[]> {
+    const { contested } = this.context;
+    const nameAt = (index: number): string => this.names[index] as string;
+    const isUntried = (index: number): boolean => inserts.has(index) && !contested.has(nameAt(index));
+    if (!indexes.some(isUntried)) for (const index of inserts) contested.delete(nameAt(index));
+    if (contested.size > MOST_CONTESTED) contested.clear();
+    this.locked.push(...[...inserts].filter((index) => !isUntried(index)));
+
+    const parts = [indexes.filter((index) => !inserts.has(index)), indexes.filter(isUntried)];
+    const [left, deadline] = [[] as number[], monotonic() + SIFT_FOR];
+    // However slow the server is, each try learns something.
+    let hasFoundOne = false;
+    for (let part; (part = parts.shift());) {
+      if (part.length === 0) continue;
+      if (hasFoundOne && monotonic() > deadline) {
+        this.locked.push(...part);
+        continue;
+      }
+      const conflicts = await this.tryWithLocks(part, [], SIFTING_PATIENCE);
+      const [first, half] = [part[0] as number, part.length >> 1];
+      if (conflicts) left.push(...conflicts);
+      else if (!inserts.has(first)) this.locked.push(...part);
+      else if (half > 0) parts.unshift(part.slice(0, half), part.slice(half));
+      else {
+        this.locked.push(first);
+        contested.add(nameAt(first));
+        hasFoundOne = true;
+      }
+    }
+    return left;
+  }
+
+  /** Fills `writes`. Gives the jobs that are still to be done, or null if it met contention and wrote nothing. */
+  private async tryWithLocks(indexes: readonly number[], writes: Write[], patience?: string): Promise<number[] | null> {
     const { context, session, isJoined } = this;
     const locked: number[] = [];
-    const writes: Write[] = [];
     try {
       const written = await this.atomically(async () => {
         const names = indexes.map((index) => this.names[index] as string);
@@ -73,20 +124,14 @@ export class Update {
           const write = job === 'locked' ? void locked.push(index) : this.decide(job, index);
           if (write) writes.push(write);
         }
-        return new WriteBatch(context, writes).send(session, isJoined);
+        return new WriteBatch(context, writes).send(session, isJoined, patience);
       });
       this.locked.push(...locked);
       return this.conflictsIn(written);
     } catch (error) {
       if (!this.isContention(error)) throw error;
+      return null;
     }
-    // Another transaction is storing one of these names. That shows only as a wait, so halving finds which it is.
-    if (indexes.length === 1 || !writes.some(({ oldVersion }) => oldVersion === 0)) {
-      this.locked.push(...indexes);
-      return [];
-    }
-    const half = indexes.length >> 1;
-    return [...(await this.withLocks(indexes.slice(0, half))), ...(await this.withLocks(indexes.slice(half)))];
   }
 
   private atomically(work: () => Promise<Written>): Promise<Written> {

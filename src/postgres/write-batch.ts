@@ -55,13 +55,13 @@ export class WriteBatch {
    *
    * @param isJoined - Whether the session is in the application's transaction, which a short wait must not fail.
    */
-  async send(session: Session, isJoined = false): Promise<Written> {
+  async send(session: Session, isJoined = false, patience = PATIENCE): Promise<Written> {
     const { schema, host, clock, sender } = this.context;
     const conflicts: Write[] = [];
     for (const call of this.calls) {
       const settings = {
         historyLimit: host.historyLimit,
-        patience: isJoined ? null : PATIENCE,
+        patience: isJoined ? null : patience,
         // This process too needs to be told when the application commits.
         notice: noticeOf(call.writes, isJoined ? '' : sender, clock.now()),
       };

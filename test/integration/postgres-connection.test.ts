@@ -4,6 +4,7 @@ import { connect, createServer } from 'node:net';
 import { inspect } from 'node:util';
 import pg from 'pg';
 import { Scheduler } from 'tickwright';
+import { bullmq } from 'tickwright/bullmq';
 import { postgres } from 'tickwright/postgres';
 import { expect, onTestFinished, test } from 'vitest';
 import { never, often, reaches } from '../scheduler/real-time.js';
@@ -35,6 +36,7 @@ onServer('PostgreSQL', (server) => {
 
   test.each([
     ['a postgresql:// URL', ({ url }) => url.replace('postgres:', 'postgresql:')],
+    ['a URL object', ({ url }) => new URL(url)],
     ['a URL with no host', (server) => `postgres://test@/postgres${byQuery(server)}`],
     ['a connectionString', ({ url }) => ({ connectionString: url, max: 50 })],
     ['options', ({ port }) => ({ host: '127.0.0.1', port, user: 'test', password: PASSWORD, database: 'postgres' })],
@@ -52,6 +54,37 @@ onServer('PostgreSQL', (server) => {
   test.each(['bullmq', 'public', 'Mixed-Case_1', 'pg_jobs', 'select', '1'.repeat(40)])('the name may be %s', (name) =>
     expectToWork({ connection: server.url, name }),
   );
+
+  test.each([
+    [/refused the user name or password/, (url) => url.replace(PASSWORD, 'wrong-secret')],
+    [/has no such database/, (url) => `${url}_missing`],
+    [/has no SSL/, (url) => ({ connectionString: url, ssl: true })],
+    [
+      /pool .* has been ended/,
+      async (url) => {
+        const pool = new pg.Pool({ connectionString: url });
+        await pool.end();
+        return pool;
+      },
+    ],
+    [
+      /pool .* is full.*scheduler\.flush/,
+      async (url) => {
+        const pool = poolOf({ connectionString: url, max: 1 });
+        const client = await pool.connect();
+        pool.options.connectionTimeoutMillis = 50;
+        onTestFinished(() => client.release());
+        return pool;
+      },
+    ],
+  ])('a failure to connect is worded for its cause: %s', async (message, connectionTo) => {
+    const { scheduler } = watchedScheduler({ backend: postgres({ connection: await connectionTo(server.url) }) });
+    await expect(scheduler.start()).rejects.toEqual(withCode('ERR_STORAGE', message));
+  });
+
+  test('bullmq() reads the address in a URL object too', () => {
+    expect(() => bullmq({ connection: new URL(server.url) })).toThrow(/no longer runs on PostgreSQL/);
+  });
 
   test('names that differ only in case are different stores', async () => {
     const [lower, upper] = ['case', 'CASE'].map(

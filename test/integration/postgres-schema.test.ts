@@ -52,7 +52,7 @@ onServer('PostgreSQL', (server) => {
     await expect(schedulerWith(false).scheduler.start()).rejects.toEqual(
       withCode('ERR_STORE_FORMAT', /no store named "tickwright".*tickwright migrate/),
     );
-    await expect(schedulerWith(true).scheduler.start()).rejects.toEqual(refused('database'));
+    await expect(schedulerWith(true).scheduler.start()).rejects.toEqual(refused('database.*tickwright migrate'));
 
     const cwd = scratchFolder({ 'jobs.yaml': 'store: { postgres: { url: "${JOBS_URL}", migrate: false } }' });
     const migrate = () =>
@@ -65,7 +65,9 @@ onServer('PostgreSQL', (server) => {
     await expect(schedulerWith(false).scheduler.start()).rejects.toEqual(refused('schema'));
 
     await admin.query('GRANT USAGE ON SCHEMA tickwright TO app');
-    await admin.query('GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA tickwright TO app');
+    await admin.query('GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA tickwright TO app');
+    await expect(schedulerWith(false).scheduler.start()).rejects.toEqual(refused('DELETE on .*tickwright_jobs'));
+    await admin.query('GRANT DELETE ON ALL TABLES IN SCHEMA tickwright TO app');
     for (const migrate of [false, true]) {
       const { scheduler, record, runs, errors } = schedulerWith(migrate);
       await scheduler.add('job', record, often, { limit: { key: 'one' } }).start();
@@ -182,6 +184,45 @@ onServer('PostgreSQL', (server) => {
       expect((await unrelated.list()).jobs).toEqual([]);
     },
   );
+
+  test('format 1 is not imported again when the store is dropped under a worker', async () => {
+    const { store, schedulerOn } = setUpOn(server);
+    await loadFormat1(store);
+    const [{ scheduler, errors }, admin] = [schedulerOn(), await clientOf(server.url)];
+    await scheduler.start();
+    await eventually(() => admin.query(`DROP SCHEMA "${store.name}" CASCADE`));
+    await eventually(() => expect(errors).toContainEqual(withCode('ERR_STORE_LOST')));
+    expect((await scheduler.list()).jobs).toEqual([]);
+  });
+
+  test("a role that may not read BullMQ's tables is told why they are read", async () => {
+    const database = await inNewDatabase(server);
+    await loadFormat1({ connection: database.url, name: 'old' });
+    const admin = await clientOf(database.url);
+    await admin.query("CREATE ROLE newcomer LOGIN PASSWORD 'other-secret'; CREATE SCHEMA AUTHORIZATION newcomer");
+    const connection = database.url.replace(/\/\/.*@/, '//newcomer:other-secret@');
+    const { scheduler } = watchedScheduler({ backend: postgres({ connection, name: 'newcomer' }) });
+    await expect(scheduler.start()).rejects.toEqual(withCode('ERR_STORAGE', /schema bullmq.*to import/));
+  });
+
+  test('a job that a claim fails to write is not run by that claim', async () => {
+    const { store, schedulerOn, reader } = setUpOn(server, LONG_LOCK);
+    const [{ scheduler, record, runs }, admin] = [schedulerOn(), await clientOf(server.url)];
+    await reader.create('job', { handler: 'remind', policy: { at: new Date() } });
+    await admin.query(`SET search_path = "${store.name}"; CREATE SEQUENCE tries;
+      CREATE FUNCTION skip_first() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN RETURN CASE WHEN nextval('"${store.name}".tries') > 1 THEN NEW END; END $$;
+      CREATE TRIGGER skip_first BEFORE UPDATE ON tickwright_jobs FOR EACH ROW EXECUTE FUNCTION skip_first()`);
+    await scheduler.define('remind', record).start();
+    await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(['succeeded']));
+    expect(runs).toHaveLength(1);
+  });
+
+  test('a settings file that gives bullmq a PostgreSQL URL is told which key to change', async () => {
+    const cwd = scratchFolder({ 'jobs.yaml': `store: { bullmq: { url: "${server.url}" } }` });
+    const { stderr } = await execute(process.execPath, [join(ROOT, 'dist/cli.js'), 'migrate', 'jobs.yaml'], { cwd });
+    expect(stderr).toContain('Change the key bullmq to postgres');
+  });
 
   test('an import that is killed half-way leaves nothing, and the next process makes it whole', async () => {
     const { store, fleet, reader, schedulerOn } = setUpOn(server);

@@ -144,6 +144,20 @@ onServer('PostgreSQL', (server) => {
     expect((await scheduler.get('job')).state).toBe('scheduled');
   });
 
+  test('a transaction that is storing many names holds up neither other writes nor the free names among them', async () => {
+    const { scheduler, reader, transaction } = await setUp();
+    const jobOf = (name) => ({ name, handler: 'remind', policy: never, replace: true });
+    const held = Array.from({ length: 150 }, (_, index) => jobOf(`held${index}`));
+    await reader.flush();
+    await scheduler.createMany(held, { transaction });
+    const writing = reader.createMany([...held, jobOf('last')]);
+    await reader.create('unrelated', { handler: 'remind', policy: never });
+    await eventually(async () => expect(await namesIn(scheduler)).toEqual(['last', 'unrelated']));
+    await transaction.query('ROLLBACK');
+    await writing;
+    expect(await namesIn(scheduler, { prefix: 'held149' })).toEqual(['held149']);
+  });
+
   test('a transaction that has locked a job in line under a limit holds up none behind it, and leaves it its turn', async () => {
     const { scheduler, reader, transaction, runs } = await setUp();
     const [{ handler, entered, open }, limit] = [gate(), { key: 'printer' }];
