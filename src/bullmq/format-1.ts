@@ -2,7 +2,7 @@
 // permanent job with each progress, which a worker locked while it ran. `control` carried edits.
 import { StorageError } from '../errors/errors.js';
 import type { Write } from '../scheduler/model/summary.js';
-import { groupInFormat1, migrateFormat1 } from '../scheduler/store/format-1.js';
+import { bullMqIdOf, groupInFormat1, migrateFormat1 } from '../scheduler/store/format-1.js';
 import { type Clock, sleep } from '../time/clock.js';
 import { monotonic } from '../time/server-clock.js';
 import type { Link } from './link.js';
@@ -10,8 +10,6 @@ import type { Link } from './link.js';
 export const MARKER_ID = 'store';
 const PAGE_SIZE = 200;
 const LOOK_EVERY = 100;
-
-const idOf = (name: string): string => `job-${Buffer.from(name).toString('base64url')}`;
 
 export class Format1Store {
   private readonly records;
@@ -74,7 +72,7 @@ export class Format1Store {
     const spec = record?.data.spec;
     if (spec === undefined) return null;
     const group = groupInFormat1(spec);
-    const groupProgress = group === null ? null : await this.progressOf(idOf(group));
+    const groupProgress = group === null ? null : await this.progressOf(bullMqIdOf(group));
     return migrateFormat1({ spec, progress, groupProgress, history: logs }, now, retention);
   }
 

@@ -3,12 +3,11 @@
  *
  * @module tickwright/bullmq
  */
-import { checkName, checkOptions, invalid } from '../errors/checks.js';
-import { InvalidArgumentError } from '../errors/errors.js';
-import { type Backend, backendOf } from '../scheduler/store/store.js';
-import { systemClock } from '../time/clock.js';
-import { type Duration, toInterval } from '../time/duration.js';
-import { DAY, SECOND } from '../time/units.js';
+import { checkOptions } from '../errors/checks.js';
+import { checkStoreName, serverBackend, toTiming } from '../scheduler/store/server-options.js';
+import type { Backend } from '../scheduler/store/store.js';
+import type { Duration } from '../time/duration.js';
+import { SECOND } from '../time/units.js';
 import { Address } from './address.js';
 import { RedisStore } from './redis-store.js';
 
@@ -23,28 +22,16 @@ export interface BullMqOptions {
   stalledInterval?: Duration;
 }
 
-function toTiming(what: string, duration: Duration): number {
-  const timing = toInterval(what, duration);
-  if (timing < 100 || timing > DAY) throw invalid(what, 'from 100 ms to a day', duration);
-  return Math.ceil(timing);
-}
-
 /** A backend on Redis. It needs the packages `bullmq` and `ioredis`. */
 export function bullmq(options: BullMqOptions): Backend {
   checkOptions('bullmq', options, ['connection', 'name', 'lockDuration', 'stalledInterval']);
   const { connection, name = 'tickwright', lockDuration = 30 * SECOND, stalledInterval = 10 * SECOND } = options;
-  if (!/^[\w-]{1,40}$/.test(checkName('name', name))) throw invalid('name', 'up to 40 letters, digits, - and _', name);
+  checkStoreName(name);
   const settings = {
     address: new Address(connection),
     name,
     lockDuration: toTiming('lockDuration', lockDuration),
     stalledInterval: toTiming('stalledInterval', stalledInterval),
   };
-  return backendOf(true, (host) => {
-    if (host.clock !== systemClock)
-      throw new InvalidArgumentError(
-        "Jobs on Redis go by the server's clock, and cannot follow another. Leave clock out.",
-      );
-    return new RedisStore(host, settings);
-  });
+  return serverBackend('bullmq', (host) => new RedisStore(host, settings));
 }

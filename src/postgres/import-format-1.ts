@@ -1,7 +1,7 @@
 // Copies the jobs that bullmq() kept on PostgreSQL, in the queues NAME.records and NAME.jobs of BullMQ's own tables.
 import { StorageError, StoreFormatError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
-import { groupInFormat1, migrateFormat1 } from '../scheduler/store/format-1.js';
+import { bullMqIdOf, groupInFormat1, migrateFormat1 } from '../scheduler/store/format-1.js';
 import type { Context } from './context.js';
 import type { Session } from './session.js';
 import { INSERT_JOBS } from './sql/insert-jobs.js';
@@ -10,8 +10,6 @@ import { callsFor, sendCall } from './sql/write-function.js';
 const PAGE = 200;
 
 type OldRow = [id: string, spec: string | null, history: string[]];
-
-const idOf = (name: string): string => `job-${Buffer.from(name).toString('base64url')}`;
 
 /** It only reads the old rows. The caller's transaction makes it all or nothing. */
 export async function importFormat1(context: Context, session: Session): Promise<void> {
@@ -24,7 +22,7 @@ export async function importFormat1(context: Context, session: Session): Promise
     // A record with no spec is the store's marker, or one whose first write never came.
     const records = rows.flatMap(([id, spec, history]) => {
       const group = spec === null ? null : groupInFormat1(spec);
-      return spec === null ? [] : { id, spec, history, groupId: group === null ? '' : idOf(group) };
+      return spec === null ? [] : { id, spec, history, groupId: group === null ? '' : bullMqIdOf(group) };
     });
     const ids = records.flatMap(({ id, groupId }) => [id, groupId]);
     const found = await readProgress(session, schema.name, ids);

@@ -3,12 +3,11 @@
  *
  * @module tickwright/postgres
  */
-import { checkBoolean, checkName, checkOptions, invalid } from '../errors/checks.js';
-import { InvalidArgumentError } from '../errors/errors.js';
-import { type Backend, backendOf } from '../scheduler/store/store.js';
-import { systemClock } from '../time/clock.js';
-import { type Duration, toInterval } from '../time/duration.js';
-import { DAY, SECOND } from '../time/units.js';
+import { checkBoolean, checkOptions } from '../errors/checks.js';
+import { checkStoreName, serverBackend, toTiming } from '../scheduler/store/server-options.js';
+import type { Backend } from '../scheduler/store/store.js';
+import type { Duration } from '../time/duration.js';
+import { SECOND } from '../time/units.js';
 import { Address } from './address.js';
 import { Schema } from './sql/schema.js';
 import { PostgresStore } from './store.js';
@@ -28,19 +27,12 @@ export interface PostgresOptions {
 export function postgres(options: PostgresOptions): Backend {
   checkOptions('postgres', options, ['connection', 'name', 'lockDuration', 'migrate']);
   const { connection, name = 'tickwright', lockDuration = 30 * SECOND, migrate = true } = options;
-  if (!/^[\w-]{1,40}$/.test(checkName('name', name))) throw invalid('name', 'up to 40 letters, digits, - and _', name);
+  checkStoreName(name);
   const settings = {
     address: new Address(connection),
     schema: new Schema(name),
-    lockDuration: Math.ceil(toInterval('lockDuration', lockDuration)),
+    lockDuration: toTiming('lockDuration', lockDuration),
     mayMigrate: checkBoolean('migrate', migrate),
   };
-  if (settings.lockDuration < 100 || settings.lockDuration > DAY)
-    throw invalid('lockDuration', 'from 100 ms to a day', lockDuration);
-  return backendOf(true, (host) => {
-    if (host.clock === systemClock) return new PostgresStore(host, settings);
-    throw new InvalidArgumentError(
-      "postgres() works only with the system clock, since the server's own says what is due. Leave out the clock option.",
-    );
-  });
+  return serverBackend('postgres', (host) => new PostgresStore(host, settings));
 }

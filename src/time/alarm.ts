@@ -67,12 +67,12 @@ export class Alarm {
     if (unref) (this.handle as { unref?: () => void } | undefined)?.unref?.();
   }
 
-  private static setPostponed(this: void): void {
+  private static readonly setPostponed = (): void => {
     const alarms = postponed ?? [];
     postponed = null;
     for (const alarm of alarms)
       if (alarm.due !== null && alarm.handle === null) alarm.setTimer(alarm.due, systemClock.now());
-  }
+  };
 
   private wake(): typeof STILL_WAITING | undefined {
     const { due, owner } = this;

@@ -70,7 +70,8 @@ onServer('PostgreSQL', (server) => {
     await admin.query('GRANT DELETE ON ALL TABLES IN SCHEMA tickwright TO app');
     for (const migrate of [false, true]) {
       const { scheduler, record, runs, errors } = schedulerWith(migrate);
-      await scheduler.add('job', record, often, { limit: { key: 'one' } }).start();
+      await scheduler.define('work', record).start();
+      await scheduler.create('job', { handler: 'work', policy: often, limit: { key: 'one' } });
       await reaches(runs, 5);
       const transaction = await clientOf(connection);
       await scheduler.remove('job', { transaction });

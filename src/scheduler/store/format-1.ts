@@ -18,6 +18,9 @@ import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
 import { type Definition, holdOn, type Period, type Spec } from '../model/spec.js';
 import { toWrite, type Write } from '../model/summary.js';
 
+/** The id of the BullMQ job that held a job, on Redis or PostgreSQL. */
+export const bullMqIdOf = (name: string): string => `job-${Buffer.from(name).toString('base64url')}`;
+
 /** The worker that a run in flight is left with. No store knows it to be alive, so the run is found interrupted. */
 export const FORMAT_1_WORKER = 'format-1';
 
