@@ -12,6 +12,7 @@ const SUITES = [
   'idle',
   'import',
   'policies',
+  'rrule',
   'scheduler',
   'sqlite',
   'postgres',

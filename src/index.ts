@@ -33,15 +33,26 @@ export { defineSchedule, type DefineScheduleOptions } from './policies/schedules
 export { describe } from './policies/describe.js';
 export { every, type EveryOptions } from './policies/schedules/every.js';
 export { except } from './policies/combinators/except.js';
-export { policyFromJSON } from './policies/json/from-json.js';
+export { type FromJsonOptions, policyFromJSON } from './policies/json/from-json.js';
 export { intersection } from './policies/combinators/intersection.js';
 export { jitter } from './policies/combinators/jitter.js';
 export { LazyTicker } from './policies/lazy-ticker.js';
 export type { DaysData, DurationData, PolicyData } from './policies/json/plain-data.js';
 export { spread } from './policies/combinators/spread.js';
 export { union } from './policies/combinators/union.js';
-export { daily, hourly, monthly, type Weekday, weekly, type ZoneOptions } from './policies/schedules/wall-times.js';
+export {
+  daily,
+  hourly,
+  type LocalTimeOptions,
+  monthly,
+  type Weekday,
+  weekly,
+  type ZoneOptions,
+} from './policies/schedules/wall-times.js';
 export { nextTimes } from './policies/next-times.js';
+export { type ParseOptions, parsePolicy } from './policies/parse-policy.js';
+export { isSlot, previousTimes } from './policies/past-times.js';
+export { rrule, type RRuleOptions } from './policies/schedules/rrule.js';
 export { TimerTriggerPolicy } from './policies/timers/timer-trigger-policy.js';
 
 export type { TaskEvents } from './task/events.js';

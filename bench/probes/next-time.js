@@ -1,31 +1,9 @@
+import { callsPerSecond, dates, times } from './scattered-times.js';
 import { input, loadLibrary, report } from './support.js';
 
 const library = await loadLibrary(input.library);
-const THREE_YEARS = 3 * 365 * 86_400_000;
-// Multiples of the golden ratio scatter evenly, with no two neighbours close.
-const times = Array.from(
-  { length: 16_384 },
-  (_, index) => Date.UTC(2026, 0) + Math.floor(((index * 0.618033988749895) % 1) * THREE_YEARS),
-);
-const dates = times.map((time) => new Date(time));
-
-function perSecond(find, milliseconds) {
-  const began = performance.now();
-  let calls = 0;
-  while (performance.now() - began < milliseconds) {
-    for (const end = calls + (calls < 4096 ? 4 : 256); calls < end; calls++) {
-      if (!find(dates[calls % 16_384], times[calls % 16_384])) throw new Error('No next time');
-    }
-  }
-  return (calls / (performance.now() - began)) * 1000;
-}
-
 const began = performance.now();
 library.finder(input.expressions[0])(dates[0], times[0]);
 const result = { cold: performance.now() - began };
-for (const expression of input.expressions) {
-  const find = library.finder(expression);
-  perSecond(find, 200);
-  result[expression] = perSecond(find, 300);
-}
+for (const expression of input.expressions) result[expression] = callsPerSecond(library.finder(expression));
 report(result);

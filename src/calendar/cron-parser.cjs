@@ -2,4 +2,5 @@
 // It is loaded on first use, in the same way as date-fns.
 let parser;
 
-exports.parse = (expression) => (parser ??= require('cron-parser').CronExpressionParser).parse(expression);
+exports.parse = (expression, options) =>
+  (parser ??= require('cron-parser').CronExpressionParser).parse(expression, options);

@@ -1,3 +1,3 @@
-import type { CronExpression } from 'cron-parser';
+import type { CronExpression, CronExpressionOptions } from 'cron-parser';
 
-export function parse(expression: string): CronExpression;
+export function parse(expression: string, options?: CronExpressionOptions): CronExpression;

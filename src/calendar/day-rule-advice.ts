@@ -13,7 +13,7 @@ function weekOfMonth({ monthDays: { terms } }: DatePattern): number | null {
 }
 
 /** `1-7` with `MON` is how systems that have no `#` say "the first Monday". */
-function nthWeekdayAdvice(dates: DatePattern): string {
+export function nthWeekdayAdvice(dates: DatePattern): string {
   const week = weekOfMonth(dates);
   const [term, other] = dates.weekdays.terms;
   if (week === null || term?.type !== 'weekday' || other !== undefined) return '';
@@ -26,7 +26,7 @@ function nthWeekdayAdvice(dates: DatePattern): string {
 export function dayRuleAdvice({ monthDay, weekday }: FieldTexts, pattern: Pattern): string {
   return (
     `it restricts both the day of month (${show(monthDay)}) and the day of week (${show(weekday)}), and systems ` +
-    "disagree on what that means. Give cron the option dayRule: 'and' if a day must match both, as in Spring, Azure " +
-    `and Vixie cron, or dayRule: 'or' if one is enough.${nthWeekdayAdvice(pattern.dates)}`
+    "disagree on what that means. Give cron the option dayRule: 'and' if a day must match both, as in Spring, Azure, " +
+    `Jenkins and Vixie cron, or dayRule: 'or' if one is enough.${nthWeekdayAdvice(pattern.dates)}`
   );
 }

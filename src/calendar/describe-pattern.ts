@@ -26,8 +26,19 @@ function describeSixty(values: readonly number[], unit: string): string {
   return `at ${unit}${values.length > 1 ? 's' : ''} ${listOf(rangesOf(values))}`;
 }
 
-function describeTimes(pattern: Pattern): string {
-  const [seconds, minutes, hours] = [pattern.seconds.values(), pattern.minutes.values(), pattern.hours.values()];
+export function describeHourRuns(hours: readonly number[]): string {
+  return listOf(runsOf(hours).map(([first, last]) => `from ${clockText(first, 0)} to ${clockText(last, 59)}`));
+}
+
+export function describeMonths(months: readonly number[]): string {
+  return `in ${listOf(rangesOf(months, (month) => MONTH_NAMES[month - 1] ?? ''))}`;
+}
+
+export function describeTimes(
+  seconds: readonly number[],
+  minutes: readonly number[],
+  hours: readonly number[],
+): string {
   if (seconds.length * minutes.length * hours.length <= MAX_CLOCK_TIMES) {
     return `at ${listOf(hours.flatMap((hour) => minutes.flatMap((minute) => seconds.map((second) => clockText(hour, minute, second)))))}`;
   }
@@ -36,10 +47,10 @@ function describeTimes(pattern: Pattern): string {
   let text = byMinute;
   if (bySecond !== '')
     text =
-      bySecond.startsWith('every') && pattern.minutes.isFull
+      bySecond.startsWith('every') && minutes.length === 60
         ? bySecond
         : `${bySecond} of ${byMinute.replace(/^at /, '').replace(/^every (\d+) minutes/, (_, step) => `every ${ordinal(Number(step))} minute`)}`;
-  if (pattern.hours.isFull) return byMinute.startsWith('at') ? `${text} of every hour` : text;
+  if (hours.length === 24) return byMinute.startsWith('at') ? `${text} of every hour` : text;
   const step = stepOf(hours);
   const [minute = 0, second = 0] = [minutes[0], seconds[0]];
   if (step !== null && minutes.length * seconds.length === 1) {
@@ -49,10 +60,10 @@ function describeTimes(pattern: Pattern): string {
   if (step !== null && step > 1 && hours.length > 2) {
     return `${text}, in every ${ordinal(step)} hour from ${clockText(hours[0] ?? 0, 0)} to ${clockText(hours.at(-1) ?? 0, 59)}`;
   }
-  return `${text}, ${listOf(runsOf(hours).map(([first, last]) => `from ${clockText(first, 0)} to ${clockText(last, 59)}`))}`;
+  return `${text}, ${describeHourRuns(hours)}`;
 }
 
-const weekdayName = (weekday: number): string => WEEKDAY_NAMES[weekday % 7] ?? '';
+export const weekdayName = (weekday: number): string => WEEKDAY_NAMES[weekday % 7] ?? '';
 
 function describeTerm(term: DayTerm): string {
   if (term.type === 'weekday') return weekdayName(term.weekday);
@@ -93,7 +104,7 @@ function describeYears({ from, to, step }: Range): string {
 /** In English, starting in lower case. */
 export function describePattern(pattern: Pattern): string {
   const { monthDays, weekdays, months, years, eitherDay } = pattern.dates;
-  const times = describeTimes(pattern);
+  const times = describeTimes(pattern.seconds.values(), pattern.minutes.values(), pattern.hours.values());
   const parts = [times];
   if (monthDays.isRestricted && weekdays.isRestricted) {
     const second = eitherDay ? `and also on ${describeDays(weekdays)}` : `if that is ${describeDays(weekdays, 'or')}`;
@@ -104,7 +115,7 @@ export function describePattern(pattern: Pattern): string {
     parts.push('every day');
   }
   const limits = [
-    ...(months.isFull ? [] : [`in ${listOf(rangesOf(months.values(), (month) => MONTH_NAMES[month - 1] ?? ''))}`]),
+    ...(months.isFull ? [] : [describeMonths(months.values())]),
     ...(years.isFull ? [] : [`in ${listOf(years.ranges.map(describeYears))}`]),
   ].join(' ');
   // After "and also", they would seem to limit the weekdays alone.

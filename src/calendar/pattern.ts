@@ -11,8 +11,14 @@ import { YearSet } from './year-set.js';
 /** With both day fields restricted: whether one of them must match, or both. */
 export type DayRule = 'or' | 'and';
 
-/** How weekdays are numbered: Sunday is 0 or 7 in `unix`, and 1 in `quartz`. */
-export type Dialect = 'unix' | 'quartz';
+/**
+ * Whose cron text it is. Sunday is 0 or 7 in `unix` and `spring`, and 1 in `quartz` and `aws`. In `spring` both day
+ * fields must match. In `aws` the minute is first and the year last.
+ */
+export type Dialect = 'unix' | 'quartz' | 'spring' | 'aws';
+
+/** How weekdays are numbered. */
+export type Numbering = 'unix' | 'quartz';
 
 export interface FieldTexts {
   readonly second: string;
@@ -75,9 +81,9 @@ function matchesInSomeYear(dates: DatePattern): boolean {
   return false;
 }
 
-function buildDates(texts: FieldTexts, dayRule: DayRule, dialect: Dialect): DatePattern {
+function buildDates(texts: FieldTexts, dayRule: DayRule, numbering: Numbering): DatePattern {
   const byDate = monthDays.get(texts.monthDay);
-  const byWeekday = weekdays[dialect].get(texts.weekday);
+  const byWeekday = weekdays[numbering].get(texts.weekday);
   const dates: DatePattern = {
     monthDays: byDate,
     months: months.get(texts.month),
@@ -93,8 +99,8 @@ function buildDates(texts: FieldTexts, dayRule: DayRule, dialect: Dialect): Date
   );
 }
 
-function dateCache(dayRule: DayRule, dialect: Dialect): BoundedCache<DatePattern, FieldTexts> {
-  return new BoundedCache(CACHED_FIELDS, (_key, texts) => buildDates(texts, dayRule, dialect));
+function dateCache(dayRule: DayRule, numbering: Numbering): BoundedCache<DatePattern, FieldTexts> {
+  return new BoundedCache(CACHED_FIELDS, (_key, texts) => buildDates(texts, dayRule, numbering));
 }
 
 const datePatterns = {
@@ -102,13 +108,13 @@ const datePatterns = {
   quartz: { or: dateCache('or', 'quartz'), and: dateCache('and', 'quartz') },
 };
 
-export function buildPattern(texts: FieldTexts, dayRule: DayRule, dialect: Dialect): Pattern {
+export function buildPattern(texts: FieldTexts, dayRule: DayRule, numbering: Numbering): Pattern {
   const key = `${texts.monthDay};${texts.month};${texts.weekday};${texts.year}`;
   return {
     seconds: seconds.get(texts.second),
     minutes: minutes.get(texts.minute),
     hours: hours.get(texts.hour),
-    dates: datePatterns[dialect][dayRule].get(key, texts),
+    dates: datePatterns[numbering][dayRule].get(key, texts),
   };
 }
 

@@ -1,14 +1,19 @@
 // Turns wall-clock matches into instants, by the rules for skipped and repeated local times.
 import { SECOND } from '../time/units.js';
 import { SHIFT_BOUND, type Span, type Zone } from '../time/zone.js';
-import type { Pattern } from './pattern.js';
-import { FIRST_WALL_SECOND, nextWallSecond } from './wall-search.js';
+import { FIRST_WALL_SECOND } from './wall-search.js';
 
 const FIRST_SECOND = FIRST_WALL_SECOND - SHIFT_BOUND;
 const LAST_SECOND = Date.UTC(10_000, 0, 3) / SECOND;
 
+/** What the rules for clock changes need to know of a pattern. */
+export interface TimesOfDay {
+  readonly hours: { readonly isFull: boolean };
+  readonly minutes: { readonly isSweep: boolean };
+}
+
 /** The earliest wall second whose match counts at `second` or later in this span. */
-function earliestWallSecond(pattern: Pattern, span: Span, second: number): number {
+function earliestWallSecond(pattern: TimesOfDay, span: Span, second: number): number {
   const wall = second + span.offset;
   if (span.shift === 0 || pattern.hours.isFull) return wall;
   // The first instant after a gap answers for every wall time in it.
@@ -16,8 +21,17 @@ function earliestWallSecond(pattern: Pattern, span: Span, second: number): numbe
   return pattern.minutes.isSweep ? wall : Math.max(wall, span.changedAt + span.offset - span.shift);
 }
 
-/** The first matching instant strictly after `time`, in epoch milliseconds, or null. */
-export function nextMatch(pattern: Pattern, zone: Zone, time: number): number | null {
+/**
+ * The first matching instant strictly after `time`, in epoch milliseconds, or null.
+ *
+ * @param nextWallSecond - Gives the pattern's first wall second that is `from` or later, or `Infinity`.
+ */
+export function nextMatch<Pattern extends TimesOfDay>(
+  pattern: Pattern,
+  nextWallSecond: (pattern: Pattern, from: number) => number,
+  zone: Zone,
+  time: number,
+): number | null {
   let second = Math.max(Math.floor(time / SECOND) + 1, FIRST_SECOND);
   let searchedFrom = Infinity;
   let wall = Infinity;

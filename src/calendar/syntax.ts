@@ -1,8 +1,11 @@
 import { InvalidExpressionError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
-import { needsDayRule, ZONE_PREFIX } from './cron-text.js';
+import { AWS_CRON, HASHED_TERM, needsDayRule, ZONE_PREFIX } from './cron-text.js';
 import { dayRuleAdvice } from './day-rule-advice.js';
+import { QUARTZ_WEEKDAYS, WEEKDAYS } from './field-kinds.js';
+import { foreignTextAdvice } from './foreign-text.js';
+import { expandHashes } from './hashed-terms.js';
 import { buildPattern, type DayRule, type Dialect, type FieldTexts, type Pattern } from './pattern.js';
 
 const MAX_LENGTH = 4096;
@@ -17,16 +20,28 @@ const MACROS = new Map([
   ['@hourly', '0 * * * *'],
 ]);
 
+export interface CronReading {
+  readonly dayRule?: DayRule;
+  readonly dialect?: Dialect;
+  readonly key?: string;
+}
+
 export interface ParsedCron {
   readonly pattern: Pattern;
   /** The zone in a `CRON_TZ=` or `TZ=` prefix. */
   readonly zoneName: string | undefined;
+  readonly isAws: boolean;
+  readonly usesKey: boolean;
 }
 
-function checkText(expression: unknown): string {
-  if (typeof expression !== 'string') {
-    throw new InvalidExpressionError(`An expression must be a string; got ${show(expression)}.`);
-  }
+export function checkString(text: unknown): string {
+  if (typeof text === 'string') return text;
+  const advice = text === undefined ? ' If it comes from an environment variable or a setting, that is not set.' : '';
+  throw new InvalidExpressionError(`An expression must be a string; got ${show(text)}.${advice}`);
+}
+
+function checkText(given: unknown): string {
+  const expression = checkString(given);
   if (expression.length > MAX_LENGTH) {
     throw new InvalidExpressionError(`The expression has ${expression.length} characters; the limit is 4,096.`);
   }
@@ -57,12 +72,33 @@ function splitCalendar(text: string): FieldTexts {
   return { second: '0', minute, hour, monthDay, month, weekday, year };
 }
 
-function splitCron(text: string, dialect: Dialect | undefined): FieldTexts {
-  if (text.includes(';')) {
-    throw new InvalidExpressionError('it has a ";". For m;h;dom;mon;year;dow use new CalendarTriggerPolicy().');
+function splitAws(text: string): FieldTexts {
+  const fields = text.split(/\s+/);
+  if (fields.length !== 6) {
+    throw new InvalidExpressionError(
+      `AWS's cron needs 6 fields (minute hour day-of-month month day-of-week year) and this has ${text === '' ? 0 : fields.length}.`,
+    );
   }
+  const [minute = '', hour = '', monthDay = '', month = '', weekday = '', year = ''] = fields;
+  return { second: '0', minute, hour, monthDay, month, weekday, year };
+}
+
+/** Spring's week runs from Monday to Sunday, which shows in a step that has no range. */
+function withSpringWeek(field: string): string {
+  return field.replace(/(?<=^|,)(\*|\w+)\//g, (whole, from: string) =>
+    /^H$/i.test(from) ? whole : `${from.replace('*', '1').replace(/^SUN(DAY)?$/i, '7')}-7/`,
+  );
+}
+
+function splitCron(text: string, dialect: Dialect | undefined): FieldTexts {
+  if (dialect === 'aws') return splitAws(text);
   const fields = text.split(/\s+/);
   const count = text === '' ? 0 : fields.length;
+  if (dialect === 'spring' && count !== 6) {
+    throw new InvalidExpressionError(
+      `Spring's cron needs 6 fields (second minute hour day-of-month month day-of-week) and this has ${count}.`,
+    );
+  }
   if (count < 5 || count > 7) {
     throw new InvalidExpressionError(
       `it needs 5 fields (minute hour day-of-month month day-of-week), 6 (seconds first) or 7 (year last) and has ${count}.`,
@@ -73,10 +109,18 @@ function splitCron(text: string, dialect: Dialect | undefined): FieldTexts {
   if (dialect === undefined && (count === 7 || monthDay === '?') && NUMERIC_WEEKDAY.test(weekday)) {
     throw new InvalidExpressionError(
       `${show(weekday)} in the day of week field is ambiguous: 1 is Sunday in Quartz and Monday in Spring and Unix. ` +
-        "Write day names such as MON, or pass dialect: 'quartz' or 'unix'.",
+        "Write day names such as MON, or pass dialect: 'quartz', 'spring' or 'unix'.",
     );
   }
-  return { second, minute, hour, monthDay, month, weekday, year };
+  return {
+    second,
+    minute,
+    hour,
+    monthDay,
+    month,
+    weekday: dialect === 'spring' ? withSpringWeek(weekday) : weekday,
+    year,
+  };
 }
 
 function expandMacro(text: string): string {
@@ -95,21 +139,48 @@ export function parseCalendar(expression: string, dayRule: DayRule): Pattern {
   }
 }
 
-/** Reads cron's 5, 6 or 7 fields or a macro, after an optional zone prefix. */
-export function parseCron(expression: string, dayRule: DayRule | undefined, dialect: Dialect | undefined): ParsedCron {
-  const text = checkText(expression);
+function readCron(text: string, reading: CronReading): ParsedCron {
   const prefix = ZONE_PREFIX.exec(text);
   const body = prefix ? text.slice(prefix[0].length) : text;
+  const aws = AWS_CRON.exec(body)?.[1]?.trim();
+  if (aws !== undefined && (reading.dialect ?? 'aws') !== 'aws')
+    throw new InvalidExpressionError(`text inside cron(…) is AWS's, but dialect is ${show(reading.dialect)}.`);
+  const isMacro = body.startsWith('@');
+  const dialect = isMacro ? 'unix' : aws === undefined ? reading.dialect : 'aws';
+  const dayRule = reading.dayRule ?? (dialect === 'spring' ? 'and' : undefined);
+  const numbering = dialect === 'quartz' || dialect === 'aws' ? 'quartz' : 'unix';
+
+  const written = splitCron(aws ?? (isMacro ? expandMacro(body) : body), dialect);
+  const usesKey = HASHED_TERM.test(aws ?? body);
+  const fields = usesKey
+    ? expandHashes(written, numbering === 'unix' ? WEEKDAYS : QUARTZ_WEEKDAYS, reading.key)
+    : written;
+  const pattern = buildPattern(fields, dayRule ?? 'or', numbering);
+  if (dayRule === undefined && pattern.dates.eitherDay && needsDayRule(text, dialect))
+    throw new InvalidExpressionError(dayRuleAdvice(written, pattern));
+  return { pattern, zoneName: prefix?.[1], isAws: aws !== undefined || reading.dialect === 'aws', usesKey };
+}
+
+function tryCron(text: string): Pattern | null {
   try {
-    const isMacro = body.startsWith('@');
-    const fields = isMacro ? splitCron(expandMacro(body), 'unix') : splitCron(body, dialect);
-    const pattern = buildPattern(fields, dayRule ?? 'or', isMacro ? 'unix' : (dialect ?? 'unix'));
-    if (dayRule === undefined && pattern.dates.eitherDay && needsDayRule(text))
-      throw new InvalidExpressionError(dayRuleAdvice(fields, pattern));
-    return { pattern, zoneName: prefix?.[1] };
+    return readCron(text, { dayRule: 'and', key: 'any' }).pattern;
+  } catch {
+    return null;
+  }
+}
+
+/** Reads cron's 5, 6 or 7 fields, AWS's `cron(…)` or a macro, after an optional zone prefix. */
+export function parseCron(expression: string, reading: CronReading): ParsedCron {
+  const text = checkText(expression);
+  try {
+    return readCron(text, reading);
   } catch (error) {
+    const body = text.replace(ZONE_PREFIX, '');
+    const isAws = reading.dialect === 'aws' || AWS_CRON.test(body);
+    const advice = isAws ? null : foreignTextAdvice(body, tryCron);
+    if (advice !== null) throw inExpression(text, new InvalidExpressionError(advice), '');
     // A stray space shifts every field, so the error is apt to name an unexpected one.
-    const count = body.split(/\s+/).length;
+    const count = isAws ? 0 : body.split(/\s+/).length;
     throw inExpression(text, error, count === 6 || count === 7 ? ` (read as ${count} fields, seconds first)` : '');
   }
 }

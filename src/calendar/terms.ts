@@ -28,8 +28,9 @@ export function readValue(kind: FieldKind, term: string, word: string): number {
   return kind.min + index;
 }
 
-export function readRange(kind: FieldKind, term: string): Range {
-  const match = RANGE.exec(term);
+/** @param text - The range, if it is only a part of the term that an error should name. */
+export function readRange(kind: FieldKind, term: string, text = term): Range {
+  const match = RANGE.exec(text);
   if (!match) throw badTerm(kind, term, term === '' ? 'is an empty item' : 'is not valid');
   const [, fromWord, toWord, stepWord] = match;
 

@@ -44,11 +44,12 @@ onFile('check', 'validate the file, and show each job in English with its next t
 program
   .command('next')
   .description('show the next times of an expression')
-  .argument('<expression>', 'cron, or m;h;dom;mon;year;dow, in quotes')
-  .option('--zone <name>', "an IANA time zone (default: the host's)")
+  .argument('<expression>', 'cron, m;h;dom;mon;year;dow, an RRULE, rate(…) or a date and time, in quotes')
+  .option('--zone <name>', "an IANA time zone, or an offset (default: the host's)")
   .option('--count <n>', 'how many times to show', positive, 5)
   .option('--from <time>', `${TIME} (default: now)`)
-  .addOption(new Option('--dialect <name>', 'how weekdays are numbered').choices(DIALECTS))
+  .addOption(new Option('--dialect <name>', 'whose cron text it is').choices(DIALECTS))
+  .option('--key <text>', 'what H is hashed from, such as the name of the job')
   .addOption(new Option('--day-rule <rule>', 'whether one day field must match, or both').choices(DAY_RULES))
   .addOption(json())
   .action(next);

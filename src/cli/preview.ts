@@ -1,16 +1,17 @@
 // The commands that look ahead without running anything: `next`, `check` and `simulate`.
 import type { DayRule, Dialect } from '../calendar/pattern.js';
+import { kindOfText } from '../calendar/text-kind.js';
 import { type Config, type GroupConfig, type JobConfig, readConfig } from '../config/config.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { messageOf } from '../errors/show.js';
-import { CalendarTriggerPolicy } from '../policies/schedules/calendar-trigger-policy.js';
-import { cron } from '../policies/schedules/cron.js';
-import type { PatternSchedule } from '../policies/schedules/pattern-schedule.js';
+import type { Schedule } from '../policies/built-in.js';
+import { innerZone } from '../policies/combinators/members.js';
 import { describe } from '../policies/describe.js';
 import { nextTimes } from '../policies/next-times.js';
+import { parsePolicy } from '../policies/parse-policy.js';
 import { simulate } from '../testing/simulate.js';
 import { systemClock } from '../time/clock.js';
-import { toPeriod } from '../time/instant.js';
+import { toPeriod } from '../time/local-time.js';
 import { readTypedTime } from '../time/typed-time.js';
 import { toZone } from '../time/zone-names.js';
 import { type JsonOption, localTime, printJson, printLine, printTable } from './output.js';
@@ -21,30 +22,41 @@ interface NextOptions extends JsonOption {
   from?: string;
   dialect?: Dialect;
   dayRule?: DayRule;
+  key?: string;
 }
 
-function readExpression(expression: string, { zone: timeZone, dialect, dayRule }: NextOptions): PatternSchedule {
+/** An error's advice names an option as code writes it, and here it is a flag. */
+function withFlags(message: string): string {
+  return message
+    .replace(/dayRule: '(\w+)'/g, "'--day-rule $1'")
+    .replace(/dialect: '(\w+)'/g, "'--dialect $1'")
+    .replace(/the option (key|from)/g, '--$1')
+    .replace('a timeZone is named', '--zone is given');
+}
+
+function readExpression(text: string, { zone: timeZone, dialect, dayRule, key, from }: NextOptions): Schedule {
   try {
-    return expression.includes(';')
-      ? new CalendarTriggerPolicy(expression, { timeZone, dayRule })
-      : cron(expression, { timeZone, dayRule, dialect });
+    // A rule with no DTSTART starts where the preview does. The grid of an interval must stay where it is.
+    const isStart = from !== undefined && kindOfText(text).kind === 'rrule';
+    const start = isStart ? readTypedTime('--from', from, toZone(timeZone), systemClock.now()) : undefined;
+    return parsePolicy(text, { timeZone, dayRule, dialect, key, from: start });
   } catch (error) {
-    // The advice names the option as code writes it, and here it is a flag.
-    throw new InvalidArgumentError(messageOf(error).replace(/dayRule: '(\w+)'/g, "'--day-rule $1'"), { cause: error });
+    throw new InvalidArgumentError(withFlags(messageOf(error)), { cause: error });
   }
 }
 
 export function next(expression: string, options: NextOptions): void {
   const { count, from, json } = options;
   const policy = readExpression(expression, options);
+  const zone = innerZone('next', policy, options.zone);
   const now = systemClock.now();
-  const times = nextTimes(policy, count, from === undefined ? now : readTypedTime('--from', from, policy.zone, now));
+  const times = nextTimes(policy, count, from === undefined ? now : readTypedTime('--from', from, zone, now));
   if (json) {
     printJson({ description: describe(policy), times });
     return;
   }
   printLine(describe(policy));
-  for (const time of times) printLine(localTime(time, policy.zone));
+  for (const time of times) printLine(localTime(time, zone));
   if (times.length < count) printLine('It has no later time.');
 }
 

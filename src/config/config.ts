@@ -186,7 +186,9 @@ class Reader {
     const isReported = isMisspelt || keys.some((key) => this.problems.hasAt([...path, key]));
     const policy = isReported
       ? undefined
-      : this.problems.attempt(path, () => readPolicyData(data, this.timeZone, true));
+      : this.problems.attempt(path, () =>
+          readPolicyData(data, { timeZone: this.timeZone, key: String(path.at(-1)) }, true),
+        );
     const overlapPath = [...path, 'overlap'];
     if (policy !== undefined && fields.overlap !== undefined && !this.problems.hasAt(overlapPath))
       this.problems.attempt(overlapPath, () => {

@@ -5,6 +5,7 @@ import { checkName, checkOptions } from '../errors/checks.js';
 import { NoHandlerError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
+import type { ISchedule } from '../policies/interfaces.js';
 import type { JobState } from '../scheduler/model/summary.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import { notFound } from '../scheduler/registry.js';
@@ -97,17 +98,17 @@ export function createApi(scheduler: Scheduler, readOnly: boolean): Hono {
 
   api.post('*', sameOriginJson);
   api.post('/preview', async (context) => {
-    const { description, times, policy } = await previewer.preview(
-      (await readBody(context.req.raw)).policy,
-      scheduler.now(),
-    );
-    return context.json({ description, times, timeZone: policy.toJSON().timeZone });
+    const body = await readBody(context.req.raw);
+    // A new job may have no name yet.
+    const name = typeof body.name === 'string' && body.name !== '' ? body.name : 'unnamed';
+    const { description, times, policy } = await previewer.preview(body.policy, name, scheduler.now());
+    return context.json({ description, times, data: policy, timeZone: (policy as Partial<ISchedule>).timeZone });
   });
   for (const call of ['pause', 'resume', 'runNow', 'remove'] as const)
     write(`/${call}`, [], (name) => scheduler[call](name));
   // What could not be previewed in time is not given to the scheduler either.
   write('/reschedule', ['policy', 'was'], async (name, body) => {
-    const { policy } = await previewer.preview(body.policy, scheduler.now());
+    const { policy } = await previewer.preview(body.policy, name, scheduler.now());
     if ('was' in body && !hasPolicy(await scheduler.get(name), body.was)) {
       throw new HTTPException(409, {
         message: 'The schedule has been changed since this editor was opened. Cancel, and look again.',
@@ -121,7 +122,7 @@ export function createApi(scheduler: Scheduler, readOnly: boolean): Hono {
     await scheduler.create(name, {
       handler: known,
       data,
-      policy: (await previewer.preview(policy, scheduler.now())).policy,
+      policy: (await previewer.preview(policy, name, scheduler.now())).policy,
     });
   });
   return api;

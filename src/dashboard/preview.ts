@@ -1,9 +1,11 @@
 import { HTTPException } from 'hono/http-exception';
+import { isRecord } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import type { BuiltInPolicy } from '../policies/built-in.js';
 import { describe } from '../policies/describe.js';
 import { readPolicyData } from '../policies/json/from-json.js';
 import { nextTimes } from '../policies/next-times.js';
+import { parsePolicy } from '../policies/parse-policy.js';
 import { withTimeLimit } from '../policies/time-limit.js';
 import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
@@ -18,11 +20,12 @@ export class Previewer {
   private last: Promise<unknown> = Promise.resolve();
   private waiting = 0;
 
-  async preview(data: unknown, now: Date): Promise<Preview & { policy: BuiltInPolicy }> {
+  /** @param name - The job's, from which `H` is hashed. */
+  async preview(data: unknown, name: string, now: Date): Promise<Preview & { policy: BuiltInPolicy }> {
     if (this.waiting >= MAX_WAITING)
       throw new HTTPException(429, { message: 'Too many schedules are being worked out. Try again.' });
     this.waiting++;
-    const result = this.last.then(() => sleep(1)).then(() => withTimeLimit(TIME_LIMIT, () => workOut(data, now)));
+    const result = this.last.then(() => sleep(1)).then(() => withTimeLimit(TIME_LIMIT, () => workOut(data, name, now)));
     this.last = result.catch(() => undefined).then(() => this.waiting--);
     return result;
   }
@@ -36,10 +39,17 @@ function isWithin(data: unknown, length: number): boolean {
   }
 }
 
-function workOut(data: unknown, now: Date): Preview & { policy: BuiltInPolicy } {
+/** The editor sends plain data, or `{ text }` with the options of `parsePolicy`. */
+function readTyped(data: unknown, key: string): BuiltInPolicy {
+  if (!isRecord(data) || !('text' in data)) return readPolicyData(data, { key }, true);
+  const { text, ...options } = data;
+  return parsePolicy(text as string, { key, ...options });
+}
+
+function workOut(data: unknown, name: string, now: Date): Preview & { policy: BuiltInPolicy } {
   if (!isWithin(data, MAX_LENGTH))
     throw new InvalidArgumentError('A schedule typed here may have at most 64,000 characters.');
-  const policy = readPolicyData(data, undefined, true);
+  const policy = readTyped(data, name);
   const times = nextTimes(policy, 5, now).map((time) => time.toISOString());
   if (times.length === 0) throw noTimeAtAll(now.getTime());
   return { policy, description: describe(policy), times };

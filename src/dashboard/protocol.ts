@@ -26,6 +26,8 @@ export interface JobDetail {
 export interface Preview {
   description: string;
   times: string[];
+  /** The policy's plain-data form. */
+  data: unknown;
   timeZone?: string;
 }
 

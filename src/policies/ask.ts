@@ -25,7 +25,7 @@ export function checkPolicy(what: string, policy: unknown): void {
     throw new InvalidArgumentError(`${what} has only nextAfter. Pass that function to defineSchedule().`);
   if (typeof policy === 'string') {
     throw new InvalidArgumentError(
-      `${what} must be a policy, not the text ${show(policy)}. Wrap it in cron() or every().`,
+      `${what} must be a policy, not the text ${show(policy)}. Wrap it in cron(), every() or parsePolicy().`,
     );
   }
   throw invalid(what, 'an object with a calcNextTime method, such as cron(…) or new TimerTriggerPolicy(…)', policy);

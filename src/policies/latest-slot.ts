@@ -1,14 +1,20 @@
-import { DAY, SECOND } from '../time/units.js';
-import { askSchedule } from './ask.js';
+// A schedule can only be asked forward, so a slot in the past is found by asking from ever earlier instants.
+import { FIRST_INSTANT } from '../time/instant.js';
+import { SECOND } from '../time/units.js';
+import { askMember } from './combinators/search-budget.js';
 import type { ISchedule } from './interfaces.js';
 
-const LONGEST_LOOK_BACK = 100 * 366 * DAY;
+/** The first slot after `time` and at most `limit`, or null. */
+function slotWithin(schedule: ISchedule, time: number, limit: number): number | null {
+  const slot = askMember(schedule, time, limit);
+  return slot !== null && slot <= limit ? slot : null;
+}
 
-/** The latest slot at or before `time`, or null if there is none in the century before it. */
+/** The latest slot at or before `time`, or null if there is none since the year 1. */
 export function previousSlot(schedule: ISchedule, time: number): number | null {
-  for (let back = SECOND; back < LONGEST_LOOK_BACK; back *= 2) {
-    const slot = askSchedule(schedule, time - back);
-    if (slot !== null && slot <= time) return latestSlot(schedule, slot, time);
+  for (let limit = Math.floor(time), length = SECOND; limit >= FIRST_INSTANT; limit -= length, length *= 2) {
+    const slot = slotWithin(schedule, Math.max(limit - length, FIRST_INSTANT - 1), limit);
+    if (slot !== null) return latestSlot(schedule, slot, limit);
   }
   return null;
 }
@@ -17,11 +23,11 @@ export function previousSlot(schedule: ISchedule, time: number): number | null {
 export function latestSlot(schedule: ISchedule, known: number, limit: number): number {
   let latest = known;
   let noneAfter = limit;
-  while (noneAfter > latest) {
-    const middle = latest + Math.floor((noneAfter - latest) / 2);
-    const slot = askSchedule(schedule, middle);
-    if (slot !== null && slot <= limit) latest = slot;
-    else noneAfter = middle;
+  for (let next; (next = slotWithin(schedule, latest, noneAfter)) !== null;) {
+    const middle = next + Math.floor((noneAfter - next) / 2);
+    const later = slotWithin(schedule, middle, noneAfter);
+    latest = later ?? next;
+    if (later === null) noneAfter = middle;
   }
   return latest;
 }

@@ -1,10 +1,12 @@
 import { checkInteger } from '../errors/checks.js';
 import { systemClock } from '../time/clock.js';
-import { type Instant, toDate, toTime } from '../time/instant.js';
+import { type Instant, toDate } from '../time/instant.js';
+import { toTimeIn } from '../time/local-time.js';
 import { type Answer, askSchedule, askSyncPolicy, checkPolicy, isSchedule } from './ask.js';
 import type { Policy } from './interfaces.js';
+import { namedZoneOf } from './named-zone.js';
 
-const MAX_COUNT = 1_000_000;
+export const MAX_PREVIEWED = 1_000_000;
 
 /**
  * Previews up to `count` times after `from` (default: now), as if every run succeeded at once.
@@ -12,8 +14,8 @@ const MAX_COUNT = 1_000_000;
  */
 export function nextTimes(policy: Policy, count: number, from?: Instant): Date[] {
   checkPolicy('The first argument of nextTimes', policy);
-  checkInteger('count', count, 0, MAX_COUNT);
-  let lastTime = from === undefined ? systemClock.now() : toTime('from', from);
+  checkInteger('count', count, 0, MAX_PREVIEWED);
+  let lastTime = from === undefined ? systemClock.now() : toTimeIn('from', from, () => namedZoneOf(policy));
   let slot: Answer = null;
   const times: Date[] = [];
   while (times.length < count) {
@@ -22,7 +24,6 @@ export function nextTimes(policy: Policy, count: number, from?: Instant): Date[]
       : askSyncPolicy('nextTimes', policy, {
           triggerCount: times.length,
           lastTime,
-
           context: { lastSlot: toDate(slot), previousSlot: toDate(slot), lastError: null, consecutiveFailures: 0 },
         });
     if (slot === null) break;

@@ -60,9 +60,9 @@ export function refuseTransaction(call: string, extra: unknown): void {
     throw new InvalidArgumentError(`${call} cannot join a transaction. Only create, createMany and remove can.`);
 }
 
-export function readPolicy({ isDurable }: Engine, given: Policy | PolicyData): Policy {
+export function readPolicy({ isDurable }: Engine, name: string, given: Policy | PolicyData): Policy {
   const isData = isRecord(given) && !hasMethod(given, 'calcNextTime') && !hasMethod(given, 'nextAfter');
-  if (isData) return policyFromJSON(given);
+  if (isData) return policyFromJSON(given, { key: name });
   const policy = given as Policy;
   checkPolicy('The policy', policy);
   // What cannot be read back is refused now, and not after a restart.
@@ -90,7 +90,7 @@ function readCreation(engine: Engine, name: string, given: CreateOptions, allowe
     throw new NoHandlerError(`No handler is named ${show(handler)}. ${advice}`);
   }
   if (registry.jobs.has(name)) throw duplicate(name);
-  const policy = given.policy === null ? null : readPolicy(engine, given.policy);
+  const policy = given.policy === null ? null : readPolicy(engine, name, given.policy);
   const options = toStoredOptions(given, policy);
   const { grace, runOnStart } = rulesFor(options);
   const ref = policy && PolicyRef.of(policy);

@@ -3,10 +3,13 @@ import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { Policy } from '../policies/interfaces.js';
 import type { PolicyData } from '../policies/json/plain-data.js';
+import { namedZoneOf } from '../policies/named-zone.js';
 import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
-import { type Instant, toPeriod, toTime } from '../time/instant.js';
-import { toZone } from '../time/zone-names.js';
+import type { Instant } from '../time/instant.js';
+import { toPeriod, toTimeIn } from '../time/local-time.js';
+import { toNamedZone } from '../time/zone-names.js';
+import type { Zone } from '../time/zone.js';
 import { countingFrom, create, createMany, readPolicy, readTransaction, refuseTransaction } from './creation.js';
 import type { Engine } from './engine/engine.js';
 import type { Lifecycle } from './engine/lifecycle.js';
@@ -23,7 +26,7 @@ import type { Change } from './model/change.js';
 import { dropMember, remove } from './model/declare.js';
 import { cancel, openWaitingSlot, reschedule, setPaused, settleSlots, update } from './model/edits.js';
 import { type HistoryEntry, MAX_HISTORY, toHistoryEntry } from './model/history.js';
-import { exists } from './model/job.js';
+import { exists, type Job } from './model/job.js';
 import { checkJobName } from './model/options.js';
 import { PolicyRef } from './model/policy-ref.js';
 import { isOutstanding, requestBackfill, requestRun } from './model/requests.js';
@@ -93,14 +96,14 @@ export abstract class JobManager {
   /**
    * Why the job did or did not run at this time.
    *
-   * @param options - `timeZone` is the zone of the message. Default: the schedule's, or else UTC.
+   * @param options - `timeZone` is the zone of the message, and of a time with no offset. Default: the schedule's, or else UTC.
    */
   async explain(name: string, time: Instant, options: { timeZone?: string } = {}): Promise<Explanation> {
     const { store, registry } = this.#engine;
     checkOptions('explain', options, ['timeZone']);
-    const instant = toTime('The time', time);
-    const zone = options.timeZone === undefined ? null : toZone(options.timeZone);
+    const zone = toNamedZone(options.timeZone) ?? null;
     const { job, timedBy } = await this.#require(name);
+    const instant = toTimeIn('The time', time, zone ?? (() => this.#zoneOf(timedBy)));
     const history = await store.history(name, MAX_HISTORY);
     const timerHistory = timedBy === job ? history : await store.history(timedBy.name, MAX_HISTORY);
     const [policy, isUp, now] = [registry.policyFor(timedBy), await store.hasLiveWorker(), this.#engine.now()];
@@ -138,7 +141,7 @@ export abstract class JobManager {
   async reschedule(name: string, policy: Policy | PolicyData, extra?: unknown): Promise<void> {
     refuseTransaction('reschedule', extra);
     const engine = this.#engine;
-    const given = readPolicy(engine, policy);
+    const given = readPolicy(engine, checkJobName('The name', name), policy);
     if (!engine.declarer.knowsTime) await engine.declarer.open();
     // The time of the call, so that a slot which comes while the store is busy is not lost.
     const since = countingFrom(given, engine.now(), -1);
@@ -220,8 +223,11 @@ export abstract class JobManager {
     const { store, registry } = this.#engine;
     checkOptions('backfill', options, ['from', 'until', 'wait', 'force']);
     const [wait, force] = [checkBoolean('wait', options.wait ?? false), checkBoolean('force', options.force ?? false)];
-    const { from, until } = toPeriod('backfill', { from: options.from, until: options.until });
-    const owner = (await this.#require(name)).timedBy.name;
+    const { timedBy } = await this.#require(name);
+    const { from, until } = toPeriod('backfill', { from: options.from, until: options.until }, () =>
+      this.#zoneOf(timedBy),
+    );
+    const owner = timedBy.name;
     const period = { from, until: Math.min(until, this.#engine.now()) };
     const isUp = await store.hasLiveWorker();
     for (;;) {
@@ -266,6 +272,11 @@ export abstract class JobManager {
   forgetHandler(name: string): void {
     this.#engine.registry.handlers.delete(name);
     this.#engine.dispatcher.codeChanged();
+  }
+
+  #zoneOf(job: Job): Zone | undefined {
+    const policy = this.#engine.registry.policyFor(job);
+    return policy ? namedZoneOf(policy) : undefined;
   }
 
   #infoOf(subject: Subject): JobInfo {

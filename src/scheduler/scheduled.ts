@@ -1,21 +1,17 @@
-import type { DayRule } from '../calendar/pattern.js';
 import { checkFunction, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { checkPolicy } from '../policies/ask.js';
-import { cron } from '../policies/schedules/cron.js';
 import type { Policy } from '../policies/interfaces.js';
+import { PARSE_OPTION_NAMES, type ParseOptions, parsePolicy } from '../policies/parse-policy.js';
 import type { JobRun } from './handler.js';
 import { JOB_OPTION_NAMES, type JobOptions, toStoredOptions } from './job-options.js';
 import { checkJobName } from './model/options.js';
 
-export interface ScheduledOptions extends JobOptions {
+/** The options of a job and, if its schedule is text, those of `parsePolicy`. The default `key` is the job's name. */
+export interface ScheduledOptions extends JobOptions, ParseOptions {
   /** Default: `Class.method`. */
   name?: string;
-  /** For cron text. Default: the host's zone. */
-  timeZone?: string;
-  /** For cron text that restricts both day fields. */
-  dayRule?: DayRule;
 }
 
 /** A method decorator, under both standard decorators and `experimentalDecorators`. */
@@ -31,7 +27,7 @@ interface Mark {
   /** Tells a subclass's marks from those on the method that it overrides. */
   readonly declaredOn: unknown;
   readonly read: (instance: object) => unknown;
-  readonly policy: Policy;
+  readonly policyFor: (name: string) => Policy;
   readonly options: JobOptions & { name?: string };
 }
 
@@ -52,19 +48,25 @@ function mark(holder: object, added: Mark): void {
   marks.set(holder, [...kept, added]);
 }
 
-/** Marks a method as a job, for `scheduler.attach`. Text is read as a cron expression. */
+/** The name is known only when an object is attached, and `H` in cron text is hashed from it. */
+function policyMaker(when: Policy | string | undefined, options: ParseOptions): (name: string) => Policy {
+  if (typeof when === 'string' || when === undefined)
+    return (name) => parsePolicy(when as string, { ...options, key: options.key ?? name });
+  const [stray] = Object.entries(options).find(([, value]) => value !== undefined) ?? [];
+  if (stray !== undefined)
+    throw new InvalidArgumentError(`@scheduled takes ${stray} only with text. Give it to the policy.`);
+  checkPolicy('The first argument of @scheduled', when);
+  return () => when;
+}
+
+/** Marks a method as a job, for `scheduler.attach`. Text is read by `parsePolicy`. */
 export function scheduled(when: Policy | string, options: ScheduledOptions = {}): ScheduledDecorator {
-  checkOptions('@scheduled', options, [...JOB_OPTION_NAMES, 'name', 'timeZone', 'dayRule']);
-  const { timeZone, dayRule, ...rest } = options;
-  if (typeof when !== 'string' && (timeZone ?? dayRule) !== undefined) {
-    throw new InvalidArgumentError(
-      '@scheduled takes timeZone and dayRule only with cron text. Give them to the policy.',
-    );
-  }
-  const policy = typeof when === 'string' ? cron(when, { timeZone, dayRule }) : when;
-  checkPolicy('The first argument of @scheduled', policy);
+  checkOptions('@scheduled', options, [...JOB_OPTION_NAMES, 'name', ...PARSE_OPTION_NAMES]);
+  const { timeZone, dayRule, dialect, key, from, ...rest } = options;
+  const policyFor = policyMaker(when, { timeZone, dayRule, dialect, key, from });
   if (rest.name !== undefined) checkJobName('name', rest.name);
-  toStoredOptions(rest, policy);
+  // A mistake is reported where the decorator stands, and not later by `attach`.
+  toStoredOptions(rest, policyFor('any name'));
 
   return (
     target: object,
@@ -77,7 +79,7 @@ export function scheduled(when: Policy | string, options: ScheduledOptions = {})
         : typeof descriptor?.value === 'function';
     if (!isMethod || context === undefined) throw new InvalidArgumentError('@scheduled goes on a method.');
     checkFunction('A @scheduled method', typeof context === 'object' ? target : descriptor?.value);
-    const common = { declaredOn: target, policy, options: rest };
+    const common = { declaredOn: target, policyFor, options: rest };
     if (typeof context !== 'object') {
       mark(target, { ...common, key: context, read: (instance) => Reflect.get(instance, context) as unknown });
       return;
@@ -99,10 +101,10 @@ export function scheduledMethodsOf(instance: object): ScheduledMethod[] {
     );
   }
   const className = typeof instance === 'function' ? instance.name : instance.constructor.name;
-  return found.map(({ key, read, policy, options: { name = `${className}.${String(key)}`, ...options } }) => ({
+  return found.map(({ key, read, policyFor, options: { name = `${className}.${String(key)}`, ...options } }) => ({
     name,
     handler: (run) => (read(instance) as Method).call(instance, run),
-    policy,
+    policy: policyFor(name),
     options,
   }));
 }

@@ -4,13 +4,15 @@ import { checkPolicy } from '../policies/ask.js';
 import { between } from '../policies/combinators/between.js';
 import type { ITriggerPolicy, Policy } from '../policies/interfaces.js';
 import { Jitter } from '../policies/combinators/jitter.js';
+import { namedZoneOf } from '../policies/named-zone.js';
 import type { MissedSlots } from '../runs/missed.js';
 import { RUN_OPTION_NAMES, type RunOptions } from '../runs/rules.js';
 import type { Run } from '../runs/run.js';
 import { Task } from '../task/task.js';
 import type { Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
-import { type Instant, type Period, toPeriod } from '../time/instant.js';
+import type { Instant, Period } from '../time/instant.js';
+import { type LocalZone, toPeriod } from '../time/local-time.js';
 import { DAY } from '../time/units.js';
 import { VirtualClock } from './virtual-clock.js';
 
@@ -48,9 +50,9 @@ export interface Simulation {
 const OPTION_NAMES = [...RUN_OPTION_NAMES, 'from', 'until', 'runDuration', 'outages', 'data'];
 const MAX_RUNS = 1_000_000;
 
-function readOutages(outages: unknown): Period[] {
+function readOutages(outages: unknown, zone: LocalZone): Period[] {
   if (!Array.isArray(outages)) throw invalid('outages', 'an array of { from, until }', outages);
-  return outages.map((outage, index) => toPeriod(`outages[${index}]`, outage)).sort((a, b) => a.from - b.from);
+  return outages.map((outage, index) => toPeriod(`outages[${index}]`, outage, zone)).sort((a, b) => a.from - b.from);
 }
 
 /** A clock whose timers, if they fall due in an outage, fire at its end. */
@@ -76,8 +78,9 @@ export async function simulate(policy: Policy, options: SimulateOptions): Promis
   checkPolicy('The first argument of simulate', policy);
   checkOptions('simulate', options, OPTION_NAMES);
   const { from, until, runDuration = 0, outages: givenOutages = [], ...taskOptions } = options;
-  const period = toPeriod('simulate', { from, until });
-  const outages = readOutages(givenOutages);
+  const zone: LocalZone = () => namedZoneOf(policy);
+  const period = toPeriod('simulate', { from, until }, zone);
+  const outages = readOutages(givenOutages, zone);
   const fixedDuration = typeof runDuration === 'function' ? 0 : toDelay('runDuration', runDuration);
   const clock = new VirtualClock(period.from);
   const result: Simulation = { runs: [], missed: [] };

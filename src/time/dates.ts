@@ -1,6 +1,7 @@
 import { invalid } from '../errors/checks.js';
 import { firstDayOfMonth, isRealDate } from './civil.js';
 import { toIso } from './instant.js';
+import { sortedSet } from './sorted.js';
 import { DAY } from './units.js';
 
 /** Reads `'2027-12-24'` as days from 1970-01-01. A `Date` is refused, since its day depends on a zone. */
@@ -14,7 +15,7 @@ export function toDayNumber(what: string, date: unknown): number {
 /** In order, less repeats. */
 export function toDayNumbers(what: string, dates: unknown): number[] {
   if (!Array.isArray(dates)) throw invalid(what, "an array of dates such as '2027-12-24'", dates);
-  return [...new Set(Array.from(dates, (date, index) => toDayNumber(`${what}[${index}]`, date)))].sort((a, b) => a - b);
+  return sortedSet(Array.from(dates, (date, index) => toDayNumber(`${what}[${index}]`, date)));
 }
 
 export function formatDay(day: number): string {

@@ -1,12 +1,14 @@
-import { checkOptions, invalid, isDate } from '../errors/checks.js';
-import { InvalidArgumentError } from '../errors/errors.js';
+import { invalid, isDate } from '../errors/checks.js';
 import { isRealDate } from './civil.js';
 import { MAX_TIME } from './units.js';
 
-/** A `Date`, ISO text with an offset such as `'2027-01-01T09:00Z'`, or epoch milliseconds. */
+/**
+ * A `Date`, ISO text with an offset such as `'2027-01-01T09:00Z'`, or epoch milliseconds. Where a `timeZone` has been
+ * named, it may also be a local time such as `'2027-01-01 09:00'`.
+ */
 export type Instant = Date | string | number;
 
-const FIRST_INSTANT = Date.parse('0001-01-01T00:00:00.000Z');
+export const FIRST_INSTANT = Date.parse('0001-01-01T00:00:00.000Z');
 const LAST_INSTANT = Date.parse('9999-12-31T23:59:59.999Z');
 const ISO_INSTANT = /^(\d{4})-(\d\d)-(\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)(Z|[+-]\d\d:?\d\d)$/i;
 
@@ -41,23 +43,19 @@ export function toIso(time: number): string {
   return new Date(time).toISOString();
 }
 
-/** `2027-01-01 09:00 UTC`, with seconds only if there are some. */
-export function formatInstant(time: number): string {
-  return toIso(time)
+/** `2027-01-01 09:00`, with seconds only if there are some. */
+export function formatWall(wall: number): string {
+  return toIso(wall)
     .replace('T', ' ')
-    .replace(/(:00)?\.000Z$|Z$/, ' UTC');
+    .replace(/(:00)?\.000Z$|Z$/, '');
+}
+
+/** `2027-01-01 09:00 UTC` */
+export function formatInstant(time: number): string {
+  return `${formatWall(time)} UTC`;
 }
 
 export interface Period {
   readonly from: number;
   readonly until: number;
-}
-
-export function toPeriod(what: string, period: unknown): Period {
-  checkOptions(what, period, ['from', 'until']);
-  const given = period as Record<string, unknown>;
-  const [from, until] = [toTime(`from, in ${what},`, given.from), toTime(`until, in ${what},`, given.until)];
-  if (until < from)
-    throw new InvalidArgumentError(`In ${what}, until (${toIso(until)}) must not be before from (${toIso(from)}).`);
-  return { from, until };
 }

@@ -1,15 +1,21 @@
 import { InvalidTimeZoneError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { BoundedCache } from './bounded-cache.js';
+import { fixedOffsetOf } from './fixed-offset.js';
 import { findHostZone } from './host-zone.js';
 import { Zone } from './zone.js';
 
-const ADVICE = "Use an IANA name such as 'Europe/Berlin' or 'UTC'.";
+const ADVICE = "Use an IANA name such as 'Europe/Berlin' or 'UTC', or an offset such as '+05:30'.";
 
 // `Intl` also knows abbreviations that IANA does not, and reads BST as Bangladesh.
 const ABBREVIATION = /^(?!UTC|UCT|GMT|EST|MST|HST|CET|EET|MET|WET|PRC|ROC|ROK)[a-z]{3}$/i;
 
 const zones = new BoundedCache(1024, (name) => {
+  const offset = fixedOffsetOf(name);
+  if (offset !== null)
+    return new Zone(name, offset === 0 ? 'UTC' : `${name.slice(0, 3)}:${name.slice(3).slice(-2) || '00'}`);
+  // Later versions of `Intl` read other offsets too.
+  if (/^[^a-z]/i.test(name)) throw new InvalidTimeZoneError(`Unknown time zone ${show(name)}. ${ADVICE}`);
   if (ABBREVIATION.test(name))
     throw new InvalidTimeZoneError(`The time zone ${show(name)} is unknown, or an ambiguous abbreviation. ${ADVICE}`);
   try {
@@ -36,7 +42,12 @@ export function toZone(name: unknown): Zone {
   throw new InvalidTimeZoneError(`timeZone must be a string; got ${show(name)}. ${ADVICE}`);
 }
 
+/** The named zone, or undefined if there is no name. */
+export function toNamedZone(name: unknown): Zone | undefined {
+  return name === undefined ? undefined : toZone(name);
+}
+
 /** The name, once checked. Unlike `toZone`, it does not put the host's zone in place of none. */
 export function checkZoneName(name: unknown): string | undefined {
-  return name === undefined ? undefined : toZone(name).name;
+  return toNamedZone(name)?.name;
 }

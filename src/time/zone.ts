@@ -1,4 +1,5 @@
 import { tzOffset } from '@date-fns/tz/tzOffset';
+import { fixedOffsetOf } from './fixed-offset.js';
 import { SECOND, SECONDS_PER_DAY } from './units.js';
 
 /** A stretch of constant UTC offset. Every figure is in seconds. */
@@ -44,7 +45,7 @@ export class Zone {
 
   constructor(
     private readonly writtenName: string,
-    /** As `Intl` knows it: the same for every alias. */
+    /** As `Intl` knows it, or an offset written as `+05:30`: the same for every alias. */
     readonly id: string,
     /** Whether it stands where no zone was given. */
     readonly isHost = false,
@@ -76,6 +77,8 @@ export class Zone {
 
   private scan(start: number): Span {
     const end = start + CHUNK_SECONDS;
+    const fixed = this.id === 'UTC' ? 0 : fixedOffsetOf(this.id);
+    if (fixed !== null) return { offset: fixed, changedAt: start, shift: 0, end, following: null };
     // Starts early, to see a change whose repeated times reach into this chunk.
     let known = start - SHIFT_BOUND;
     const first: Span = { offset: this.lookUp(known), changedAt: known, shift: 0, end, following: null };

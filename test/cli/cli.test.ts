@@ -55,6 +55,16 @@ test('next takes either syntax', async () => {
   ]);
 });
 
+test('next reads text of any kind', async () => {
+  const options = ['--zone', '+01:00', '--count', '1', '--from', '2027-01-01 07:20'];
+  const first = async (...call) => (await tickwright(ROOT, 'next', ...call, ...options)).stdout.split('\n')[1];
+  expect(await first('FREQ=WEEKLY;BYDAY=MO')).toBe('2027-01-04T07:20:00+01:00');
+  expect(await first('rate(15 minutes)')).toBe('2027-01-01T07:30:00+01:00');
+  expect(await first('cron(0 8 ? * 2 *)')).toBe('2027-01-04T08:00:00+01:00');
+  expect(await first('H(5-5) 9 * * *', '--key', 'report')).toBe('2027-01-01T09:05:00+01:00');
+  expect((await tickwright(ROOT, 'next', 'H 9 * * *')).stderr).toMatch(/needs --key/);
+});
+
 test('next asks for --day-rule where systems disagree', async () => {
   const call = ['next', '0 0 0 1-7 * MON', '--zone', 'UTC', '--count', '1', '--from', '2027-01-01'];
   expect(await tickwright(ROOT, ...call)).toMatchObject({

@@ -260,3 +260,22 @@ test('the shipped JSON Schema is current, and tells a good file from a bad one',
     false,
   ]);
 });
+
+test("a file may hold an RRULE, a local time, and H, which is hashed from the job's name", async () => {
+  const scheduler = await load(`timeZone: Europe/Berlin
+jobs:
+  rule:
+    run: ./jobs/backup.cjs
+    rrule: |
+      DTSTART:20270104T090000
+      RRULE:FREQ=WEEKLY
+  once: { run: ./jobs/backup.cjs, at: 2027-03-05 09:00 }
+  hashed: { run: ./jobs/backup.cjs, cron: H 4 * * * }
+`);
+  await scheduler.start();
+  const [hashed, once, rule] = (await scheduler.list()).jobs;
+  expect(hashed.policy.key).toBe('hashed');
+  expect([once.nextTriggerTime, rule.nextTriggerTime]).toEqual(
+    ['2027-03-05T08:00Z', '2027-01-04T08:00Z'].map((time) => new Date(time)),
+  );
+});

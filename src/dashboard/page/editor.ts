@@ -49,7 +49,7 @@ function openDialog(
 }
 
 export function openEditor({ name, policy }: Job, shell: Shell): void {
-  const { element, read } = scheduleFields(policy);
+  const { element, read } = scheduleFields(policy, () => name);
   const note = h(
     'p',
     { class: 'muted' },
@@ -70,7 +70,7 @@ export function openCreator(shell: Shell): void {
     shell.about.handlers.map((value) => h('option', { value }, value)),
   );
   const data = h('textarea', { class: 'code', rows: 2, spellcheck: 'false', placeholder: '{ "customer": 42 }' });
-  const { element, read } = scheduleFields(null);
+  const { element, read } = scheduleFields(null, () => name.value.trim());
   const content = [field('Name', name), field('Handler', handler), element, field('Data, as JSON (optional)', data)];
   openDialog(shell, 'New job', content, h('button', { class: 'primary' }, 'Create'), async () => {
     const job = { name: name.value.trim(), handler: handler.value, policy: read() };

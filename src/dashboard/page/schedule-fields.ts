@@ -1,4 +1,5 @@
-import { needsDayRule } from '../../calendar/cron-text.js';
+import { needsDayRule, ZONE_PREFIX } from '../../calendar/cron-text.js';
+import { kindOfText } from '../../calendar/text-kind.js';
 import { systemClock } from '../../time/clock.js';
 import type { Job, Preview } from '../protocol.js';
 import { explainFailure, post } from './client.js';
@@ -7,7 +8,7 @@ import { display, fullTime } from './format.js';
 
 const TYPING_PAUSE = 150;
 const KINDS = {
-  cron: { label: 'Cron or calendar', example: '0 9 * * MON-FRI' },
+  cron: { label: 'Cron, RRULE or date', example: '0 9 * * MON-FRI' },
   every: { label: 'Fixed interval', example: '15m' },
   timer: { label: 'Wait after each run', example: '30s' },
   json: { label: 'Any policy, as JSON', example: '{ "weekly": "Sunday, 2:00" }' },
@@ -33,7 +34,10 @@ function startingPoint(policy: Job['policy']): { kind: Kind; text: string; dayRu
 }
 
 /** The fields for a schedule, which show its English, its next times or its error as one types. */
-export function scheduleFields(policy: Job['policy']): { element: HTMLElement; read: () => unknown } {
+export function scheduleFields(
+  policy: Job['policy'],
+  jobName: () => string,
+): { element: HTMLElement; read: () => unknown } {
   const start = startingPoint(policy);
   const kind = h(
     'select',
@@ -63,6 +67,8 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
   const preview = h('div', { class: 'preview', role: 'status' });
   let timer: unknown;
   let asked = 0;
+  /** The plain-data form of what was last previewed. */
+  let understood: { typed: string; data: unknown } | undefined;
   let shownKind: string = start.kind;
   const typed = new Map<string, string>();
 
@@ -71,8 +77,8 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
     if (line.value.trim() === '') throw new SyntaxError('The schedule is empty.');
     if (as !== 'cron') return { [as]: line.value };
     return {
-      [line.value.includes(';') ? 'calendar' : 'cron']: line.value,
-      timeZone: line.value.includes('=') ? undefined : zone.value.trim(),
+      text: line.value,
+      timeZone: ZONE_PREFIX.test(line.value.trim()) ? undefined : zone.value.trim(),
       dayRule: dayRule.value === '' ? undefined : dayRule.value,
     };
   }
@@ -84,7 +90,9 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
       return;
     }
     try {
-      const { description, times, timeZone } = await post<Preview>('preview', { policy: read() });
+      const given = read();
+      const { description, times, timeZone, data } = await post<Preview>('preview', { policy: given, name: jobName() });
+      understood = { typed: JSON.stringify(given), data };
       if (turn === asked)
         patch(
           preview,
@@ -103,7 +111,10 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
 
   /** What has been typed goes along to JSON, and waits under its own kind otherwise. */
   function switchKind(): void {
-    if (kind.value === 'json' && line.value.trim() !== '') json.value = JSON.stringify(read(shownKind), null, 2);
+    if (kind.value === 'json' && line.value.trim() !== '') {
+      const given = read(shownKind);
+      json.value = JSON.stringify(understood?.typed === JSON.stringify(given) ? understood.data : given, null, 2);
+    }
     typed.set(shownKind, line.value);
     shownKind = kind.value;
     line.value = typed.get(shownKind) ?? '';
@@ -113,9 +124,10 @@ export function scheduleFields(policy: Job['policy']): { element: HTMLElement; r
     if (kind.value !== shownKind) switchKind();
     lineField.hidden = kind.value === 'json';
     jsonField.hidden = kind.value !== 'json';
-    zoneField.hidden = kind.value !== 'cron' || line.value.includes('=');
+    zoneField.hidden = kind.value !== 'cron' || ZONE_PREFIX.test(line.value.trim());
     // A rule that is in force is never hidden.
-    dayRuleField.hidden = kind.value !== 'cron' || (dayRule.value === '' && !needsDayRule(line.value));
+    const needsRule = kindOfText(line.value).kind === 'cron' && needsDayRule(line.value);
+    dayRuleField.hidden = kind.value !== 'cron' || (dayRule.value === '' && !needsRule);
     line.placeholder = json.placeholder = KINDS[kind.value as Kind].example;
     systemClock.clearTimeout(timer);
     timer = systemClock.setTimeout(showPreview, TYPING_PAUSE);

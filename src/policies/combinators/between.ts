@@ -1,10 +1,13 @@
 import { checkOptions } from '../../errors/checks.js';
 import { InvalidArgumentError, PolicyFaultError } from '../../errors/errors.js';
-import { formatInstant, type Instant, toIso, toTime } from '../../time/instant.js';
+import { formatInstant, type Instant, toIso } from '../../time/instant.js';
+import { toEndIn, toTimeIn } from '../../time/local-time.js';
+import { toNamedZone } from '../../time/zone-names.js';
 import { checkPolicy, isSchedule, type Question } from '../ask.js';
 import type { BuiltInPolicy, Schedule } from '../built-in.js';
 import type { IAsyncTriggerPolicy, ISchedule, ITriggerPolicy, Policy } from '../interfaces.js';
 import { type PolicyData, toPolicyData } from '../json/plain-data.js';
+import { namedZoneOf } from '../named-zone.js';
 import { PolicyWrapper, type Reply } from './policy-wrapper.js';
 import { askMember } from './search-budget.js';
 import { nestedPhrase, Wrapper } from './wrapper.js';
@@ -13,6 +16,8 @@ import { nestedPhrase, Wrapper } from './wrapper.js';
 export interface Bounds {
   from?: Instant;
   until?: Instant;
+  /** The zone of a bound with no offset, such as `'2027-03-05 09:00'`. Default: the one that the policy was given. */
+  timeZone?: string;
 }
 
 const MAX_PASSED_OVER = 1000;
@@ -103,11 +108,12 @@ export function between(policy: ITriggerPolicy, bounds: Bounds): BuiltInPolicy;
 export function between(policy: IAsyncTriggerPolicy, bounds: Bounds): IAsyncTriggerPolicy;
 export function between(policy: Policy, bounds: Bounds): Policy {
   checkPolicy('The first argument of between', policy);
-  checkOptions('between', bounds, ['from', 'until']);
+  checkOptions('between', bounds, ['from', 'until', 'timeZone']);
   if (bounds.from === undefined && bounds.until === undefined)
     throw new InvalidArgumentError('between needs from, until or both.');
-  const from = bounds.from === undefined ? -Infinity : toTime('from', bounds.from);
-  const until = bounds.until === undefined ? Infinity : toTime('until', bounds.until);
+  const zone = toNamedZone(bounds.timeZone) ?? (() => namedZoneOf(policy));
+  const from = bounds.from === undefined ? -Infinity : toTimeIn('from', bounds.from, zone);
+  const until = bounds.until === undefined ? Infinity : toEndIn('until', bounds.until, zone);
   if (until < from) throw new InvalidArgumentError(`until, ${toIso(until)}, must not be before from, ${toIso(from)}.`);
   const window = new Window(from, until);
   return isSchedule(policy) ? new BoundedSchedule(policy, window) : new BoundedPolicy(policy, window);

@@ -2,8 +2,10 @@
 // Options are checked one by one, so an error has the exact path.
 import { checkChoice, checkFactor, checkName, checkOptions, invalid, isRecord } from '../../errors/checks.js';
 import { toDayNumber } from '../../time/dates.js';
-import { toTime } from '../../time/instant.js';
-import { checkZoneName } from '../../time/zone-names.js';
+import type { Instant } from '../../time/instant.js';
+import { toEndIn, toTimeIn } from '../../time/local-time.js';
+import { checkZoneName, toNamedZone } from '../../time/zone-names.js';
+import type { Zone } from '../../time/zone.js';
 import { Instants } from '../schedules/at.js';
 import { backoff } from '../timers/backoff.js';
 import { between } from '../combinators/between.js';
@@ -21,6 +23,8 @@ import type { ISchedule } from '../interfaces.js';
 import { Intersection } from '../combinators/intersection.js';
 import { jitter } from '../combinators/jitter.js';
 import { checkSchedule, innerZone } from '../combinators/members.js';
+import { namedZoneOf } from '../named-zone.js';
+import { rrule } from '../schedules/rrule.js';
 import type { ObjectShape, Shape } from '../shape.js';
 import { spread } from '../combinators/spread.js';
 import { TimerTriggerPolicy } from '../timers/timer-trigger-policy.js';
@@ -34,6 +38,8 @@ export interface Scope {
   readonly ownZone: string | undefined;
   /** That, or else the nearest one around it. */
   readonly timeZone: string | undefined;
+  /** What `H` is hashed from, in cron text that has no `key` beside it. */
+  readonly key: string | undefined;
   readonly policy: (node: DataNode) => BuiltInPolicy;
 }
 
@@ -82,6 +88,16 @@ export function zoneOn(node: DataNode): string | undefined {
 
 function choice<Choice extends string>(node: DataNode, choices: readonly Choice[]): Choice | undefined {
   return node.optional((what, value) => checkChoice(what, value, choices));
+}
+
+/** The value as it was written, once it is known to be an instant. Only its reader can keep a local time as such. */
+function instant(node: DataNode, timeZone: string | undefined): Instant {
+  node.read((what, value) => toTimeIn(what, value, toNamedZone(timeZone)));
+  return node.value as Instant;
+}
+
+function optionalInstant(node: DataNode, timeZone: string | undefined): Instant | undefined {
+  return node.optional(() => instant(node, timeZone));
 }
 
 function schedule(node: DataNode, scope: Scope): ISchedule {
@@ -153,6 +169,15 @@ function readBusinessDays(value: DataNode, scope: Scope): BuiltInPolicy {
   });
 }
 
+function readBetween(value: DataNode, { node, ownZone, timeZone, policy }: Scope): BuiltInPolicy {
+  const inner = policy(value);
+  // The zone of the policy inside is nearer than a default from further out.
+  const zone = (): Zone | undefined => toNamedZone(ownZone) ?? namedZoneOf(inner) ?? toNamedZone(timeZone);
+  const from = node.get('from').optional((what, text) => toTimeIn(what, text, zone));
+  const until = node.get('until').optional((what, text) => toEndIn(what, text, zone));
+  return value.read(() => between(inner, { from, until }));
+}
+
 export const FORMS: Readonly<Record<string, Form>> = {
   timer: {
     shape: {
@@ -174,21 +199,29 @@ export const FORMS: Readonly<Record<string, Form>> = {
   },
   cron: {
     shape: { type: 'text', description: 'Such as "0 9 * * 1-5". Put it in quotes.' },
-    options: { dayRule: DAY_RULE, dialect: { type: 'choice', choices: DIALECTS } },
-    read: (value, { node, ownZone, timeZone }) =>
+    options: { dayRule: DAY_RULE, dialect: { type: 'choice', choices: DIALECTS }, key: TEXT },
+    read: (value, { node, ownZone, timeZone, key }) =>
       value.read((_, text: unknown) =>
         cron(text as string, {
           // A zone in the expression outranks a default from further out.
           timeZone: typeof text === 'string' && text.includes('=') ? ownZone : timeZone,
           dayRule: choice(node.get('dayRule'), DAY_RULES),
           dialect: choice(node.get('dialect'), DIALECTS),
+          key: node.get('key').optional(checkName) ?? key,
         }),
       ),
+  },
+  rrule: {
+    shape: { type: 'text', description: 'An iCalendar rule, with its DTSTART line or a from beside it.' },
+    options: { from: TEXT },
+    read: (value, { node, timeZone }) =>
+      value.read((_, text: string) => rrule(text, { timeZone, from: optionalInstant(node.get('from'), timeZone) })),
   },
   every: {
     shape: INTERVAL,
     options: { from: TEXT },
-    read: (value, { node }) => every(value.duration(), { from: node.get('from').optional(toTime) }),
+    read: (value, { node, timeZone }) =>
+      every(value.duration(), { from: optionalInstant(node.get('from'), timeZone), timeZone }),
   },
   at: {
     shape: {
@@ -196,10 +229,11 @@ export const FORMS: Readonly<Record<string, Form>> = {
       shapes: [TEXT, TEXTS],
       expected: 'an instant such as 2027-01-01T09:00Z, or a list of them',
     },
-    read: (value) =>
-      value.read(
-        () => new Instants((Array.isArray(value.value) ? value.items() : [value]).map((item) => item.read(toTime))),
-      ),
+    read(value, { timeZone }) {
+      const zone = toNamedZone(timeZone);
+      const items = Array.isArray(value.value) ? value.items() : [value];
+      return value.read(() => new Instants(items.map((item) => item.read((what, text) => toTimeIn(what, text, zone)))));
+    },
   },
   hourly: {
     shape: { type: 'integer', min: 0, max: 59 },
@@ -229,7 +263,9 @@ export const FORMS: Readonly<Record<string, Form>> = {
     shape: { type: 'object', fields: { days: COUNT, weeks: COUNT, months: COUNT, years: COUNT }, required: [] },
     options: { from: TEXT },
     read: (value, { node, timeZone }) =>
-      value.read((_, step: CalendarStep) => calendarInterval(step, { from: node.get('from').read(toTime), timeZone })),
+      value.read((_, step: CalendarStep) =>
+        calendarInterval(step, { from: instant(node.get('from'), timeZone), timeZone }),
+      ),
   },
   backoff: { shape: BACKOFF, read: readBackoff },
   union: { shape: POLICIES, read: (value, scope) => new Union(schedules(value, scope)) },
@@ -243,10 +279,7 @@ export const FORMS: Readonly<Record<string, Form>> = {
   between: {
     shape: POLICY,
     options: { from: TEXT, until: TEXT },
-    read: (value, { node, policy }) =>
-      value.read(() =>
-        between(policy(value), { from: node.get('from').optional(toTime), until: node.get('until').optional(toTime) }),
-      ),
+    read: readBetween,
   },
   spread: {
     shape: POLICY,

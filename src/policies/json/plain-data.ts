@@ -15,7 +15,8 @@ export interface DaysData {
 export type PolicyData = { timeZone?: string } & (
   | { timer: DurationData | { firstDelay?: DurationData; interval: DurationData } }
   | { calendar: string; dayRule?: DayRule }
-  | { cron: string; dayRule?: DayRule; dialect?: Dialect }
+  | { cron: string; dayRule?: DayRule; dialect?: Dialect; key?: string }
+  | { rrule: string; from?: string }
   | { every: DurationData; from?: string }
   | { at: string | string[] }
   | { hourly: number }

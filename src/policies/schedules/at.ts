@@ -1,17 +1,23 @@
 import { listOf } from '../../calendar/english.js';
+import { checkOptions, isDate, isRecord } from '../../errors/checks.js';
 import { InvalidArgumentError } from '../../errors/errors.js';
-import { formatInstant, type Instant, toIso, toTime } from '../../time/instant.js';
+import { formatInstant, type Instant, toIso } from '../../time/instant.js';
+import { toTimeIn } from '../../time/local-time.js';
+import { indexOfFirstFrom, sortedSet } from '../../time/sorted.js';
+import { toNamedZone } from '../../time/zone-names.js';
+import type { Zone } from '../../time/zone.js';
 import { Schedule } from '../built-in.js';
 import type { PolicyData } from '../json/plain-data.js';
+import type { LocalTimeOptions } from './wall-times.js';
 
 export class Instants extends Schedule {
   readonly #times: readonly number[];
 
-  constructor(instants: readonly unknown[]) {
+  constructor(instants: readonly unknown[], zone?: Zone) {
     super();
     if (instants.length === 0) throw new InvalidArgumentError('at needs at least one instant.');
-    const times = instants.map((instant, index) => toTime(`at[${index}]`, instant));
-    this.#times = times.length === 1 ? times : [...new Set(times)].sort((a, b) => a - b);
+    const times = instants.map((instant, index) => toTimeIn(`at[${index}]`, instant, zone));
+    this.#times = times.length === 1 ? times : sortedSet(times);
   }
 
   /** Its instant, if it has just the one. */
@@ -20,14 +26,7 @@ export class Instants extends Schedule {
   }
 
   find(time: number): number | null {
-    let low = 0;
-    let high = this.#times.length;
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((this.#times[middle] ?? Infinity) > time) high = middle;
-      else low = middle + 1;
-    }
-    return this.#times[low] ?? null;
+    return this.#times[indexOfFirstFrom(this.#times, time + 1)] ?? null;
   }
 
   describe(): string {
@@ -39,7 +38,12 @@ export class Instants extends Schedule {
   }
 }
 
-/** Just these instants, in any order. */
-export function at(...instants: Instant[]): Schedule {
-  return new Instants(instants);
+/** Just these instants, in any order. With `{ timeZone }` last, they may be local times such as `'2027-03-05 09:00'`. */
+export function at(...instants: Instant[]): Schedule;
+export function at(...instantsAndOptions: [...Instant[], LocalTimeOptions]): Schedule;
+export function at(...given: unknown[]): Schedule {
+  const options = given.at(-1);
+  if (given.length < 2 || !isRecord(options) || isDate(options)) return new Instants(given);
+  checkOptions('at', options, ['timeZone']);
+  return new Instants(given.slice(0, -1), toNamedZone(options.timeZone));
 }

@@ -1,9 +1,10 @@
 import { addMonths } from '#date-fns';
 import { checkInteger, checkOptions } from '../../errors/checks.js';
 import { InvalidArgumentError } from '../../errors/errors.js';
-import { formatInstant, type Instant, toIso, toTime } from '../../time/instant.js';
+import { formatWall, type Instant } from '../../time/instant.js';
+import { type Start, startText, toStart } from '../../time/local-time.js';
 import { DAY } from '../../time/units.js';
-import { instantOf, wallAt } from '../../time/wall.js';
+import { instantOf } from '../../time/wall.js';
 import { toZone } from '../../time/zone-names.js';
 import type { Zone } from '../../time/zone.js';
 import { Schedule } from '../built-in.js';
@@ -40,17 +41,15 @@ class WallDate extends Date {
 class CalendarInterval extends Schedule {
   readonly #unit: Unit;
   readonly #count: number;
-  readonly #from: number;
+  readonly #start: Start;
   readonly #zone: Zone;
-  readonly #firstWall: number;
 
-  constructor(unit: Unit, count: number, from: number, zone: Zone) {
+  constructor(unit: Unit, count: number, start: Start, zone: Zone) {
     super();
     this.#unit = unit;
     this.#count = count;
-    this.#from = from;
+    this.#start = start;
     this.#zone = zone;
-    this.#firstWall = wallAt(zone, from);
   }
 
   get zone(): Zone {
@@ -62,9 +61,9 @@ class CalendarInterval extends Schedule {
   }
 
   find(time: number): number | null {
-    if (time < this.#from) return this.#from;
+    if (time < this.#start.time) return this.#start.time;
     // Months stray from their mean by less than this margin, so the guess is never too late.
-    const guess = Math.floor(((time - this.#from) / DAY - 5) / (MEAN_DAYS[this.#unit] * this.#count));
+    const guess = Math.floor(((time - this.#start.time) / DAY - 5) / (MEAN_DAYS[this.#unit] * this.#count));
     for (let steps = Math.max(guess, 1); ; steps++) {
       const wall = this.#wallAfter(steps * this.#count);
       if (!(wall <= LAST_WALL)) return null;
@@ -76,17 +75,21 @@ class CalendarInterval extends Schedule {
   /** Always counted from the first slot, so the 31st comes back after a short month. */
   #wallAfter(units: number): number {
     const unit = this.#unit;
-    if (unit === 'days' || unit === 'weeks') return this.#firstWall + units * MEAN_DAYS[unit] * DAY;
-    return addMonths(new WallDate(this.#firstWall), unit === 'years' ? units * 12 : units).getTime();
+    if (unit === 'days' || unit === 'weeks') return this.#start.wall + units * MEAN_DAYS[unit] * DAY;
+    return addMonths(new WallDate(this.#start.wall), unit === 'years' ? units * 12 : units).getTime();
   }
 
   describe(): string {
     const step = this.#count === 1 ? this.#unit.slice(0, -1) : `${this.#count} ${this.#unit}`;
-    return `every ${step} from ${formatInstant(this.#firstWall).replace(' UTC', '')} (${this.timeZone})`;
+    return `every ${step} from ${formatWall(this.#start.wall)} (${this.timeZone})`;
   }
 
   toJSON(): PolicyData {
-    return { calendarInterval: { [this.#unit]: this.#count }, from: toIso(this.#from), timeZone: this.timeZone };
+    return {
+      calendarInterval: { [this.#unit]: this.#count },
+      from: startText(this.#start, this.#zone),
+      timeZone: this.timeZone,
+    };
   }
 }
 
@@ -102,5 +105,6 @@ export function calendarInterval(step: CalendarStep, options: CalendarIntervalOp
   const count = checkInteger(unit, step[unit]);
   const given = (options as CalendarIntervalOptions | undefined) ?? ({} as CalendarIntervalOptions);
   checkOptions('calendarInterval', given, ['from', 'timeZone']);
-  return new CalendarInterval(unit, count, toTime('from', given.from), toZone(given.timeZone));
+  const zone = toZone(given.timeZone);
+  return new CalendarInterval(unit, count, toStart('from', given.from, zone), zone);
 }

@@ -6,7 +6,7 @@ import { PatternSchedule } from './pattern-schedule.js';
 import type { PolicyData } from '../json/plain-data.js';
 
 export interface CalendarOptions {
-  /** An IANA name. The default is the host's zone. */
+  /** An IANA name, or an offset such as `'+05:30'`. The default is the host's zone. */
   timeZone?: string;
   /** With both day fields restricted, `'or'` (the default) needs one to match and `'and'` needs both. */
   dayRule?: DayRule;

@@ -1,7 +1,7 @@
 import { needsDayRule } from '../../calendar/cron-text.js';
 import type { DayRule, Dialect } from '../../calendar/pattern.js';
 import { parseCron } from '../../calendar/syntax.js';
-import { checkChoice, checkOptions } from '../../errors/checks.js';
+import { checkChoice, checkName, checkOptions } from '../../errors/checks.js';
 import { InvalidTimeZoneError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
 import { toZone } from '../../time/zone-names.js';
@@ -16,12 +16,14 @@ export interface CronOptions extends CalendarOptions {
    * `'or'`. It must be given for 6 or 7 fields, or a day field that starts with `*`, where systems disagree.
    */
   dayRule?: DayRule;
-  /** How weekdays are numbered: Sunday is 0 or 7 in `'unix'`, and 1 in `'quartz'`. */
+  /** Whose cron text it is. That decides how weekdays are numbered and, for `'aws'`, the order of the fields. */
   dialect?: Dialect;
+  /** What `H` is hashed from, such as the name of the job. */
+  key?: string;
 }
 
-const OPTION_NAMES = ['timeZone', 'dayRule', 'dialect'];
-export const DIALECTS = ['unix', 'quartz'] as const;
+export const CRON_OPTION_NAMES = ['timeZone', 'dayRule', 'dialect', 'key'];
+export const DIALECTS = ['unix', 'quartz', 'spring', 'aws'] as const;
 
 function agreedZone(prefix: string | undefined, option: string | undefined): Zone {
   const zone = toZone(option === undefined ? prefix : option);
@@ -31,8 +33,8 @@ function agreedZone(prefix: string | undefined, option: string | undefined): Zon
   );
 }
 
-// Few schedules have one, and only `toJSON` needs it, so it does not get a field in each.
-const givenDialects = new WeakMap<CronSchedule, Dialect>();
+// Few schedules have these, and only `toJSON` needs them, so they do not get a field in each.
+const rareOptions = new WeakMap<CronSchedule, Pick<CronOptions, 'dialect' | 'key'>>();
 
 /** What `cron` returns. */
 export class CronSchedule extends PatternSchedule {
@@ -40,12 +42,20 @@ export class CronSchedule extends PatternSchedule {
 
   /** @internal */
   constructor(expression: string, options: CronOptions) {
-    checkOptions('cron', options, OPTION_NAMES);
+    checkOptions('cron', options, CRON_OPTION_NAMES);
     const dialect = options.dialect === undefined ? undefined : checkChoice('dialect', options.dialect, DIALECTS);
-    const { pattern, zoneName } = parseCron(expression, readDayRule(options), dialect);
-    super(pattern, agreedZone(zoneName, options.timeZone));
+    const key = options.key === undefined ? undefined : checkName('key', options.key);
+    const { pattern, zoneName, isAws, usesKey } = parseCron(expression, {
+      dayRule: readDayRule(options),
+      dialect,
+      key,
+    });
+    super(
+      pattern,
+      agreedZone(zoneName, isAws && zoneName === undefined ? (options.timeZone ?? 'UTC') : options.timeZone),
+    );
     this.#expression = expression;
-    if (dialect) givenDialects.set(this, dialect);
+    if (dialect || usesKey) rareOptions.set(this, { ...(dialect && { dialect }), ...(usesKey && { key }) });
   }
 
   get expression(): string {
@@ -53,18 +63,21 @@ export class CronSchedule extends PatternSchedule {
   }
 
   toJSON(): PolicyData {
-    const dialect = givenDialects.get(this);
-    const saysOr = this.pattern.dates.eitherDay && needsDayRule(this.#expression);
+    const rare = rareOptions.get(this);
+    const saysOr = this.pattern.dates.eitherDay && needsDayRule(this.#expression, rare?.dialect);
     return {
       cron: this.#expression,
       ...this.optionData,
       ...(saysOr && { dayRule: 'or' }),
-      ...(dialect && { dialect }),
+      ...rare,
     };
   }
 }
 
-/** A calendar schedule in cron's field order: 5 fields, 6 (seconds first), 7 (year last), or a macro such as `@daily`. */
+/**
+ * A calendar schedule in cron's field order: 5 fields, 6 (seconds first), 7 (year last), a macro such as `@daily`, or
+ * AWS's `cron(…)`.
+ */
 export function cron(expression: string, options: CronOptions = {}): CronSchedule {
   return new CronSchedule(expression, options);
 }

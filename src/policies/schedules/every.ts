@@ -1,11 +1,14 @@
 import { checkOptions } from '../../errors/checks.js';
 import { type Duration, formatDuration, toInterval } from '../../time/duration.js';
-import { formatInstant, type Instant, toIso, toTime } from '../../time/instant.js';
+import { formatInstant, type Instant, toIso } from '../../time/instant.js';
+import { toTimeIn } from '../../time/local-time.js';
 import { DAY, HOUR } from '../../time/units.js';
+import { toNamedZone } from '../../time/zone-names.js';
 import { Schedule } from '../built-in.js';
 import type { PolicyData } from '../json/plain-data.js';
+import type { LocalTimeOptions } from './wall-times.js';
 
-export interface EveryOptions {
+export interface EveryOptions extends LocalTimeOptions {
   /** One instant on the grid, which runs both ways from it. Default: the Unix epoch. */
   from?: Instant;
 }
@@ -51,6 +54,8 @@ export class Grid extends Schedule {
 
 /** A grid of instants a fixed time apart. However late a run is, the next stays on the grid. */
 export function every(interval: Duration, options: EveryOptions = {}): Schedule {
-  checkOptions('every', options, ['from']);
-  return new Grid(toInterval('interval', interval), options.from === undefined ? 0 : toTime('from', options.from));
+  checkOptions('every', options, ['from', 'timeZone']);
+  const zone = toNamedZone(options.timeZone);
+  const origin = options.from === undefined ? 0 : toTimeIn('from', options.from, zone);
+  return new Grid(toInterval('interval', interval), origin);
 }

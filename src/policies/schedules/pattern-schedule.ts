@@ -1,6 +1,7 @@
 import { describePattern } from '../../calendar/describe-pattern.js';
 import type { DayRule, Pattern } from '../../calendar/pattern.js';
 import { nextMatch } from '../../calendar/search.js';
+import { nextWallSecond } from '../../calendar/wall-search.js';
 import type { Zone } from '../../time/zone.js';
 import { Schedule } from '../built-in.js';
 
@@ -37,7 +38,7 @@ export abstract class PatternSchedule extends Schedule {
 
   /** @internal */
   find(time: number): number | null {
-    return nextMatch(this.#pattern, this.#zone, time);
+    return nextMatch(this.#pattern, nextWallSecond, this.#zone, time);
   }
 
   /** The options that matter, for the plain-data form. */

@@ -10,7 +10,12 @@ import { PatternSchedule } from './pattern-schedule.js';
 import type { PolicyData } from '../json/plain-data.js';
 
 export interface ZoneOptions {
-  /** An IANA name. The default is the host's zone. */
+  /** An IANA name, or an offset such as `'+05:30'`. The default is the host's zone. */
+  timeZone?: string;
+}
+
+export interface LocalTimeOptions {
+  /** The zone of text with no offset, such as `'2027-03-05 09:00'`. Such text is never read in the host's zone. */
   timeZone?: string;
 }
 

@@ -1,0 +1,5 @@
+export interface LibraryRule {
+  between(after: Date, before: Date, isInclusive: boolean): { readonly epochMilliseconds: number }[];
+}
+
+export function readRule(text: string): LibraryRule;

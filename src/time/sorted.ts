@@ -1,0 +1,16 @@
+/** The index of the first of these ascending numbers that is `least` or more, or their count if there is none. */
+export function indexOfFirstFrom(sorted: readonly number[], least: number): number {
+  let low = 0;
+  let high = sorted.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sorted[middle] ?? Infinity) >= least) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** In order, less repeats. */
+export function sortedSet(values: Iterable<number>): number[] {
+  return [...new Set(values)].sort((a, b) => a - b);
+}
