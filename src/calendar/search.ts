@@ -10,15 +10,18 @@ const LAST_SECOND = Date.UTC(10_000, 0, 3) / SECOND;
 export interface TimesOfDay {
   readonly hours: { readonly isFull: boolean };
   readonly minutes: { readonly isSweep: boolean };
+  /** Whether a repeated wall time matches only the first time, whatever the hours and minutes. */
+  readonly neverRepeats?: boolean;
 }
 
 /** The earliest wall second whose match counts at `second` or later in this span. */
 function earliestWallSecond(pattern: TimesOfDay, span: Span, second: number): number {
   const wall = second + span.offset;
-  if (span.shift === 0 || pattern.hours.isFull) return wall;
+  if (span.shift === 0) return wall;
   // The first instant after a gap answers for every wall time in it.
-  if (span.shift > 0) return second === span.changedAt ? wall - span.shift : wall;
-  return pattern.minutes.isSweep ? wall : Math.max(wall, span.changedAt + span.offset - span.shift);
+  if (span.shift > 0) return second === span.changedAt && !pattern.hours.isFull ? wall - span.shift : wall;
+  const repeats = !pattern.neverRepeats && (pattern.hours.isFull || pattern.minutes.isSweep);
+  return repeats ? wall : Math.max(wall, span.changedAt + span.offset - span.shift);
 }
 
 /**

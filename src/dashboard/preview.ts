@@ -11,6 +11,8 @@ import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
 import type { Preview } from './protocol.js';
 
+type WorkedOut = Omit<Preview, 'data'> & { policy: BuiltInPolicy };
+
 const MAX_LENGTH = 64_000;
 const TIME_LIMIT = 100;
 const MAX_WAITING = 8;
@@ -21,7 +23,7 @@ export class Previewer {
   private waiting = 0;
 
   /** @param name - The job's, from which `H` is hashed. */
-  async preview(data: unknown, name: string, now: Date): Promise<Preview & { policy: BuiltInPolicy }> {
+  async preview(data: unknown, name: string, now: Date): Promise<WorkedOut> {
     if (this.waiting >= MAX_WAITING)
       throw new HTTPException(429, { message: 'Too many schedules are being worked out. Try again.' });
     this.waiting++;
@@ -46,7 +48,7 @@ function readTyped(data: unknown, key: string): BuiltInPolicy {
   return parsePolicy(text as string, { key, ...options });
 }
 
-function workOut(data: unknown, name: string, now: Date): Preview & { policy: BuiltInPolicy } {
+function workOut(data: unknown, name: string, now: Date): WorkedOut {
   if (!isWithin(data, MAX_LENGTH))
     throw new InvalidArgumentError('A schedule typed here may have at most 64,000 characters.');
   const policy = readTyped(data, name);

@@ -62,12 +62,12 @@ describe("Jenkins's H", () => {
 
   // Stored jobs and users' plans depend on these, so they must never change.
   test.each([
-    ['H 4 * * *', 'report', 'PIN'],
-    ['H 4 * * *', 'backup', 'PIN'],
-    ['H/15 * * * *', 'report', 'PIN'],
-    ['h(0-29) H(1-5) * * THU', 'report', 'PIN'],
-    ['H(0-29)/10 3 H MARCH *', 'report', 'PIN'],
-    ['H H H * H H', 'report', 'PIN'],
+    ['H 4 * * *', 'report', 'At 04:21 every day'],
+    ['H 4 * * *', 'backup', 'At 04:30 every day'],
+    ['H/15 * * * *', 'report', 'At minutes 5, 20, 35 and 50 of every hour'],
+    ['h(0-29) H(1-5) * * THU', 'report', 'At 03:10 on Thursday'],
+    ['H(0-29)/10 3 H MARCH *', 'report', 'At 03:03, 03:13 and 03:23 on the 25th in March'],
+    ['H H H * H H', 'report', 'At 10:21:10 on Sunday in June'],
   ])('%s with the key %s is pinned', (text, key, words) => {
     const policy = hashed(text, key);
     expect(english(policy)).toBe(`${words} (UTC)`);

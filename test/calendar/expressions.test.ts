@@ -119,7 +119,7 @@ describe('refusals', () => {
     ['* * L-31 * *', /more than 30 days/],
     ['* * ?,1 * *', /"\?" in the day of month field/],
     ['? * * * *', /"\?" in the minute field/],
-    ['H * * * *', /"H" in the minute field/],
+    ['H * * * *', /H picks a value by a hash, so it needs the option key/],
     ['1,,2 * * * *', /empty item/],
     ['*/0 * * * *', /step of 0/],
     ['*/90 * * * *', /span of 60.*every\(\)/],

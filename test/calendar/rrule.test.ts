@@ -120,12 +120,12 @@ describe('clock changes', () => {
   test('COUNT is of real slots', () => {
     const hours = (text) => all(text).map((time) => time.slice(11, 16));
     expect(hours(`${NEW_YORK}:20270314T000000\nFREQ=HOURLY;COUNT=4`)).toEqual(['05:00', '06:00', '07:00', '08:00']);
-    expect(hours(`${NEW_YORK}:20271107T000000\nFREQ=HOURLY;COUNT=4`)).toEqual(['04:00', '05:00', '06:00', '07:00']);
+    expect(hours(`${NEW_YORK}:20271107T000000\nFREQ=HOURLY;COUNT=4`)).toEqual(['04:00', '05:00', '07:00', '08:00']);
     expect(hours(`${NEW_YORK}:20270314T020000\nFREQ=DAILY;BYHOUR=2,3;COUNT=2`)).toEqual(['07:00', '06:00']);
     expect(hours(`${NEW_YORK}:20271107T013000\nFREQ=MINUTELY;INTERVAL=30;COUNT=3`)).toEqual([
       '05:30',
-      '06:00',
-      '06:30',
+      '07:00',
+      '07:30',
     ]);
   });
 
@@ -158,12 +158,16 @@ describe('clock changes', () => {
     ['Pacific/Apia', '2011-12-30'],
   );
 
-  test('a rule agrees with the cron text that has the same times, with or without COUNT', () => {
+  test('a rule agrees with the cron text that has the same times, but under COUNT no wall time repeats', () => {
     const agree = ([rule, text], [timeZone, date], count) => {
       const from = iso(Date.parse(date) - 2 * DAY).slice(0, 10);
       const expected = nextTimes(between(cron(text, { timeZone }), { from }), count, 0);
       expect(nextTimes(rrule(`FREQ=${rule}`, { timeZone, from }), count, 0)).toEqual(expected);
-      expect(nextTimes(rrule(`FREQ=${rule};COUNT=${count}`, { timeZone, from }), count + 1, 0)).toEqual(expected);
+      const wall = new Intl.DateTimeFormat('en', { timeZone, dateStyle: 'short', timeStyle: 'medium' });
+      const seen = new Set();
+      const firstPasses = expected.filter((time) => !seen.has(wall.format(time)) && seen.add(wall.format(time)));
+      const counted = rrule(`FREQ=${rule};COUNT=${firstPasses.length}`, { timeZone, from });
+      expect(nextTimes(counted, count + 1, 0)).toEqual(firstPasses);
     };
     fc.assert(fc.property(equivalents, changes, fc.integer({ min: 1, max: 900 }), agree), { seed: 5545, numRuns: 150 });
   });
@@ -214,11 +218,19 @@ test('where clocks do not change, it agrees with rrule-temporal given the whole 
   expect(compared).toBeGreaterThan(numRuns / 2);
 });
 
+test.each([
+  ['BYWEEKNO=-1;BYDAY=SU', ['2027-01-03T09:00Z', '2028-01-02T09:00Z', '2028-12-31T09:00Z']],
+  ['BYWEEKNO=1;BYDAY=MO', ['2027-01-04T09:00Z', '2028-01-03T09:00Z', '2029-01-01T09:00Z', '2029-12-31T09:00Z']],
+])('a week may reach into the next year or the last: %s', (parts, times) => {
+  expect(all(`DTSTART:20270101T090000Z\nFREQ=YEARLY;COUNT=${times.length};${parts}`)).toEqual(times);
+});
+
 test('a rule with a large COUNT, a distant start or rare times works', () => {
   const last = (text) => iso(previousTimes(rrule(text), 1, '2200-01-01T00:00Z')[0]);
   expect(last('DTSTART:19700101T000000Z\nFREQ=SECONDLY;COUNT=2000000000')).toBe(iso(1_999_999_999_000));
+  // It leaves out the repeated hour of each of 38 autumns.
   expect(last(`${NEW_YORK}:19900101T190000\nFREQ=MINUTELY;COUNT=20000000`)).toBe(
-    iso(Date.UTC(1990, 0, 2) + 19_999_999 * 60_000),
+    iso(Date.UTC(1990, 0, 2) + (19_999_999 + 38 * 60) * 60_000),
   );
   expect(last('DTSTART:19500101T090000Z\nFREQ=DAILY;COUNT=50000')).toBe(iso(Date.UTC(1950, 0, 50_000, 9)));
   expect(preview(rrule('DTSTART:16010101T090000Z\nFREQ=WEEKLY;COUNT=999999999999'), 1)).toEqual(['2027-01-04T09:00Z']);

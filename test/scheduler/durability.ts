@@ -1,5 +1,5 @@
 // What every backend with a store must do across restarts, and with several schedulers at once.
-import { businessDays, cron, daily, definePolicy, defineSchedule, every, TimerTriggerPolicy } from 'tickwright';
+import { businessDays, cron, daily, definePolicy, defineSchedule, every, rrule, TimerTriggerPolicy } from 'tickwright';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
 import { eventually } from '../support/processes.js';
@@ -55,6 +55,19 @@ export function durabilityConformance(newStore) {
     expect((await scheduler.explain('job', from + (from % 1000 === 0 ? 1 : 0))).reason).toBe(
       count === 3 ? 'ran' : 'down',
     );
+  });
+
+  test('an RRULE is stored, and another process backfills it', async () => {
+    const newProcess = processes();
+    const policy = rrule('DTSTART;TZID=America/New_York:20260306T023000\nRRULE:FREQ=DAILY\nEXDATE:20260307T023000');
+    await newProcess().scheduler.create('job', { handler: 'record', policy });
+    const { scheduler, record, runs } = newProcess();
+    await scheduler.define('record', record).start();
+    await scheduler.backfill('job', { from: '2026-03-01', until: '2026-03-08 12:00', wait: true });
+    expect(runs.map((run) => run.scheduledTime.toISOString())).toEqual([
+      '2026-03-06T07:30:00.000Z',
+      '2026-03-08T07:00:00.000Z',
+    ]);
   });
 
   test('a timer keeps its place through restarts, and maxCount its count', async () => {

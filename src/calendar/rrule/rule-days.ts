@@ -7,6 +7,7 @@ import { DAY } from '../../time/units.js';
 import { type Rule, WEEKDAY_CODES } from './rule-parts.js';
 
 export const LAST_YEAR = 9999;
+export const LAST_DAY = firstDayOfMonth(LAST_YEAR + 1, 1) - 1;
 const ALL_MONTHS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12];
 
 /**
@@ -19,23 +20,33 @@ function yearShape(year: number, countsWeeks: boolean): number {
   return leap * 7 + weekdayOfDay(firstDayOfMonth(year, 1));
 }
 
+interface Year {
+  readonly first: number;
+  /** The first day of the next. */
+  readonly end: number;
+  /** The allowed days, counted from `first`. */
+  readonly days: readonly number[];
+}
+
 export class RuleDays {
   private readonly rule: LibraryRule;
   private readonly countsWeeks: boolean;
   private readonly daysByShape: (readonly number[] | undefined)[] = [];
+  /** A search mostly stays in one year. */
+  private lastYear: Year = { first: 0, end: 0, days: [] };
 
   constructor(parts: string) {
-    this.rule = readRule(`DTSTART:19990101T000000Z\nRRULE:FREQ=YEARLY${parts}`);
+    this.rule = readRule(`DTSTART:19980101T000000Z\nRRULE:FREQ=YEARLY${parts}`);
     this.countsWeeks = parts.includes('BYWEEKNO');
   }
 
   /** The first allowed day that is `day` or later, or `Infinity`. */
   from(day: number): number {
-    for (let year = yearOfDay(day); year <= LAST_YEAR; year++) {
-      const first = firstDayOfMonth(year, 1);
-      const days = this.inYear(year);
+    while (day <= LAST_DAY) {
+      const { first, end, days } = this.yearAt(day);
       const found = days[indexOfFirstFrom(days, day - first)];
       if (found !== undefined) return first + found;
+      day = end;
     }
     return Infinity;
   }
@@ -43,24 +54,29 @@ export class RuleDays {
   /** How many allowed days there are from `start` up to, but not including, `end`. */
   count(start: number, end: number): number {
     let count = 0;
-    for (let year = yearOfDay(start); firstDayOfMonth(year, 1) < end; year++) {
-      const first = firstDayOfMonth(year, 1);
-      const days = this.inYear(year);
-      count += indexOfFirstFrom(days, end - first) - indexOfFirstFrom(days, start - first);
+    for (let day = start; day < end;) {
+      const year = this.yearAt(day);
+      count += indexOfFirstFrom(year.days, end - year.first) - indexOfFirstFrom(year.days, start - year.first);
+      day = year.end;
     }
     return count;
   }
 
-  /** Counted from 1 January, which is 0. */
-  private inYear(year: number): readonly number[] {
+  private yearAt(day: number): Year {
+    if (day >= this.lastYear.first && day < this.lastYear.end) return this.lastYear;
+    const year = yearOfDay(day);
     // The calendar repeats every 400 years.
-    return (this.daysByShape[yearShape(year, this.countsWeeks)] ??= this.expand(2000 + (year % 400)));
+    const days = (this.daysByShape[yearShape(year, this.countsWeeks)] ??= this.expand(2000 + (year % 400)));
+    return (this.lastYear = { first: firstDayOfMonth(year, 1), end: firstDayOfMonth(year + 1, 1), days });
   }
 
   private expand(year: number): number[] {
-    const start = Date.UTC(year, 0);
+    const [start, end] = [Date.UTC(year, 0), Date.UTC(year + 1, 0)];
+    // A year's first and last days may be in the weeks of its neighbours, which the library expands with those years.
+    const margin = this.countsWeeks ? 366 * DAY : 0;
     return this.rule
-      .between(new Date(start), new Date(Date.UTC(year + 1, 0) - 1), true)
+      .between(new Date(start - margin), new Date(end + margin), true)
+      .filter(({ epochMilliseconds }) => epochMilliseconds >= start && epochMilliseconds < end)
       .map(({ epochMilliseconds }) => (epochMilliseconds - start) / DAY);
   }
 }

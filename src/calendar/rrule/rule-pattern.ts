@@ -3,15 +3,16 @@ import { firstDayOfMonth } from '../../time/civil.js';
 import { indexOfFirstFrom } from '../../time/sorted.js';
 import { SECONDS_PER_DAY } from '../../time/units.js';
 import type { TimesOfDay } from '../search.js';
-import { daysOf, LAST_YEAR, type RuleDays } from './rule-days.js';
+import { daysOf, LAST_DAY, type RuleDays } from './rule-days.js';
 import type { Rule } from './rule-parts.js';
 import { type Periods, periodsOf, SECONDS_IN } from './rule-periods.js';
 
-const [FIRST_DAY, LAST_DAY] = [firstDayOfMonth(1, 1), firstDayOfMonth(LAST_YEAR + 1, 1) - 1];
+const FIRST_DAY = firstDayOfMonth(1, 1);
 
 export class RulePattern implements TimesOfDay {
   readonly hours: TimesOfDay['hours'];
   readonly minutes: TimesOfDay['minutes'];
+  readonly neverRepeats: boolean;
   private readonly days: RuleDays;
   private readonly periods: Periods;
 
@@ -22,6 +23,8 @@ export class RulePattern implements TimesOfDay {
     const isEveryHour = rule.hours.length === 0 ? step <= 3600 : rule.hours.length === 24;
     this.hours = { isFull: isEveryHour };
     this.minutes = { isSweep: step < 3600 && rule.minutes.length === 0 };
+    // COUNT names an exact list of times, and an extra one in a repeated hour would push the last off it.
+    this.neverRepeats = rule.count !== null;
     this.days = daysOf(rule);
     this.periods = periodsOf(rule, this.days, startSecond);
   }

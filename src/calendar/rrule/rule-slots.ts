@@ -9,6 +9,8 @@ import { RulePattern } from './rule-pattern.js';
 
 // The calendar repeats after this many days.
 const FOUR_CENTURIES = 146_097;
+// Every shape of year comes within this many days, and with no INTERVAL a year's shape decides its times.
+const ALL_YEAR_SHAPES = 64 * 366;
 
 const nextWallSecond = (pattern: RulePattern, from: number): number => pattern.next(from);
 
@@ -31,7 +33,7 @@ export class RuleSlots {
     this.pattern = new RulePattern(rule, start.wall / SECOND);
     this.left = rule.count ?? 0;
     this.countedUntil = start.time - 1;
-    if (this.pattern.next(start.wall / SECOND, FOUR_CENTURIES) === Infinity) {
+    if (this.pattern.next(start.wall / SECOND, rule.interval === 1 ? ALL_YEAR_SHAPES : FOUR_CENTURIES) === Infinity) {
       throw new InvalidExpressionError(
         'it can never match: no date and time from its start on meets all of its parts, as with 30 February, or a ' +
           'BYDAY or BYHOUR that its INTERVAL always steps over. Change the part that rules the others out.',
@@ -50,7 +52,7 @@ export class RuleSlots {
     return nextMatch(this.pattern, nextWallSecond, this.zone, time);
   }
 
-  // COUNT is of real slots, and a clock change merges or repeats wall times. Past the first slot of a stretch with one
+  // COUNT is of real slots, and a clock change merges wall times. Past the first slot of a stretch with one
   // offset, though, each wall time is one slot, so the rest of that stretch can be counted on the wall clock.
   private countNextSpan(): void {
     const first = (this.match(this.countedUntil) as number) / SECOND;
