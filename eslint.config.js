@@ -3,6 +3,8 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
+const ADAPTERS = ['handlers', 'opentelemetry', 'nestjs'];
+
 // A folder imports only from the rows above its own.
 const LAYERS = [
   ['errors'],
@@ -14,6 +16,7 @@ const LAYERS = [
   ['scheduler'],
   ['testing'],
   ['sqlite', 'postgres', 'bullmq'],
+  ADAPTERS,
   ['config'],
   ['dashboard'],
   ['cli'],
@@ -24,8 +27,15 @@ const layerRules = LAYERS.flatMap((row, index) =>
     const forbidden = LAYERS.slice(index)
       .flat()
       .filter((other) => other !== folder);
-    const regex = `^(\\.\\./)+(${[...forbidden, 'index\\.js'].join('|')})(/|$)|^tickwright`;
-    const message = `src/${folder} may import only from the layers above it.`;
+    const [regex, message] = ADAPTERS.includes(folder)
+      ? [
+          '^\\.\\./(?!index\\.js|errors/|time/)',
+          'An adapter uses only the public API, and helpers for errors and time.',
+        ]
+      : [
+          `^(\\.\\./)+(${[...forbidden, 'index\\.js'].join('|')})(/|$)|^tickwright`,
+          `src/${folder} may import only from the layers above it.`,
+        ];
     return {
       files: [`src/${folder}/**/*.ts`],
       rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },

@@ -14,6 +14,7 @@ const SUITES = [
   'policies',
   'rrule',
   'scheduler',
+  'middleware',
   'sqlite',
   'postgres',
   'bullmq',

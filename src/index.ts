@@ -89,5 +89,14 @@ export type { ErrorData } from './scheduler/model/error-data.js';
 export type { HistoryEntry, LateReason, Outcome, RunTrigger } from './scheduler/model/history.js';
 export type { LimitOptions, StoredOptions } from './scheduler/model/options.js';
 export type { JobKind } from './scheduler/model/spec.js';
-export { scheduled, type ScheduledDecorator, type ScheduledOptions } from './scheduler/scheduled.js';
+export type { Health, HealthCounts } from './scheduler/queries/health.js';
+export type { HealthProblem, ProblemKind } from './scheduler/queries/problems.js';
+export type { LogFields, Logger } from './scheduler/logger.js';
+export type { Middleware } from './scheduler/middleware.js';
+export {
+  scheduled,
+  type ScheduledDecorator,
+  scheduledMethodNames,
+  type ScheduledOptions,
+} from './scheduler/scheduled.js';
 export { type JobGroup, Scheduler, type SchedulerOptions } from './scheduler/scheduler.js';

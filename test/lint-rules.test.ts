@@ -9,6 +9,8 @@ test.each([
   ['src/task/a.ts', "export * from '../policies/ask.js';", 0],
   ['src/policies/a.ts', "export * from '../task/task.js';", 1],
   ['src/sqlite/a.ts', "export type { A } from '../bullmq/index.js';", 1],
+  ['src/nestjs/a.ts', "export * from '../index.js';", 0],
+  ['src/nestjs/a.ts', "export * from '../scheduler/scheduler.js';", 1],
   ['src/testing/a.ts', "export * from '../index.js';", 1],
   ['src/task/a.ts', 'export const a = [Date.now(), new Date(), setTimeout, new Date(0)];', 3],
   ['src/time/clock.ts', 'export const a = [Date.now(), setTimeout];', 0],

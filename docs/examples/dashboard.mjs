@@ -5,8 +5,7 @@ import { VirtualClock } from 'tickwright/testing';
 
 const timeZone = 'Europe/Berlin';
 const clock = new VirtualClock(Date.now() - 26 * 3_600_000);
-const scheduler = new Scheduler({ clock });
-scheduler.on('error', () => {});
+const scheduler = new Scheduler({ clock, logger: { warn() {}, error() {} } });
 
 /** A handler that takes about this many seconds, and fails every so often. */
 function work(seconds, failsEvery = Infinity) {

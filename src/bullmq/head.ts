@@ -4,6 +4,8 @@ import type { Write } from '../scheduler/model/summary.js';
 import { queueOf } from '../scheduler/store/store.js';
 
 export const CANCELLING = 'cancelling';
+/** The one index that is in order of a time, `staleAt`, and not of names. */
+export const GOING_STALE = 'stale';
 /** With a worker's name after it, the index of the jobs that it holds. */
 export const HELD_BY = 'held:';
 
@@ -18,8 +20,9 @@ export function indexFor({ state, failing, runOnStart }: Conditions): string {
   return `${state ?? 'all'}${failing ? ',failing' : ''}${runOnStart ? ',runOnStart' : ''}`;
 }
 
-function indexesOf({ job, state, isFailing, workers, isCancelling }: Write): string {
+function indexesOf({ job, state, isFailing, workers, isCancelling, staleAt }: Write): string {
   let indexes = isCancelling ? CANCELLING : '';
+  if (staleAt !== null) indexes += ` ${GOING_STALE}`;
   for (const worker of workers) indexes += ` ${HELD_BY}${worker}`;
   if (state === 'removed') return indexes;
   for (const failing of isFailing && state !== 'member' ? [false, true] : [false])

@@ -1,6 +1,6 @@
 import { StoreLostError } from '../errors/errors.js';
 import type { Job } from '../scheduler/model/job.js';
-import type { ClaimResult, Decide, Selector, StoreHost } from '../scheduler/store/store.js';
+import type { ClaimResult, Decide, LiveWorker, Selector, StoreHost } from '../scheduler/store/store.js';
 import { realClock, within } from '../time/clock.js';
 import type { ServerClock } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
@@ -75,16 +75,37 @@ export class OpenStore {
   }
 
   /** A worker that has died keeps its job active until another finds that stalled, so the time is asked too. */
-  async hasLiveWorker(): Promise<boolean> {
+  async liveWorkerIds(): Promise<string[]> {
     const [until, workers] = await Promise.all([this.records.run('getMeta', ['aliveUntil']), this.lease.liveWorkers()]);
-    return workers.length > 0 && Number(until) > this.clock.now();
+    return Number(until) > this.clock.now() ? workers : [];
+  }
+
+  async liveWorkers(): Promise<LiveWorker[]> {
+    const ids = await this.liveWorkerIds();
+    const code = ids.length === 0 ? [] : await this.records.run('code', ids);
+    return ids.map((id, index) => ({ id, code: code[index] ?? null }));
+  }
+
+  /** It also clears away the code of dead workers, which are found in the same order as by `deadHolders`. */
+  async advertise(code: string): Promise<void> {
+    const known = (await this.records.run('code')) as string[];
+    const alive = new Set(await this.lease.liveWorkers());
+    await this.records.run('advertise', [this.lease.worker ?? '', code, ...known.filter((id) => !alive.has(id))]);
   }
 
   async abandoned(): Promise<{ name: string; worker: string }[]> {
+    return this.heldBy(await this.deadHolders(), BATCH_SIZE);
+  }
+
+  async held(limit: number): Promise<string[]> {
+    return (await this.heldBy(await this.records.run('holders'), limit)).map(({ name }) => name);
+  }
+
+  private async heldBy(workers: readonly string[], limit: number): Promise<{ name: string; worker: string }[]> {
     const found = [];
-    for (const worker of await this.deadHolders()) {
-      if (found.length === BATCH_SIZE) break;
-      for (const name of await this.records.inIndex(HELD_BY + worker, BATCH_SIZE - found.length))
+    for (const worker of workers) {
+      if (found.length === limit) break;
+      for (const name of await this.records.inIndex(HELD_BY + worker, limit - found.length))
         found.push({ name, worker });
     }
     return found;
@@ -100,7 +121,10 @@ export class OpenStore {
 
   private async beat(): Promise<void> {
     await this.records.run('heartbeat', [this.link.settings.lockDuration]);
-    if (await this.lease.renew()) this.lookAtEverything();
+    if (await this.lease.renew()) {
+      this.host.leaseTaken();
+      this.lookAtEverything();
+    }
     await Promise.all([this.lease.removeStalled(), this.wakeUps.recoverStalled()]);
     if ((await this.deadHolders()).length > 0) this.host.workerDied();
   }

@@ -119,12 +119,14 @@ export class Records {
     for (let next = 0; next < writes.length || parts.length === 0;) {
       const values = [''];
       const limitKeys = new Set<string>();
+      const staleTimes: [string, string][] = [];
       let isCancelling = false;
       const end = Math.min(next + JOBS_IN_PART, writes.length);
       for (let length = 0; next < end && length < MAX_PART_LENGTH; next++) {
         const write = writes[next] as Write;
         length += this.encode(write, values);
         for (const key of write.limitKeys) limitKeys.add(key);
+        if (write.staleAt !== null) staleTimes.push([write.job.name, String(write.staleAt)]);
         isCancelling ||= write.isCancelling;
       }
       values[0] = JSON.stringify({
@@ -134,6 +136,7 @@ export class Records {
         limitKeys: [...limitKeys],
         version: String(newToken()),
         isCancelling,
+        staleTimes,
       } satisfies WriteHeader);
       parts.push(this.run('write', values));
     }

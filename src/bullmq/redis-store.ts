@@ -4,11 +4,13 @@ import type { Job } from '../scheduler/model/job.js';
 import type {
   ClaimResult,
   Decide,
+  LiveWorker,
   NameFilter,
   Selector,
   Store,
   StoreHost,
   UpdateOptions,
+  WakingJob,
 } from '../scheduler/store/store.js';
 import { ServerClock } from '../time/server-clock.js';
 import { CANCELLING } from './head.js';
@@ -86,7 +88,7 @@ export class RedisStore implements Store {
   }
 
   async hasLiveWorker(): Promise<boolean> {
-    return this.opened.hasLiveWorker();
+    return (await this.opened.liveWorkerIds()).length > 0;
   }
 
   async abandoned(): Promise<{ name: string; worker: string }[]> {
@@ -95,6 +97,27 @@ export class RedisStore implements Store {
 
   async cancelling(): Promise<string[]> {
     return this.opened.records.inIndex(CANCELLING, -1);
+  }
+
+  async advertise(code: string): Promise<void> {
+    await this.opened.advertise(code);
+  }
+
+  async liveWorkers(): Promise<LiveWorker[]> {
+    return this.opened.liveWorkers();
+  }
+
+  async earliest(until: number, limit: number): Promise<WakingJob[]> {
+    const rows = await this.opened.records.run('earliest', [until, limit]);
+    return rows.map(([name, queue, wakeAt]) => ({ name, queue, wakeAt: Number(wakeAt) }));
+  }
+
+  async held(limit: number): Promise<string[]> {
+    return this.opened.held(limit);
+  }
+
+  async stale(limit: number): Promise<string[]> {
+    return this.opened.records.run('stale', [limit]);
   }
 
   async updateClockMark(decide: (mark: string | null) => string): Promise<void> {

@@ -6,7 +6,7 @@ import { ConfigError } from '../config/problems.js';
 import { messageOf } from '../errors/show.js';
 import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
 import { DIALECTS } from '../policies/schedules/cron.js';
-import { command, history, migrate, status, why } from './manage.js';
+import { command, health, history, migrate, status, why } from './manage.js';
 import { printError, printJson } from './output.js';
 import { check, next, simulateFile } from './preview.js';
 import { run, type RunOptions } from './run.js';
@@ -59,6 +59,9 @@ onFile('simulate', 'show what would run, without calling any job')
   .addOption(json())
   .action(simulateFile);
 onFile('status', "list the jobs in the file's store").addOption(json()).action(status);
+onFile('health', "show what is wrong with the store's jobs, and exit with 1 if anything is")
+  .addOption(json())
+  .action(health);
 onJob('history', "show a job's runs, newest first")
   .option('--limit <n>', 'how many to show', positive, 20)
   .addOption(json())

@@ -1,6 +1,7 @@
-import { messageOf } from '../errors/show.js';
-import type { Scheduler } from '../scheduler/scheduler.js';
+import { messageOf, withoutPasswords } from '../errors/show.js';
+import type { Scheduler, SchedulerOptions } from '../scheduler/scheduler.js';
 import { systemClock } from '../time/clock.js';
+import { formatDuration } from '../time/duration.js';
 import { toIso } from '../time/instant.js';
 import { printError, printLine, timeTaken } from './output.js';
 
@@ -18,6 +19,17 @@ export class Log {
     else printError(`${toIso(systemClock.now())} error: ${message}`);
   }
 
+  /** For the scheduler's own warnings, and the errors that it has no event for. */
+  get logger(): SchedulerOptions['logger'] {
+    return {
+      warn: ({ job = null, ...fields }, message) => {
+        if (this.json) this.say('warning', message, { name: job, ...fields });
+        else printError(`${toIso(systemClock.now())} warning: ${message}`);
+      },
+      error: ({ job, err }, message) => this.error(`${message}: ${messageOf(err)}`, job),
+    };
+  }
+
   follow(scheduler: Scheduler): void {
     scheduler.on('afterRun', ({ name }, entry) => {
       const { outcome, attempts, scheduledTime, trigger, error } = entry;
@@ -32,6 +44,10 @@ export class Log {
         `${name} ${outcome} in ${took} (${notes.filter(Boolean).join(', ')})${error ? `: ${error.message}` : ''}`,
         { name, ...entry },
       );
+    });
+    scheduler.on('retry', (error, { name, id, attempt }, delay) => {
+      const message = `${name} failed attempt ${attempt}, and retries in ${formatDuration(delay)}: ${messageOf(error)}`;
+      this.say('retry', withoutPasswords(message), { name, id, attempt, delay });
     });
     scheduler.on('missed', (missed) => {
       const { name, count, from, until, reason } = missed;

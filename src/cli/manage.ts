@@ -1,5 +1,7 @@
 // The commands that work on a file's store, beside a running `tickwright run`.
 import { readStore, type StoreOfFile } from '../config/open-store.js';
+import { StorageError } from '../errors/errors.js';
+import { MAX_COUNT } from '../scheduler/queries/health.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import { Scheduler } from '../scheduler/scheduler.js';
@@ -27,6 +29,23 @@ export async function migrate(file: string): Promise<void> {
   // Opening a store is what makes or migrates it.
   await withStore(file, (scheduler) => scheduler.flush(), true);
   printLine('The store is up to date.');
+}
+
+export function health(file: string, { json }: JsonOption): Promise<void> {
+  return withStore(file, async (scheduler) => {
+    const found = await scheduler.health();
+    const { storeError, workers, counts, problems } = found;
+    if (storeError !== null || problems.length > 0) process.exitCode = 1;
+    if (json) printJson(found);
+    else if (storeError !== null) throw new StorageError(storeError);
+    else {
+      const numbers = Object.entries(counts).map(([name, count]) => `${count}${count < MAX_COUNT ? '' : '+'} ${name}`);
+      printLine(`Schedulers started: ${workers}. Jobs: ${numbers.join(', ')}.`);
+      if (problems.length === 0) printLine('No job has a problem.');
+      else
+        printTable([['JOB', 'PROBLEM', 'DETAIL'], ...problems.map(({ name, kind, message }) => [name, kind, message])]);
+    }
+  });
 }
 
 function lastOutcome({ lastEndTime, lastSuccessTime, consecutiveFailures, lastError, state }: JobInfo): string {

@@ -42,7 +42,7 @@ class Service {
     private readonly stopTimeout: number | undefined,
   ) {
     this.fixed = structuredClone(config.fixed);
-    this.scheduler = new Scheduler(config.scheduler);
+    this.scheduler = new Scheduler({ ...config.scheduler, logger: log.logger });
     log.follow(this.scheduler);
     applyConfig(this.scheduler, config, false);
   }

@@ -5,6 +5,7 @@ import { hasMethod, isRecord } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { messageOf, show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
+import { inWorker } from '../handlers/in-worker.js';
 import { checkHandler, type JobHandler } from '../scheduler/handler.js';
 import type { SchedulerModule } from '../scheduler/modules.js';
 import { within } from '../time/clock.js';
@@ -57,10 +58,15 @@ async function importFile(file: string): Promise<Record<string, unknown>> {
   return compiled?.__esModule ? compiled : exports;
 }
 
+function splitReference(reference: string): [specifier: string, name: string | undefined] {
+  const [, specifier = reference, name] = /^(.+)#([^#/\\]+)$/.exec(reference) ?? [];
+  return [specifier, name];
+}
+
 /** `./file.js#name`. With no name it is the default export, or else the module itself if that has `method`. */
 async function findExport(reference: unknown, folder: string, method: string): Promise<unknown> {
   if (typeof reference !== 'string') return reference;
-  const [, specifier = reference, name] = /^(.+)#([^#/\\]+)$/.exec(reference) ?? [];
+  const [specifier, name] = splitReference(reference);
   const exports = await importFile(locate(specifier, folder));
   // Node does not detect every name that a CommonJS module exports.
   const all = { ...(Object(exports.default) as object), ...exports } as Record<string, unknown>;
@@ -94,6 +100,16 @@ export async function loadHandler(reference: unknown, folder: string): Promise<J
   if (names.length > 0)
     throw new InvalidArgumentError(`It has no execute method. Add #name for one of: ${names.join(', ')}.`);
   return checkHandler(found);
+}
+
+/** The module is loaded here too, so that a mistake in it is found now. A handler's `error` method is called here. */
+export async function loadIsolated(reference: unknown, folder: string): Promise<JobHandler> {
+  if (typeof reference !== 'string')
+    throw new InvalidArgumentError('With isolate, it must name a module, since a thread cannot be given code itself.');
+  const handler = await loadHandler(reference, folder);
+  const [specifier, exportName] = splitReference(reference);
+  const execute = inWorker(locate(specifier, folder), { exportName });
+  return typeof handler === 'function' ? execute : { execute, error: handler.error?.bind(handler) };
 }
 
 export async function loadInit(reference: unknown, folder: string): Promise<SchedulerModule['init']> {

@@ -1,10 +1,12 @@
 // From settings to everything that a scheduler needs, with nothing started.
+import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isRecord } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { formatPath, type Path } from '../errors/path.js';
 import { messageOf, show } from '../errors/show.js';
+import { command, type CommandOptions } from '../handlers/command.js';
 import type { BuiltInPolicy } from '../policies/built-in.js';
 import { readPolicyData } from '../policies/json/from-json.js';
 import { POLICY_KEYS } from '../policies/json/policy-keys.js';
@@ -14,10 +16,10 @@ import { checkOptionNames, type DeclareOptions, DECLARE_NAMES } from '../schedul
 import { checkJobName } from '../scheduler/model/options.js';
 import type { SchedulerModule } from '../scheduler/modules.js';
 import type { SchedulerOptions } from '../scheduler/scheduler.js';
-import { loadHandler, loadInit } from './code.js';
+import { loadHandler, loadInit, loadIsolated } from './code.js';
 import { checkSize, readSettingsFile, type Settings } from './document.js';
 import { Problems } from './problems.js';
-import { settingsSchema } from './schema.js';
+import { settingsSchema, WORK_KEYS } from './schema.js';
 import { backendFor, type StoreSettings } from './store.js';
 import { validate } from './validate.js';
 
@@ -63,7 +65,7 @@ function naming(name: unknown, init: SchedulerModule['init']): SchedulerModule['
 }
 
 const POLICY_NAMES = Object.keys(POLICY_KEYS);
-const KNOWN_KEYS = [...POLICY_NAMES, ...DECLARE_NAMES, 'run', 'jobs'];
+const KNOWN_KEYS = [...POLICY_NAMES, ...DECLARE_NAMES, ...WORK_KEYS, 'jobs'];
 
 /** Reads on past each problem. What it gives is whole only if there were none. */
 class Reader {
@@ -142,13 +144,30 @@ class Reader {
   private async members(section: unknown, path: Path): Promise<(MemberConfig & { fields: Fields })[]> {
     const members = [];
     for (const [name, fields] of this.named(section, path)) {
-      const handler = await this.code([...path, name, 'run'], () => loadHandler(fields.run, this.folder));
+      const handler = await this.handler(fields, [...path, name]);
       for (const key of this.root.store === undefined ? ['properties'] : ['properties', 'data']) {
         this.problems.attempt([...path, name, key], () => toJsonValue(key, fields[key]));
       }
       members.push({ name, fields, handler, options: pick(fields, DECLARE_NAMES) });
     }
     return members;
+  }
+
+  private handler(fields: Fields, path: Path): Promise<JobHandler> {
+    const { problems, folder } = this;
+    const isCommand = fields.command !== undefined;
+    for (const key of isCommand ? ['run', 'isolate'] : ['cwd', 'env'])
+      if (fields[key] !== undefined)
+        problems.add([...path, key], `It ${isCommand ? 'cannot go with' : 'needs'} command.`);
+    if (!isCommand && fields.run === undefined)
+      problems.add([...path, 'run'], 'It is missing. Give a module, such as ./jobs/report.js#send, or give a command.');
+    if (!isCommand)
+      return this.code([...path, 'run'], () => (fields.isolate ? loadIsolated : loadHandler)(fields.run, folder));
+    const isSound = !['cwd', 'env'].some((key) => problems.hasAt([...path, key]));
+    const { cwd = '.', env } = (isSound ? fields : {}) as CommandOptions;
+    if (!existsSync(resolve(folder, cwd)))
+      problems.add([...path, 'cwd'], `There is no folder ${resolve(folder, cwd)}.`);
+    return this.code([...path, 'command'], () => command(fields.command as string, { cwd: resolve(folder, cwd), env }));
   }
 
   private async modules(): Promise<SchedulerModule[]> {
@@ -167,7 +186,7 @@ class Reader {
     return modules;
   }
 
-  private async code<Code>(path: Path, load: () => Promise<Code>): Promise<Code> {
+  private async code<Code>(path: Path, load: () => Code | Promise<Code>): Promise<Code> {
     if (this.problems.hasAt(path)) return undefined as Code;
     try {
       return await load();

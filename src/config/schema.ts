@@ -27,6 +27,24 @@ const code = z
     description: 'A module, relative to this file, with #name for an export other than the default.',
   });
 
+/** A job gives either `run` or `command`, which the reader checks. */
+const work = {
+  run: code.optional(),
+  isolate: z.boolean().describe('Runs the module in a thread of its own for each attempt.').optional(),
+  command: z
+    .union([z.string(), z.array(z.string())], {
+      error: 'must be text for the shell, or a list of a program and its arguments. Put a number or `true` in quotes.',
+    })
+    .describe('Text for /bin/sh, or a program and its arguments.')
+    .optional(),
+  cwd: z.string().describe("The command's folder, relative to this file. Default: this file's.").optional(),
+  env: z.record(z.string(), z.string()).describe('Further environment variables for the command.').optional(),
+};
+
+const HAS_WORK = { anyOf: [{ required: ['run'] }, { required: ['command'] }] };
+
+export const WORK_KEYS = Object.keys(work);
+
 /** What a declaration has besides the options that are stored. */
 const DECLARED: Record<string, Shape> = {
   data: { type: 'any', description: 'Reaches the job as run.data.' },
@@ -70,9 +88,13 @@ export const settingsSchema = object({
   store: storeSchema.optional(),
   modules: z.array(object({ name: z.string().min(1), use: code, options: z.unknown().optional(), enabled })).nullish(),
   handlers: section(code),
-  jobs: section(object({ run: code, ...policyKeys, ...optionsOf('job') })),
+  jobs: section(object({ ...work, ...policyKeys, ...optionsOf('job') }).meta(HAS_WORK)),
   groups: section(
-    object({ jobs: section(object({ run: code, ...optionsOf('member') })), ...policyKeys, ...optionsOf('group') }),
+    object({
+      jobs: section(object({ ...work, ...optionsOf('member') }).meta(HAS_WORK)),
+      ...policyKeys,
+      ...optionsOf('group'),
+    }),
   ),
 });
 

@@ -36,7 +36,7 @@ export function createApp(scheduler: Scheduler, authorize: Authorize, readOnly: 
       if (error instanceof TickwrightError)
         return context.json({ error: error.message, code: error.code }, STATUSES[error.code] ?? 400);
       // It may come from `authorize`, and the caller may be anyone.
-      console.error('tickwright: the dashboard failed:', error);
+      scheduler.logger.error({ err: error }, 'the dashboard failed');
       return context.json({ error: "The dashboard failed. The server's log has the cause." }, 500);
     });
   return app;

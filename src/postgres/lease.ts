@@ -35,6 +35,7 @@ export class Lease {
     }
     this.renewedAt = askedAt;
     this.watch();
+    if (renewedAt === null) this.context.host.leaseTaken();
   }
 
   /** Goes on as a new worker, which has no lease until the next `keep`. */

@@ -15,6 +15,7 @@ import { definePoll } from './sql/poll.js';
 import { defineHistory } from './sql/read-history.js';
 import { defineRead } from './sql/read-jobs.js';
 import type { Schema } from './sql/schema.js';
+import { defineEarliest, defineHeld, defineStale } from './sql/survey.js';
 import { createTables, FORMAT } from './sql/tables.js';
 import { inTransaction } from './sql/transaction.js';
 import { UPDATE_JOBS } from './sql/update-jobs.js';
@@ -92,5 +93,9 @@ async function create(context: Context, session: Session): Promise<void> {
 function functionsOf(schema: Schema): string[] {
   const reading = [defineClaim, defineRead, defineLock, defineHistory, definePoll, defineAbandoned, defineCancelling];
   const writing = [INSERT_JOBS, UPDATE_JOBS, DELETE_JOBS].map((write) => defineWrite(schema, write));
-  return [...reading.map((define) => define(schema)), ...writing, defineGrant(schema)];
+  return [
+    ...[...reading, defineEarliest, defineHeld, defineStale].map((define) => define(schema)),
+    ...writing,
+    defineGrant(schema),
+  ];
 }

@@ -7,11 +7,13 @@ import type { Write } from '../scheduler/model/summary.js';
 import type {
   ClaimResult,
   Decide,
+  LiveWorker,
   NameFilter,
   Selector,
   Store,
   StoreHost,
   UpdateOptions,
+  WakingJob,
 } from '../scheduler/store/store.js';
 import { monotonic, ServerClock } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
@@ -29,8 +31,9 @@ import { listNames } from './sql/list-names.js';
 import { readHistory } from './sql/read-history.js';
 import { readJobs } from './sql/read-jobs.js';
 import { NOW } from './sql/schema.js';
+import { earliestJobs, namesFrom } from './sql/survey.js';
 import { inTransaction } from './sql/transaction.js';
-import { hasLiveWorker, removeLapsedWorkers } from './sql/workers.js';
+import { hasLiveWorker, liveWorkers, removeLapsedWorkers, setCode } from './sql/workers.js';
 import { Update } from './update.js';
 import { WriteBatch } from './write-batch.js';
 
@@ -184,6 +187,31 @@ export class PostgresStore implements Store {
   async cancelling(): Promise<string[]> {
     const { connections, schema } = this.context;
     return connections.use((session) => cancellingJobs(session, schema), true);
+  }
+
+  async advertise(code: string): Promise<void> {
+    const { connections, schema } = this.context;
+    await connections.use((session) => setCode(session, schema, this.worker, code), true);
+  }
+
+  async liveWorkers(): Promise<LiveWorker[]> {
+    const { connections, schema } = this.context;
+    return connections.use(async (session) => (await this.askTime(session), liveWorkers(session, schema)));
+  }
+
+  async earliest(until: number, limit: number): Promise<WakingJob[]> {
+    const { connections, schema } = this.context;
+    return connections.use((session) => earliestJobs(session, schema, until, limit));
+  }
+
+  async held(limit: number): Promise<string[]> {
+    const { connections, schema } = this.context;
+    return connections.use((session) => namesFrom(session, schema, 'held', limit));
+  }
+
+  async stale(limit: number): Promise<string[]> {
+    const { connections, schema } = this.context;
+    return connections.use((session) => namesFrom(session, schema, 'stale', limit));
   }
 
   async updateClockMark(decide: (mark: string | null) => string): Promise<void> {

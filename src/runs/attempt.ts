@@ -18,6 +18,11 @@ export function isFailure(outcome: RunOutcome): boolean {
   return outcome === 'failed' || outcome === 'timedOut';
 }
 
+export function refuseGenerator(returned: unknown): void {
+  if (isGenerator(returned))
+    throw new InvalidArgumentError('The callback returned a generator, whose body has not run. Use async and await.');
+}
+
 export interface AttemptOwner {
   call(): unknown;
   attemptEnded(result: AttemptResult): void;
@@ -45,10 +50,7 @@ export class Attempt {
         this.endWhenSettled(returned);
         return;
       }
-      if (isGenerator(returned))
-        throw new InvalidArgumentError(
-          'The callback returned a generator, whose body has not run. Use async and await.',
-        );
+      refuseGenerator(returned);
     } catch (error) {
       result = { outcome: 'failed', error };
     }

@@ -18,7 +18,10 @@ export class Emitter<Events extends Record<keyof Events, unknown[]>> {
   private readonly queued: [event: keyof Events, args: unknown[]][] = [];
   private isDelivering = false;
 
-  constructor(private readonly names: readonly (keyof Events & string)[]) {}
+  constructor(
+    private readonly names: readonly (keyof Events & string)[],
+    private readonly onListenerFailure: (error: unknown) => void = reportListenerFailure,
+  ) {}
 
   on<Name extends keyof Events>(event: Name, listener: (...args: Events[Name]) => unknown): () => void {
     checkChoice('The event', event, this.names);
@@ -51,9 +54,9 @@ export class Emitter<Events extends Record<keyof Events, unknown[]>> {
       for (const { listener } of this.subscribers(item[0])) {
         try {
           const result = listener(...item[1]);
-          if (isThenable(result)) result.then(undefined, reportListenerFailure);
+          if (isThenable(result)) result.then(undefined, this.onListenerFailure);
         } catch (error) {
-          reportListenerFailure(error);
+          this.onListenerFailure(error);
         }
       }
     }

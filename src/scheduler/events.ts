@@ -20,7 +20,7 @@ export interface SchedulerEvents {
   afterRun: [run: JobRun, entry: HistoryEntry];
   /** A run failed; or, with a null `run`, a job's policy did; or, with a null `name` too, the backend did. */
   error: [error: unknown, run: JobRun | null, name: string | null];
-  missed: [missed: MissedSlots & { readonly name: string }];
+  missed: [missed: MissedSlots & { readonly name: string }, job: { readonly handler: string | null }];
   beforeGroup: [group: GroupPass];
   afterGroup: [group: GroupPass, entry: HistoryEntry];
 }

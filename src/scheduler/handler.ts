@@ -9,6 +9,10 @@ export interface JobRun<Data = unknown> extends Run<Data> {
   readonly name: string;
   /** The same for every attempt at this job and slot, in any process: use it as an idempotency key. */
   readonly id: string;
+  /** For a job made with `create`, the name given to `define`. Otherwise null. */
+  readonly handler: string | null;
+  /** Has `stop()` wait for clean-up that outlasts the attempt, for up to 5 seconds after the last run has ended. */
+  waitUntil(cleanUp: PromiseLike<unknown>): void;
 }
 
 export interface JobObject<Data = unknown> {
@@ -38,10 +42,20 @@ export function checkHandler(handler: unknown): JobHandler {
 export class JobRunView extends RunView implements JobRun {
   readonly name: string;
   readonly id: string;
+  readonly handler: string | null;
+  readonly #cleanUps: Set<PromiseLike<unknown>>;
 
-  constructor({ name, spec, progress }: Job, run: OpenRun, source: Attempt) {
+  constructor({ name, spec, progress }: Job, run: OpenRun, source: Attempt, cleanUps: Set<PromiseLike<unknown>>) {
     super(run, progress.position.lastSuccessfulSlot, spec.data, source);
     this.name = name;
     this.id = runIdOf(name, run.slot, run.trigger, run.request);
+    this.handler = spec.declared.handler;
+    this.#cleanUps = cleanUps;
+  }
+
+  waitUntil(cleanUp: PromiseLike<unknown>): void {
+    const forget = (): unknown => this.#cleanUps.delete(settled);
+    const settled: Promise<unknown> = Promise.resolve(cleanUp).then(forget, forget);
+    this.#cleanUps.add(settled);
   }
 }

@@ -90,11 +90,21 @@ export function scheduled(when: Policy | string, options: ScheduledOptions = {})
   };
 }
 
-export function scheduledMethodsOf(instance: object): ScheduledMethod[] {
+function marksOn(instance: object): Mark[] {
   const found: Mark[] = [];
   for (let holder: unknown = instance; holder === Object(holder); holder = Object.getPrototypeOf(holder)) {
     found.push(...(marks.get(holder as object) ?? []).filter(({ key }) => !found.some((nearer) => nearer.key === key)));
   }
+  return found;
+}
+
+/** The names of an object's `@scheduled` methods, for a framework that looks for objects to `attach`. */
+export function scheduledMethodNames(instance: object): string[] {
+  return [...new Set(marksOn(instance).map(({ key }) => String(key)))];
+}
+
+export function scheduledMethodsOf(instance: object): ScheduledMethod[] {
+  const found = marksOn(instance);
   if (found.length === 0) {
     throw new InvalidArgumentError(
       `attach needs an object with @scheduled methods (or a class, for static ones); got ${show(instance)}.`,

@@ -1,4 +1,12 @@
-import { checkBoolean, checkInteger, checkLimit, checkOptions, hasMethod, invalid } from '../errors/checks.js';
+import {
+  checkBoolean,
+  checkFunction,
+  checkInteger,
+  checkLimit,
+  checkOptions,
+  hasMethod,
+  invalid,
+} from '../errors/checks.js';
 import { DuplicateJobError, InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { checkPolicy } from '../policies/ask.js';
@@ -23,12 +31,15 @@ import {
   toStoredData,
   toStoredOptions,
 } from './job-options.js';
+import { checkLogger, type Logger } from './logger.js';
 import { JobManager } from './management.js';
+import type { Middleware } from './middleware.js';
 import { MAX_HISTORY } from './model/history.js';
 import { checkJobName } from './model/options.js';
 import { PolicyRef } from './model/policy-ref.js';
 import { type JobKind, NOTHING } from './model/spec.js';
 import { enabledModules, type SchedulerModule } from './modules.js';
+import { type Health, health } from './queries/health.js';
 import { duplicate, type Registration } from './registry.js';
 import { scheduledMethodsOf } from './scheduled.js';
 import { MemoryStore } from './store/memory.js';
@@ -48,6 +59,8 @@ export interface SchedulerOptions {
   historyLimit?: number;
   /** How long a finished job that was made with `create` is kept, if its last slot went well. Default: 7 days. */
   retention?: Duration;
+  /** Default: one that prints warnings and errors to the console. */
+  logger?: Pick<Logger, 'warn' | 'error'> & Partial<Logger>;
 }
 
 /** Jobs that share one timer, and run one after another. */
@@ -77,6 +90,7 @@ export class Scheduler extends JobManager {
       'concurrency',
       'historyLimit',
       'retention',
+      'logger',
     ]);
     const {
       backend = backendOf(false, (host) => new MemoryStore(host)),
@@ -94,6 +108,7 @@ export class Scheduler extends JobManager {
       ),
       historyLimit: checkInteger('historyLimit', historyLimit, 1, MAX_HISTORY),
       retention: toDelay('retention', retention),
+      logger: checkLogger(options.logger),
     });
     const lifecycle = new Lifecycle(engine);
     super(engine, lifecycle);
@@ -108,6 +123,11 @@ export class Scheduler extends JobManager {
   /** The names given to `define`. */
   get handlerNames(): string[] {
     return [...this.#engine.registry.handlers.keys()];
+  }
+
+  /** The logger that the scheduler prints through, for modules to share. It never throws. */
+  get logger(): Logger {
+    return this.#engine.settings.logger;
   }
 
   /** The time on the scheduler's clock. */
@@ -175,6 +195,18 @@ export class Scheduler extends JobManager {
     handlers.set(name, checkHandler(handler));
     this.#engine.dispatcher.codeChanged();
     return this;
+  }
+
+  /** Wraps every attempt from now on. The first middleware that is added is the outermost. */
+  use(middleware: Middleware): this {
+    checkFunction('The middleware', middleware);
+    this.#engine.middleware = [...this.#engine.middleware, middleware];
+    return this;
+  }
+
+  /** What is wrong with the store's jobs, whichever process runs them. It never rejects. */
+  health(): Promise<Health> {
+    return health(this.#engine);
   }
 
   /** Adds a listener, and returns a function that removes it. */

@@ -1,5 +1,5 @@
 // Finds what a claim takes. Each queue is a range of one index, so the queues that a process lacks cost it nothing.
-import type { Selector } from '../scheduler/store/store.js';
+import { LOOK_AT_MOST, type Selector, type WakingJob } from '../scheduler/store/store.js';
 import { JOB_COLUMNS, type JobRow, type StoredJob, toJob } from './jobs.js';
 import type { Statements } from './statements.js';
 
@@ -12,6 +12,20 @@ const IS_WANTED = 'name NOT IN (SELECT value FROM json_each(:skip))';
 const FIRST = 'ORDER BY wake_at LIMIT :limit';
 const DUE_JOBS = `SELECT ${JOB_COLUMNS} FROM jobs CROSS JOIN specs USING (id) WHERE ${IS_DUE} AND ${IS_WANTED} ${FIRST}`;
 const DUE_TIMES = `SELECT wake_at FROM jobs WHERE ${IS_DUE} AND ${IS_WANTED} ${FIRST}`;
+
+const FIRST_QUEUE = "SELECT queue FROM jobs WHERE wake_at IS NOT NULL AND queue >= '' ORDER BY queue LIMIT 1";
+const NEXT_QUEUE = 'SELECT queue FROM jobs WHERE wake_at IS NOT NULL AND queue > ? ORDER BY queue LIMIT 1';
+const EARLIEST = `SELECT name, wake_at
+  FROM (SELECT name, wake_at, state FROM jobs WHERE ${IS_DUE} ORDER BY wake_at LIMIT ${LOOK_AT_MOST})
+  WHERE state IN ('scheduled', 'running') LIMIT :limit`;
+
+export function earliestJobs(sql: Statements, until: number, limit: number): WakingJob[] {
+  const found: WakingJob[] = [];
+  for (let [queue] = sql.texts(FIRST_QUEUE); queue !== undefined; [queue] = sql.texts(NEXT_QUEUE, queue))
+    for (const [name, wakeAt] of sql.rows<[string, number]>(EARLIEST, { queue, now: until, limit }))
+      found.push({ name, queue, wakeAt });
+  return found;
+}
 
 /** For each queue that has one, its earliest wake time after `after`. */
 export function firstWakes(sql: Statements, { queues }: Selector, after: number): [queue: string, time: number][] {

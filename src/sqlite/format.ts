@@ -21,6 +21,7 @@ const SCHEMA = `
     workers TEXT,
     permits INTEGER NOT NULL,
     queued_at INTEGER,
+    stale_at INTEGER,
     queue TEXT NOT NULL,
     runs_on_start INTEGER NOT NULL,
     limit_key TEXT,
@@ -36,6 +37,7 @@ const SCHEMA = `
   CREATE INDEX jobs_run_on_start ON jobs (name) WHERE runs_on_start;
   CREATE INDEX jobs_with_permits ON jobs (limit_key, permits) WHERE permits > 0;
   CREATE INDEX jobs_in_line ON jobs (limit_key, queued_at) WHERE queued_at IS NOT NULL;
+  CREATE INDEX jobs_by_stale_time ON jobs (stale_at) WHERE stale_at IS NOT NULL;
   CREATE TABLE specs (id INTEGER PRIMARY KEY, spec TEXT NOT NULL);
   CREATE TABLE history (
     id INTEGER NOT NULL,

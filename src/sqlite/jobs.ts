@@ -21,7 +21,7 @@ export type JobRow = [
 
 // A large spec is left out and read by itself, so that a batch of them is never all in memory as text.
 export const JOB_COLUMNS = `jobs.id, name, version,
-  iif(is_failing OR is_cancelling OR permits OR queued_at IS NOT NULL, NULL, state), permits, queued_at,
+  iif(is_failing OR is_cancelling OR permits OR queued_at IS NOT NULL OR stale_at IS NOT NULL, NULL, state), permits, queued_at,
   iif(octet_length(spec) < 10000, spec, NULL), progress`;
 
 export function toJob(sql: Statements, row: JobRow): StoredJob {
@@ -51,7 +51,7 @@ export function readJobs(sql: Statements, names: readonly string[]): (StoredJob 
 }
 
 const USUAL_COLUMNS = 'version, wake_at, workers, progress';
-const RARE_COLUMNS = 'is_failing, is_cancelling, permits, queued_at';
+const RARE_COLUMNS = 'is_failing, is_cancelling, permits, queued_at, stale_at';
 const SPEC_COLUMNS = 'queue, runs_on_start, limit_key, limit_concurrency';
 
 // Whether a member is failing depends on its group too.
@@ -78,7 +78,7 @@ function allValues(write: Write): unknown[] {
   // prettier-ignore
   return [
     job.version, wakeAt, workersOf(write), encodeProgress(job.progress), stateOf(write),
-    Number(mayBeFailing(write)), Number(write.isCancelling), job.permits, job.queuedAt,
+    Number(mayBeFailing(write)), Number(write.isCancelling), job.permits, job.queuedAt, write.staleAt,
     queueOf(job), Number(runOnStart), limit?.key ?? null, limit?.concurrency ?? null,
   ];
 }
@@ -91,7 +91,8 @@ function insertRow(sql: Statements, write: Write): number | null {
 function updateRow(sql: Statements, write: Write, job: StoredJob): number | null {
   const { wakeAt, oldVersion } = write;
   const { id, version, plainState: before } = job;
-  const isPlain = !mayBeFailing(write) && !write.isCancelling && job.permits === 0 && job.queuedAt === null;
+  const isPlain =
+    !mayBeFailing(write) && !write.isCancelling && job.permits === 0 && (job.queuedAt ?? write.staleAt) === null;
   const state = (job.plainState = isPlain ? stateOf(write) : null);
   if (write.isNewSpec || before === null || state === null)
     return sql.run(UPDATE_ALL, ...allValues(write), id, oldVersion).changes > 0 ? id : null;

@@ -5,16 +5,18 @@ import type { Write } from '../scheduler/model/summary.js';
 import type {
   ClaimResult,
   Decide,
+  LiveWorker,
   NameFilter,
   Selector,
   Store,
   StoreHost,
   UpdateOptions,
+  WakingJob,
 } from '../scheduler/store/store.js';
 import type { Clock } from '../time/clock.js';
 import { Connection } from './connection.js';
 import { loadDriver } from './driver.js';
-import { dueJobs, firstWakes } from './due-jobs.js';
+import { dueJobs, earliestJobs, firstWakes } from './due-jobs.js';
 import { storageFault, whileBusy } from './faults.js';
 import { readHistory } from './history.js';
 import { isStored, readJob, readJobs, writeJob } from './jobs.js';
@@ -67,7 +69,7 @@ export class SqliteStore implements Store {
 
   async join(): Promise<void> {
     const { connection, workers } = this.parts;
-    await connection.write(() => workers.join());
+    await connection.write((sql) => workers.join(sql));
     this.stopPolling ??= startPolling(connection, workers, this.host);
   }
 
@@ -139,6 +141,30 @@ export class SqliteStore implements Store {
   async cancelling(): Promise<string[]> {
     return this.parts.connection.read((sql) =>
       sql.texts('SELECT name FROM jobs INDEXED BY jobs_cancelling WHERE is_cancelling'),
+    );
+  }
+
+  async advertise(code: string): Promise<void> {
+    const { connection, workers } = this.parts;
+    await connection.write((sql) => workers.advertise(sql, code));
+  }
+
+  async liveWorkers(): Promise<LiveWorker[]> {
+    const { connection, workers } = this.parts;
+    return connection.read((sql) => workers.live(sql));
+  }
+
+  async earliest(until: number, limit: number): Promise<WakingJob[]> {
+    return this.parts.connection.read((sql) => earliestJobs(sql, until, limit));
+  }
+
+  async held(limit: number): Promise<string[]> {
+    return this.parts.connection.read((sql) => sql.texts("SELECT name FROM jobs WHERE workers > '' LIMIT ?", limit));
+  }
+
+  async stale(limit: number): Promise<string[]> {
+    return this.parts.connection.read((sql) =>
+      sql.texts('SELECT name FROM jobs WHERE stale_at <= ? ORDER BY stale_at LIMIT ?', this.clock.now(), limit),
     );
   }
 

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type Driver from 'better-sqlite3';
+import type { LiveWorker } from '../scheduler/store/store.js';
 import type { Connection } from './connection.js';
 import { isLocked, removeLockFile, takeLock } from './lock-file.js';
 import type { Statements } from './statements.js';
@@ -9,6 +10,9 @@ import type { Statements } from './statements.js';
 const ID = /^[0-9a-f]{16}$/;
 const NEXT_HOLDERS = 'SELECT workers FROM jobs WHERE workers > ? ORDER BY workers LIMIT 1';
 const HELD_BY = 'SELECT name FROM jobs WHERE workers = ? LIMIT ?';
+const FORGET_CODE = "DELETE FROM settings WHERE key GLOB 'code:*' AND key NOT IN (SELECT value FROM json_each(?))";
+
+const codeKey = (id: string): string => `code:${id}`;
 
 /** Which workers are alive. Each holds a lock file of its own beside the database, so a blocked one is not dead. */
 export class Workers {
@@ -21,9 +25,10 @@ export class Workers {
   }
 
   /** It needs the database's write lock, so that nobody clears away a file that is made and not yet locked. */
-  join(): void {
+  join(sql: Statements): void {
     if (this.own) return;
     for (const id of this.listed()) if (!this.isAlive(id)) removeLockFile(this.pathOf(id));
+    sql.run(FORGET_CODE, JSON.stringify(this.listed().map(codeKey)));
     const id = randomBytes(8).toString('hex');
     this.own = { id, lock: takeLock(this.connection.driver, this.pathOf(id)) };
     this.connection.files.add(this.pathOf(id));
@@ -38,6 +43,16 @@ export class Workers {
 
   hasLive(): boolean {
     return this.own !== null || this.listed().some((id) => this.isAlive(id));
+  }
+
+  advertise(sql: Statements, code: string): void {
+    if (this.own) sql.run('INSERT OR REPLACE INTO settings VALUES (?, ?)', codeKey(this.own.id), code);
+  }
+
+  live(sql: Statements): LiveWorker[] {
+    return this.listed()
+      .filter((id) => this.isAlive(id))
+      .map((id) => ({ id, code: sql.texts('SELECT value FROM settings WHERE key = ?', codeKey(id))[0] ?? null }));
   }
 
   /** The jobs that are held by a worker that is not alive. */

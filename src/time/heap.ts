@@ -42,6 +42,20 @@ export class Heap<Value> {
     entry.index = -1;
   }
 
+  /** Up to `limit` values whose time is no later than `time`, from near the front, in no exact order. */
+  upTo(time: number, limit: number): Value[] {
+    const values: Value[] = [];
+    // The loop also visits the places that it adds.
+    const places = [0];
+    for (const place of places) {
+      const entry = this.entries[place];
+      if (entry === undefined || entry.time > time) continue;
+      if (values.push(entry.value) === limit) break;
+      places.push(place * 2 + 1, place * 2 + 2);
+    }
+    return values;
+  }
+
   private settle(entry: HeapEntry<Value>): void {
     for (let other = this.outOfOrderWith(entry); other; other = this.outOfOrderWith(entry)) {
       const { index } = entry;

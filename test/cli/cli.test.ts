@@ -248,3 +248,20 @@ describe('beside a running scheduler', () => {
     });
   });
 });
+
+test('health exits with 1 if a job has a problem, and the log warns of it', async () => {
+  const cwd = folderWith(`
+    store: { sqlite: jobs.db }
+    jobs: { slow: { run: ./jobs.mjs#wait, every: 50ms } }`);
+  const running = await run(cwd);
+  await prints(running, /warning: job "slow": The run that began/, 'stderr');
+  expect(await tickwright(cwd, 'health', 'jobs.yaml')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/^Schedulers started: 1\. Jobs: 1 running[^]*slow +overrunning/),
+  });
+  await tickwright(cwd, 'pause', 'jobs.yaml', 'slow');
+  writeFileSync(join(cwd, 'go'), '');
+  await prints(running, /slow succeeded/);
+  const { code, stdout } = await tickwright(cwd, 'health', 'jobs.yaml', '--json');
+  expect([code, JSON.parse(stdout)]).toMatchObject([0, { storeReachable: true, counts: { paused: 1 }, problems: [] }]);
+});

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Ajv } from 'ajv';
 import { jsonSchema, loadScheduler } from 'tickwright/config';
 import { VirtualClock } from 'tickwright/testing';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { z } from 'zod';
 import { ROOT, scratchFolder } from '../support/processes.js';
 import { START } from '../support/time.js';
 
@@ -245,7 +245,8 @@ groups:
 test('the shipped JSON Schema is current, and tells a good file from a bad one', () => {
   const shipped = JSON.parse(readFileSync(join(ROOT, 'dist/schema.json'), 'utf8'));
   expect(shipped).toEqual(jsonSchema());
-  const accepts = (text) => z.fromJSONSchema(shipped).safeParse(parse(text)).success;
+  const validate = new Ajv({ strict: false }).compile(shipped);
+  const accepts = (text) => validate(parse(text));
   const slips = [
     ['cron:', 'corn:'],
     ['delay: 1m', 'delay: 60'],
@@ -278,4 +279,34 @@ jobs:
   expect([once.nextTriggerTime, rule.nextTriggerTime]).toEqual(
     ['2027-03-05T08:00Z', '2027-01-04T08:00Z'].map((time) => new Date(time)),
   );
+});
+
+describe('command and isolate', () => {
+  test('a command runs in the folder of the file, and an isolated module in a thread', async () => {
+    const folder = scratchFolder({
+      'thread.mjs': `import { threadId } from 'node:worker_threads';
+        export const job = { execute() { throw new Error(threadId); }, error: (cause) => calls.push(cause.message) };`,
+      'jobs.yaml': `jobs:
+        shell: { command: 'echo "$WHO $TICKWRIGHT_DATA" > out', env: { WHO: me }, data: [1], every: 1d }
+        thread: { run: ./thread.mjs#job, isolate: true, every: 1d }`,
+    });
+    const scheduler = await loadScheduler(join(folder, 'jobs.yaml'));
+    await scheduler.start();
+    await Promise.all(['shell', 'thread'].map((name) => scheduler.runNow(name, { wait: true })));
+    await scheduler.stop();
+    expect(readFileSync(join(folder, 'out'), 'utf8')).toBe('me [1]\n');
+    expect(globalThis.calls).toEqual([expect.stringMatching(/^[1-9]/)]);
+  });
+
+  test.each([
+    [{}, /jobs\.job\.run.*missing.*or give a command/],
+    [{ command: 'ls', run: () => {} }, /run.*cannot go with command/],
+    [{ run: () => {}, cwd: '.' }, /cwd.*needs command/],
+    [{ run: () => {}, isolate: true }, /must name a module/],
+    [{ command: ['sleep', 1] }, /command.*in quotes/],
+    [{ command: 'ls', cwd: 'absent' }, /cwd.*no folder/],
+    [{ command: 'ls', env: { PORT: 80 } }, /env\.PORT/],
+  ])('%j is refused', async (job, message) => {
+    await expect(loadScheduler({ jobs: { job: { ...job, every: '1d' } } })).rejects.toThrow(message);
+  });
 });

@@ -12,6 +12,9 @@ const USES = {
   testing: [],
   config: [],
   dashboard: [],
+  handlers: [],
+  opentelemetry: ['@opentelemetry/api'],
+  nestjs: ['@nestjs/core', '@nestjs/common'],
   sqlite: ['better-sqlite3'],
   postgres: ['pg'],
   bullmq: ['bullmq', 'ioredis'],
@@ -37,6 +40,7 @@ afterAll(async () => {
 
 describe('Node.js', () => {
   test.each(ENTRY_POINTS)('loads one copy of %s for import and require', async (entry) => {
+    app.keepPeers([...USES.opentelemetry, ...USES.nestjs]);
     const program = `import('${entry}').then((imported) => console.log(imported === require('${entry}')))`;
     expect(await app.node('--eval', program)).toBe('true\n');
   });
@@ -65,12 +69,22 @@ describe('Jest', () => {
     ['real-timers.spec.cjs', {}, Object.values(USES).flat(), Object.keys(USES).length],
     ['fake-timers.spec.cjs', { fakeTimers: { enableGlobally: true } }, USES.sqlite, 6],
     ['typescript.spec.ts', { preset: 'ts-jest' }, USES.sqlite, 3],
+    ['nest.spec.ts', { transform: { '^.+\\.ts$': 'ts-jest' } }, USES.nestjs, 5],
   ])('passes %s with the settings %j', async (file, settings, peers, numPassedTests) => {
     app.keepPeers(peers);
     app.write('jest.config.json', JSON.stringify(settings));
     app.write(
       'tsconfig.json',
-      JSON.stringify({ compilerOptions: { strict: true, module: 'commonjs', target: 'es2022', types: ['node'] } }),
+      JSON.stringify({
+        compilerOptions: {
+          strict: true,
+          module: 'commonjs',
+          target: 'es2022',
+          types: ['node'],
+          experimentalDecorators: true,
+          emitDecoratorMetadata: true,
+        },
+      }),
     );
     const report = await app.node('node_modules/jest/bin/jest.js', '--json', '--cacheDirectory=.cache', file);
     expect(JSON.parse(report)).toMatchObject({ success: true, numPassedTests });
@@ -110,13 +124,14 @@ describe('TypeScript', () => {
 
 describe.each(Object.keys(BUNDLERS))('%s', (bundler) => {
   test.each(Object.entries(USES))('bundles a use of %s with the peers %j, and the bundle runs', async (name, peers) => {
-    const native = peers.filter((peer) => peer === 'better-sqlite3');
+    // No bundler can take in a native addon, and Nest asks for packages that it does not have.
+    const external = peers.filter((peer) => /^(better-sqlite3|@nestjs)/.test(peer));
     const [entry, bundle] = [`main-${name}.cjs`, `bundles/${bundler}-${name}/main.js`];
     app.keepPeers(peers);
     app.write(entry, `require('./uses/${name}.cjs')().then(() => console.log('done'));`);
-    const warnings = await BUNDLERS[bundler](join(app.folder, entry), join(app.folder, bundle), native.length > 0);
+    const warnings = await BUNDLERS[bundler](join(app.folder, entry), join(app.folder, bundle), external);
     expect(warnings).toEqual([]);
-    app.keepPeers(native);
+    app.keepPeers(external);
     expect(await app.node(bundle)).toBe('done\n');
   });
 });

@@ -41,6 +41,7 @@ onEachServer((server) => {
       try {
         await fleet.awaitNoted('error', 1, ({ code, pid }) => code === 'ERR_STORAGE' && pid === staying.child.pid);
         await expect(reader.pause('job')).rejects.toEqual(withCode('ERR_STORAGE'));
+        expect(await reader.health()).toMatchObject({ storeReachable: false, storeError: expect.any(String) });
         expect(await leaving.kill('SIGTERM')).toBe(0);
       } finally {
         await away.then(server.start);

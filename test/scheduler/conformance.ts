@@ -21,6 +21,7 @@ import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedule
 import { HOUR, UTC } from '../support/time.js';
 import { accountingConformance } from './accounting.js';
 import { featureConformance } from './features.js';
+import { healthConformance } from './health.js';
 import { atOnce, becomes, counting, dispatchedFor, isPast, never, often, reaches, TICK } from './real-time.js';
 
 export { atOnce, becomes, never, often, reaches, TICK };
@@ -31,6 +32,7 @@ export function backendConformance(newStore) {
 
   accountingConformance(setUp);
   featureConformance(setUp);
+  healthConformance(setUp);
 
   test('a job runs each slot once, never early, up to its maxCount', async () => {
     const { scheduler, runs, errors } = setUp();

@@ -5,6 +5,7 @@ import { fail, withCode } from '../support/errors.js';
 import { eventually } from '../support/processes.js';
 import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
 import { UTC } from '../support/time.js';
+import { sharedHealthConformance } from './health.js';
 import {
   atOnce,
   becomes,
@@ -26,6 +27,8 @@ export function durabilityConformance(newStore) {
     const backend = newStore();
     return (options) => watchedScheduler({ backend: backend(), ...options });
   }
+
+  sharedHealthConformance(processes);
 
   /** Declares a job in a process of its own, and gives what is then stored. */
   async function deploy(newProcess, policy, options, act = () => {}) {

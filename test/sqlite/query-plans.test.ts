@@ -17,6 +17,7 @@ test('no query reads a whole table or index, and only the jobs in hand are ever 
   for (const state of [undefined, 'scheduled', 'running', 'finished', 'faulted'])
     for (const failing of [false, true]) await scheduler.list({ state, failing, prefix: 'm' });
   await scheduler.history('made');
+  await scheduler.health();
   await scheduler.remove('made');
   await scheduler.stop();
   expect(runs).toHaveLength(4);

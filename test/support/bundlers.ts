@@ -3,13 +3,9 @@ import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import webpack from 'webpack';
 
-// No bundler can take in a native addon.
-const NATIVE = 'better-sqlite3';
-
-/** Each bundles a program for Node.js with default settings, and gives its warnings. `native` leaves the addon outside. */
+/** Each bundles a program for Node.js with default settings, and gives its warnings. */
 export const BUNDLERS = {
-  async esbuild(entry, outfile, native) {
-    const external = native ? [NATIVE] : [];
+  async esbuild(entry, outfile, external) {
     const { warnings } = await build({
       entryPoints: [entry],
       outfile,
@@ -20,14 +16,14 @@ export const BUNDLERS = {
     });
     return warnings.map(({ text }) => text);
   },
-  async webpack(entry, outfile, native) {
+  async webpack(entry, outfile, external) {
     const stats = await promisify(webpack)({
       mode: 'production',
       target: 'node',
       context: dirname(entry),
       entry,
       output: { path: dirname(outfile), filename: basename(outfile) },
-      externals: native ? { [NATIVE]: `commonjs ${NATIVE}` } : {},
+      externals: Object.fromEntries(external.map((name) => [name, `commonjs ${name}`])),
       optimization: { minimize: false },
     });
     const { errors, warnings } = stats.toJson({ all: false, errors: true, warnings: true });

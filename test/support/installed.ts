@@ -22,7 +22,8 @@ export const ENTRY_POINTS = Object.keys(manifest.exports)
   .map((path) => posix.join('tickwright', path));
 
 // Peers are installed and not linked, or they would find each other among the project's own packages.
-const INSTALLED_PEERS = ['bullmq', 'ioredis', 'pg'];
+const INSTALLED_PEERS = ['bullmq', 'ioredis', 'pg', '@opentelemetry/api', '@nestjs/core', '@nestjs/common'];
+const NEST_PARTS = ['@nestjs/testing', '@nestjs/platform-express'];
 // This one may have to be compiled, which takes minutes.
 const LINKED_PEERS = ['better-sqlite3'];
 const TOOLS = ['jest', '@jest/globals', 'ts-jest', 'typescript', '@types/node'];
@@ -43,7 +44,7 @@ export async function installApp() {
   write('package.json', '{}');
 
   const packed = await succeed(ROOT, 'npm', 'pack', '--silent', '--pack-destination', home);
-  const peers = INSTALLED_PEERS.map((name) => `${name}@${manifest.devDependencies[name]}`);
+  const peers = [...INSTALLED_PEERS, ...NEST_PARTS].map((name) => `${name}@${manifest.devDependencies[name]}`);
   const flags = ['--engine-strict', '--prefer-offline', '--no-audit'];
   await succeed(folder, 'npm', 'install', ...flags, join(home, packed.trim().split('\n').at(-1)), ...peers);
   for (const name of [...LINKED_PEERS, ...TOOLS]) {
@@ -58,7 +59,7 @@ export async function installApp() {
     /** Leaves these peers installed, and no others. */
     keepPeers(wanted) {
       for (const name of [...INSTALLED_PEERS, ...LINKED_PEERS]) {
-        const places = [installed(name), join(shelf, name)];
+        const places = [installed(name), join(shelf, encodeURIComponent(name))];
         const [to, from] = wanted.includes(name) ? places : places.reverse();
         if (existsSync(from)) renameSync(from, to);
       }

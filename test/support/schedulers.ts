@@ -5,7 +5,7 @@ import { START } from './time.js';
 
 /** A scheduler that is stopped when the test ends, with its errors and runs recorded. */
 export function watchedScheduler(options = {}) {
-  const scheduler = new Scheduler(options);
+  const scheduler = new Scheduler({ logger: { warn() {}, error: console.error }, ...options });
   const seen = { errors: [], runs: [], missed: [] };
   scheduler.on('error', (error) => seen.errors.push(error));
   scheduler.on('missed', (missed) => seen.missed.push(missed));
@@ -30,3 +30,11 @@ export function gate() {
 export const outcomesOf = async (scheduler, name) =>
   (await scheduler.history(name)).map(({ outcome }) => outcome).reverse();
 export const stateOf = async (scheduler, name) => (await scheduler.get(name))?.state;
+
+/** Runs a handler as a job, once, and gives its history entry. */
+export async function runOnce(handler, options) {
+  const { scheduler } = watchedScheduler();
+  const ended = new Promise((resolve) => scheduler.on('afterRun', (_, entry) => resolve(entry)));
+  await scheduler.add('job', handler, null, { runOnStart: true, ...options }).start();
+  return ended;
+}

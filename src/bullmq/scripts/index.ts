@@ -1,6 +1,7 @@
 import { HELD_BY } from '../head.js';
 import { script } from './prelude.js';
 import { RESERVE } from './reserve.js';
+import { SURVEY_SCRIPTS } from './survey.js';
 import { WRITE } from './write.js';
 
 // BullMQ's delivery can be as late as this, by the server's `hz`, without anything being wrong.
@@ -27,11 +28,16 @@ export interface ScriptResults {
   wakeUp: undefined;
   heartbeat: undefined;
   holders: string[];
+  advertise: undefined;
+  code: (string | null)[];
+  earliest: [name: string, queue: string, wakeAt: string][];
+  stale: string[];
 }
 
 export const SCRIPTS: Record<keyof ScriptResults, string> = {
   reserve: RESERVE,
   write: WRITE,
+  ...SURVEY_SCRIPTS,
   read: script(`return readJobs({unpack(ARGV, 2)})`),
   // Arguments: the least and greatest name, the limit, then the indexes.
   range: script(`

@@ -6,7 +6,9 @@
 //   progress        hash    for each job, its progress
 //   history:JOB     list    oldest first
 //   due:QUEUE       zset    jobs by wake time
-//   index:INDEX     zset    jobs by name
+//   queues          set     the queues that may have a job in them
+//   index:INDEX     zset    jobs by name or, for `stale`, by `staleAt`
+//   code            hash    for each worker, what code it has
 //   holders         set     the workers whose index of held jobs may have something in it
 //   permits         hash    for each limit, how many permits are out
 //   line:LIMIT      zset    jobs that wait for a permit, by `queuedAt`

@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from '../../time/units.js';
-import { HELD_BY } from '../head.js';
+import { GOING_STALE, HELD_BY } from '../head.js';
 import { script } from './prelude.js';
 
 // A wake-up is delivered this long before its job is due. The last stretch is left to each worker's own timer, which is
@@ -18,6 +18,7 @@ export interface WriteHeader {
   /** Jobs that are granted a permit take their versions from this one on. */
   readonly version: string;
   readonly isCancelling: boolean;
+  readonly staleTimes: readonly (readonly [name: string, staleAt: string])[];
   /** For an update: after a conflict it has the job to itself for this long, so that a nearer writer cannot starve it. */
   readonly priority?: { readonly writer: string; readonly duration: number } | undefined;
   /** Jobs that were reserved or given priority, and are not written after all. */
@@ -90,6 +91,9 @@ local function record(name, entries)
   if length > header.historyLimit then call('LTRIM', key, length - header.historyLimit, -1) end
 end
 
+local staleTimes = {}
+for _, job in ipairs(header.staleTimes) do staleTimes[job[1]] = job[2] end
+
 local specs, progress = prefix .. 'specs', prefix .. 'progress'
 local function write(at, old)
   local name, head, wakeAt, spec, entries = ARGV[at], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4], ARGV[at + 6]
@@ -149,6 +153,7 @@ for i, head in ipairs(#names > 0 and call('HMGET', heads, unpack(names)) or {}) 
     if writer then takePriority(name) end
   else
     write(at, old)
+    if staleTimes[name] then gather(zadd, prefix .. 'index:${GOING_STALE}', staleTimes[name], name) end
   end
 end
 
@@ -187,6 +192,7 @@ end
 -- Every wake time that has not been announced is later than wakeUpAt, when all workers are told to look again.
 local soon, wakeUpAt = {}, math.huge
 for queue, time in pairs(earliest) do
+  call('SADD', prefix .. 'queues', queue)
   local at = math.floor(math.min(time - ${WAKE_UP_LEAD}, now + ${LONGEST_WAKE_UP_DELAY}) / 1000) * 1000
   if at <= now then soon[#soon + 1] = {queue, time} else wakeUpAt = math.min(wakeUpAt, at) end
 end

@@ -33,6 +33,7 @@ export const PROGRESS_COLUMNS: Columns = {
   version: ['bigint', ({ job }) => job.version],
   wake_at: ['bigint', ({ wakeAt }) => whole(wakeAt)],
   queued_at: ['bigint', ({ job }) => job.queuedAt],
+  stale_at: ['bigint', ({ staleAt }) => whole(staleAt)],
   permits: ['integer', ({ job }) => job.permits || null],
   is_failing: flag(({ isFailing }) => isFailing),
   is_cancelling: flag(({ isCancelling }) => isCancelling),

@@ -17,7 +17,7 @@ export function createTables({ store, jobs, history, workers, grants }: Schema):
       clock_mark text
     );
 
-    CREATE TABLE ${workers} (id text COLLATE "C" PRIMARY KEY, expires_at bigint NOT NULL);
+    CREATE TABLE ${workers} (id text COLLATE "C" PRIMARY KEY, expires_at bigint NOT NULL, code text);
 
     -- Limits whose permits could not be granted at the time.
     CREATE TABLE ${grants} (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, limit_key text COLLATE "C" NOT NULL);
@@ -26,6 +26,7 @@ export function createTables({ store, jobs, history, workers, grants }: Schema):
       version bigint NOT NULL,
       wake_at bigint,
       queued_at bigint,
+      stale_at bigint,
       permits integer NOT NULL,
       -- How many of its latest history entries count.
       kept integer NOT NULL,
@@ -53,6 +54,7 @@ export function createTables({ store, jobs, history, workers, grants }: Schema):
     CREATE INDEX tickwright_jobs_starting ON ${jobs} (name) WHERE runs_on_start;
     CREATE INDEX tickwright_jobs_in_line ON ${jobs} (limit_key, queued_at) WHERE queued_at IS NOT NULL;
     CREATE INDEX tickwright_jobs_permitted ON ${jobs} (limit_key) WHERE permits > 0;
+    CREATE INDEX tickwright_jobs_going_stale ON ${jobs} (stale_at) WHERE stale_at IS NOT NULL;
 
     -- The entries before those, a few to a row. The number is that of the row's last entry.
     CREATE TABLE ${history} (

@@ -49,8 +49,8 @@ export const UPDATE_JOBS: WriteFunction = {
 
       WITH done AS (
         UPDATE ${jobs} AS job SET
-          version = w.version, wake_at = w.wake_at, queued_at = w.queued_at, permits = coalesce(w.permits, 0),
-          is_failing = w.is_failing IS TRUE, is_cancelling = w.is_cancelling IS TRUE,
+          version = w.version, wake_at = w.wake_at, queued_at = w.queued_at, stale_at = w.stale_at,
+          permits = coalesce(w.permits, 0), is_failing = w.is_failing IS TRUE, is_cancelling = w.is_cancelling IS TRUE,
           state = w.state, workers = w.workers, progress = w.progress,
           recent = CASE
             WHEN w.archive_as IS NOT NULL THEN NULL

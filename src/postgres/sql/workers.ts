@@ -1,4 +1,5 @@
 // Each worker has one row, which says until when it is to be taken for alive.
+import type { LiveWorker } from '../../scheduler/store/store.js';
 import type { Session } from '../session.js';
 import { NOW, type Schema } from './schema.js';
 
@@ -42,4 +43,13 @@ export async function removeLapsedWorkers(session: Session, { workers }: Schema)
 
 export async function hasLiveWorker(session: Session, { workers }: Schema): Promise<boolean> {
   return (await session.query(`SELECT id FROM ${workers} WHERE expires_at > ${NOW} LIMIT 1`)).length > 0;
+}
+
+export async function setCode(session: Session, { workers }: Schema, id: string | null, code: string): Promise<void> {
+  await session.query(`UPDATE ${workers} SET code = $2 WHERE id = $1`, [id, code]);
+}
+
+export async function liveWorkers(session: Session, { workers }: Schema): Promise<LiveWorker[]> {
+  const lines = await session.query(`SELECT concat(id, E'\\t', code) FROM ${workers} WHERE expires_at > ${NOW}`);
+  return lines.map((line) => line.split('\t')).map(([id = '', code = '']) => ({ id, code: code || null }));
 }

@@ -1,5 +1,6 @@
 import { isFromWrongClock } from '../../runs/position.js';
 import { TIMER_TOLERANCE } from '../../time/alarm.js';
+import { formatDuration } from '../../time/duration.js';
 import { MINUTE } from '../../time/units.js';
 import { followClockBack } from '../model/set-back.js';
 import { namePages } from '../queries/list.js';
@@ -21,6 +22,8 @@ interface Mark {
 export class ClockWatch {
   private lastSeen = -Infinity;
   private markedAt = -Infinity;
+  /** Until the clock is back here, a further step is part of the stretch that has been warned of. */
+  private warnedUntil = -Infinity;
   private step: number | null = null;
   private working: Promise<void> | null = null;
 
@@ -28,6 +31,7 @@ export class ClockWatch {
 
   sawSetBack(step: number): void {
     this.lastSeen = this.engine.now();
+    this.warn(step, this.lastSeen);
     this.engine.dispatcher.shiftTimes(step);
     if (this.engine.store.isLocal) this.step = step;
   }
@@ -52,6 +56,13 @@ export class ClockWatch {
     return (this.working ??= this.updateMark(now).finally(() => (this.working = null)));
   }
 
+  private warn(step: number, now: number): void {
+    if (now < this.warnedUntil) return;
+    this.warnedUntil = now + step;
+    const message = `the clock was set back by ${formatDuration(Math.round(step))}`;
+    this.engine.settings.logger.warn({ kind: 'clockSetBack', step }, message);
+  }
+
   private async updateMark(now: number): Promise<void> {
     const { store, process } = this.engine;
     const found = { step: this.step, isAhead: false };
@@ -69,6 +80,7 @@ export class ClockWatch {
     });
     this.step = null;
     if (store.worker !== null && (found.step !== null || found.isAhead)) {
+      if (found.isAhead) this.warn(mark.latest - now, now);
       await this.sweep(found.step);
       await store.updateClockMark(() => JSON.stringify({ ...mark, latest: now }));
     }

@@ -82,6 +82,7 @@ export class Dispatcher implements AlarmOwner, Claim {
 
   codeChanged(): void {
     this.selector = null;
+    this.engine.codeWatch.changed();
     this.wake();
   }
 
@@ -218,6 +219,7 @@ export class Dispatcher implements AlarmOwner, Claim {
     if (!leavesGroup && engine.registry.canRun(job)) return true;
     if (selector === null) return false;
     selector.skip.add(job.name);
+    if (!leavesGroup) engine.codeWatch.checkSoon();
     selector.until = Math.min(selector.until, leavesGroup ? leaveUntil : now + SKIP_FOR);
     return false;
   }

@@ -3,14 +3,18 @@
 import { StartContext } from '../../runs/context.js';
 import type { AlarmSettings } from '../../time/alarm.js';
 import type { Clock } from '../../time/clock.js';
+import type { Logger } from '../logger.js';
+import type { Middleware } from '../middleware.js';
 import type { Change, Process } from '../model/change.js';
 import { newToken } from '../model/job.js';
 import { Registry } from '../registry.js';
 import type { Backend, Store } from '../store/store.js';
 import { askPolicy } from './ask-policy.js';
 import { ClockWatch } from './clock-watch.js';
+import { CodeWatch } from './code-watch.js';
 import { Declarer } from './declarer.js';
 import { Dispatcher } from './dispatcher.js';
+import { OverrunWatch } from './overrun-watch.js';
 import { Pacer } from './pacer.js';
 import { Reporter } from './reporter.js';
 import { Rescuer } from './rescuer.js';
@@ -23,6 +27,7 @@ export interface EngineSettings {
   readonly concurrency: number;
   readonly historyLimit: number;
   readonly retention: number;
+  readonly logger: Logger;
 }
 
 export class Engine {
@@ -36,6 +41,8 @@ export class Engine {
   readonly rescuer: Rescuer = new Rescuer(this);
   readonly declarer: Declarer = new Declarer(this);
   readonly clockWatch: ClockWatch = new ClockWatch(this);
+  readonly codeWatch: CodeWatch = new CodeWatch(this);
+  readonly overruns: OverrunWatch = new OverrunWatch(this);
   readonly pacer: Pacer;
   /** What the model is told. `worker` is set while the scheduler is started. */
   readonly process: Process;
@@ -48,6 +55,8 @@ export class Engine {
   /** Whether runs may begin. */
   isStarted = false;
   context = new StartContext();
+  /** Outermost first. It is replaced and never altered, so an attempt keeps the chain that it began with. */
+  middleware: readonly Middleware[] = [];
 
   constructor(
     backend: Backend,
@@ -61,6 +70,7 @@ export class Engine {
       workerDied: () => this.rescuer.lookForAbandoned(),
       runCancelled: () => this.rescuer.lookForCancelled(),
       leaseLost: (worker) => this.worker.loseLease(worker),
+      leaseTaken: () => this.codeWatch.changed(),
       storeEmptied: (error) => {
         this.reporter.error(error, null);
         this.worker.loseLease(null);

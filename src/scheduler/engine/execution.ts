@@ -3,6 +3,7 @@ import { show } from '../../errors/show.js';
 import { Attempt, type AttemptOwner, type AttemptResult } from '../../runs/attempt.js';
 import { type Alarm, countDown } from '../../time/alarm.js';
 import { type JobHandler, JobRunView } from '../handler.js';
+import { callThrough, type Wrapped } from '../middleware.js';
 import { cancelOvertakenRuns } from '../model/advance.js';
 import type { Change } from '../model/change.js';
 import { complete, suspend } from '../model/complete.js';
@@ -14,7 +15,7 @@ import type { Activity } from './worker.js';
 import type { WriteRequest } from './writer.js';
 
 /** One attempt at a run in this process: it calls the handler, and then is the request that records the result. */
-export class Execution implements AttemptOwner, Activity, WriteRequest {
+export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest {
   readonly name: string;
   readonly token: number;
   readonly worker: string | null;
@@ -43,7 +44,7 @@ export class Execution implements AttemptOwner, Activity, WriteRequest {
     this.token = run.token;
     this.worker = run.worker;
     this.handler = engine.registry.handlerFor(job);
-    this.view = new JobRunView(job, run, this.attempt);
+    this.view = new JobRunView(job, run, this.attempt, engine.worker.cleanUps);
   }
 
   get isGroup(): boolean {
@@ -67,9 +68,16 @@ export class Execution implements AttemptOwner, Activity, WriteRequest {
   }
 
   call(): unknown {
+    return this.isGroup ? runMembers(this.engine, this) : callThrough(this.engine.middleware, 0, this);
+  }
+
+  callHandler(): unknown {
     const { handler, view } = this;
-    if (handler === null) return runMembers(this.engine, this);
-    return typeof handler === 'function' ? handler(view) : handler.execute(view);
+    return typeof handler === 'function' ? handler(view) : handler?.execute(view);
+  }
+
+  report(error: Error): void {
+    this.engine.reporter.error(error, this.name, this.view);
   }
 
   /** Heeds what the store now says of the run: that it is cancelled, or when it must make way. */
@@ -119,7 +127,7 @@ export class Execution implements AttemptOwner, Activity, WriteRequest {
       if (!this.isGroup && this.result?.outcome !== 'interrupted') this.engine.worker.interrupted.push(this.name);
     } else if (this.isStale && !this.isGroup && !store.hasLease(this.worker ?? '')) {
       const message = `The lease on the run ${show(this.view.id)} was lost, so its result here is not recorded, and another process may run it again.`;
-      reporter.error(new RunInterruptedError(message), this.name, this.view);
+      this.report(new RunInterruptedError(message));
     }
     this.engine.worker.finished(this);
     this.onRecorded?.();

@@ -1,10 +1,13 @@
 import { StartContext } from '../../runs/context.js';
 import { countDown } from '../../time/alarm.js';
-import { nextTick } from '../../time/clock.js';
+import { nextTick, within } from '../../time/clock.js';
+import { SECOND } from '../../time/units.js';
 import { noteStart } from '../model/edits.js';
 import { namePages } from '../queries/list.js';
 import type { Engine } from './engine.js';
 import type { Activity } from './worker.js';
+
+const WAIT_FOR_CLEAN_UPS = 5 * SECOND;
 
 /** Starts and stops the engine. Calls take effect one at a time, in order. */
 export class Lifecycle {
@@ -78,8 +81,11 @@ export class Lifecycle {
       for await (const names of namePages(store, filter, '', store.batchSize))
         await edits.applyToUnlocked(names, (change) => noteStart(change, isDurable));
     }
+    await engine.codeWatch.advertise();
     if (stops !== this.stops) return;
     engine.isStarted = true;
+    engine.codeWatch.start();
+    engine.settings.logger.info({}, 'the scheduler has started');
     engine.reporter.emit('start');
     engine.dispatcher.start();
   }
@@ -103,9 +109,14 @@ export class Lifecycle {
     await engine.worker.idle();
     await engine.rescuer.idle;
     await engine.results.idle;
+    await engine.codeWatch.stop();
+    if (engine.worker.cleanUps.size > 0) await within(WAIT_FOR_CLEAN_UPS, Promise.all(engine.worker.cleanUps));
     await engine.declarer.close();
     this.isUp = false;
-    if (isUp) engine.reporter.emit('stop');
+    if (isUp) {
+      engine.settings.logger.info({}, 'the scheduler has stopped');
+      engine.reporter.emit('stop');
+    }
     return engine.worker.interrupted.splice(0);
   }
 

@@ -1,12 +1,12 @@
-import { printFailure } from '../../errors/print.js';
 import { messageOf, show } from '../../errors/show.js';
 import { Attempt } from '../../runs/attempt.js';
 import { Emitter } from '../../runs/emitter.js';
-import { toMissedSlots } from '../../runs/missed.js';
+import { type MissedSlots, toMissedSlots } from '../../runs/missed.js';
 import { realClock } from '../../time/clock.js';
 import { SECOND } from '../../time/units.js';
 import { SCHEDULER_EVENT_NAMES, type SchedulerEvents } from '../events.js';
 import { type JobRun, JobRunView } from '../handler.js';
+import { consoleLogger, type Logger } from '../logger.js';
 import type { Change, JobEvent } from '../model/change.js';
 import { toHistoryEntry } from '../model/history.js';
 import type { Engine } from './engine.js';
@@ -14,12 +14,18 @@ import type { Execution } from './execution.js';
 
 const REPEAT_STORAGE_FAULT_AFTER = 10 * SECOND;
 
-/** Tells listeners what has happened. An error that nobody listens for goes to the console. */
+/** Tells listeners what has happened. An error that nobody listens for goes to the logger. */
 export class Reporter {
-  readonly events = new Emitter<SchedulerEvents>(SCHEDULER_EVENT_NAMES);
+  readonly events = new Emitter<SchedulerEvents>(SCHEDULER_EVENT_NAMES, (err) =>
+    this.logger.error({ err }, 'a listener failed'),
+  );
   private readonly storageFaults = new Map<string, number>();
 
   constructor(private readonly engine: Engine) {}
+
+  private get logger(): Logger {
+    return this.engine.settings.logger;
+  }
 
   emit<Name extends keyof SchedulerEvents>(event: Name, ...args: SchedulerEvents[Name]): boolean {
     if (!this.events.queue(event, ...args)) return false;
@@ -29,7 +35,8 @@ export class Reporter {
 
   error(error: unknown, name: string | null, run: JobRun | null = null): void {
     if (this.emit('error', error, run, name)) return;
-    printFailure(name === null ? 'the store' : `job ${show(name)}`, error);
+    if (name === null) this.logger.error({ err: error }, 'the store failed');
+    else this.logger.error({ job: name, ...(run && { runId: run.id }), err: error }, `job ${show(name)} failed`);
   }
 
   /** A fault that lasts is not repeated for every try that meets it. */
@@ -50,17 +57,26 @@ export class Reporter {
   announce(change: Change): void {
     const { name } = change.job;
     for (const event of change.events) {
-      if (event.type === 'missed') this.emit('missed', { name, ...toMissedSlots(event.dropped) });
+      if (event.type === 'missed') this.missed(change, toMissedSlots(event.dropped));
       else if (event.type === 'fault') this.error(event.error, name);
       else this.attemptEnded(change, event);
     }
   }
 
+  private missed({ job, oldSpec }: Change, slots: MissedSlots): void {
+    const { name } = job;
+    const { count, reason } = slots;
+    this.logger.info({ job: name, ...slots }, `job ${show(name)} missed ${count} of its slots (${reason})`);
+    this.emit('missed', { name, ...slots }, { handler: job.spec.declared.handler ?? oldSpec.declared.handler });
+  }
+
   private attemptEnded({ job, oldSpec }: Change, event: Extract<JobEvent, { run: unknown }>): void {
     const execution = this.engine.worker.find(event.run.token);
     // A run can also end between attempts, or be found cut off, and then no handler has seen this view of it.
-    const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null));
+    const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null), this.engine.worker.cleanUps);
     if (event.type === 'retry') {
+      const fields = { job: view.name, runId: view.id, attempt: view.attempt, delay: event.delay, err: event.error };
+      this.logger.info(fields, `job ${show(view.name)} failed, and will be retried`);
       this.emit('retry', event.error, view, event.delay);
       return;
     }
@@ -69,6 +85,9 @@ export class Reporter {
       this.emit('afterGroup', { name: job.name, scheduledTime: view.scheduledTime }, toHistoryEntry(job.name, entry));
       return;
     }
+    // Wording a line for every run would cost more than the run, and the console would not print it.
+    if (this.logger !== consoleLogger)
+      this.logger.debug({ job: view.name, runId: view.id, outcome: entry.outcome }, 'a run has ended');
     if (entry.error !== null) this.runFailed(execution?.handler ?? this.engine.registry.handlerFor(job), error, view);
     if (this.events.has('afterRun')) this.emit('afterRun', view, toHistoryEntry(job.name, entry));
   }

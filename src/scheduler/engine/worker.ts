@@ -29,6 +29,8 @@ export class Worker {
   isAbandoning = false;
   /** The jobs whose runs a stop has aborted, or whose results it could not wait to have recorded. */
   readonly interrupted: string[] = [];
+  /** What handlers have given to `run.waitUntil`. */
+  readonly cleanUps = new Set<PromiseLike<unknown>>();
 
   constructor(private readonly engine: Engine) {}
 
@@ -76,6 +78,7 @@ export class Worker {
     if (group === null) this.placesTaken++;
     if (group === null && (run.crashes ?? 0) >= CRASHES_BEFORE_ALONE) this.alone = execution;
     engine.context.run(() => this.current.run(execution, () => execution.start()));
+    if (!execution.isOver) engine.overruns.watch(execution);
     return execution;
   }
 
@@ -83,6 +86,7 @@ export class Worker {
     this.executions.delete(execution.token);
     if (execution.group === null) this.placesTaken--;
     if (execution === this.alone) this.alone = null;
+    this.engine.overruns.ended(execution);
     this.engine.dispatcher.roomMade();
     this.activityEnded();
   }

@@ -1,10 +1,11 @@
 // The options that are stored with a job, beside those that it shares with a task.
 import { checkName, invalid, isRecord } from '../../errors/checks.js';
 import { toJsonValue } from '../../errors/json.js';
-import { count, flag, nested, type Option, readOptions, type ValuesOf } from '../../runs/option-table.js';
+import { count, flag, interval, nested, type Option, readOptions, type ValuesOf } from '../../runs/option-table.js';
 import type { Overlap } from '../../runs/overlap.js';
 import { RUN_OPTIONS, type RunOptions } from '../../runs/rules.js';
 import { BoundedCache } from '../../time/bounded-cache.js';
+import type { Duration } from '../../time/duration.js';
 
 /** A cap on the runs of all the jobs that have the same key, across all processes. */
 export interface LimitOptions {
@@ -22,6 +23,8 @@ export interface StoredOptions extends Omit<RunOptions, 'overlap'> {
   enabled?: boolean;
   /** Whether a run that was cut off is run again. Default: true. */
   rerunInterrupted?: boolean;
+  /** `health()` reports the job as `stale` when it has had no success for this long. */
+  expectSuccessWithin?: Duration;
   /** Labels, shown by `get` and `list`. */
   properties?: Record<string, unknown>;
 }
@@ -51,6 +54,7 @@ export const JOB_OPTIONS = {
   limit: nested({ key: KEY, concurrency: count(1) }, "{ key: 'mail', concurrency: 5 }"),
   enabled: flag(true),
   rerunInterrupted: flag(true),
+  expectSuccessWithin: interval(),
   properties: LABELS,
 } satisfies Record<keyof StoredOptions, Option<unknown>>;
 

@@ -31,6 +31,8 @@ export interface Write {
   /** A member's state depends on its group, so it matches every filter. A removed job matches none. */
   readonly state: JobState | 'member' | 'removed';
   readonly isFailing: boolean;
+  /** When it is `stale` unless it has succeeded by then, in whole milliseconds. */
+  readonly staleAt: number | null;
   /** The workers that hold something of it. */
   readonly workers: readonly string[];
   /** Whether a run in a worker's hands has been cancelled, or may be at a time that an edit has just set. */
@@ -50,6 +52,14 @@ export function stateOf({ spec, progress }: Job): JobState {
 export function isFailing({ progress: { position, end, runs, lastOutcome } }: Job): boolean {
   if (position.consecutiveFailures > 0 || runs.some(({ failure }) => failure !== undefined)) return true;
   return end !== null && (end.reason === 'fault' || (runs.length === 0 && !isGood(lastOutcome)));
+}
+
+/** A job that is disabled or has finished well is meant to be idle. A paused one may have been forgotten. */
+export function staleTime(job: Job): number | null {
+  const { rules, addedAt } = job.spec;
+  if (rules.expectSuccessWithin === null || !rules.enabled) return null;
+  if (stateOf(job) === 'finished' && !isFailing(job)) return null;
+  return Math.ceil((job.progress.position.lastSuccessTime ?? addedAt) + rules.expectSuccessWithin);
 }
 
 export function workersOf({ progress: { runs, question } }: Job): readonly string[] {
@@ -110,6 +120,7 @@ export function toWrite(change: Change): Write | null {
     wakeAt: change.wakeAt,
     state: isRemoved ? 'removed' : job.spec.declared.kind === 'member' ? 'member' : stateOf(job),
     isFailing: isFailing(job),
+    staleAt: staleTime(job),
     workers: workersOf(job),
     isCancelling: job.progress.runs.some(
       (run) => isRunning(run) && (run.isCancelled ?? (isNewSpec && run.cancelAt !== undefined)),

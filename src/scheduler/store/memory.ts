@@ -7,11 +7,14 @@ import { SortedNames } from './sorted-names.js';
 import {
   type ClaimResult,
   type Decide,
+  type LiveWorker,
+  LOOK_AT_MOST,
   type NameFilter,
   queueOf,
   type Selector,
   type Store,
   type StoreHost,
+  type WakingJob,
 } from './store.js';
 
 interface Row {
@@ -19,8 +22,8 @@ interface Row {
   state: Write['state'];
   isFailing: boolean;
   wake: HeapEntry<Row> | null;
+  stale: HeapEntry<Row> | null;
   keepsAlive: boolean;
-
   /** Oldest first. */
   history: StoredEntry[] | null;
 }
@@ -43,10 +46,14 @@ export class MemoryStore implements Store {
   private readonly rows = new Map<string, Row>();
   private readonly sortedNames = new SortedNames(this.rows);
   private readonly wakes = new Heap<Row>();
+  private readonly staleTimes = new Heap<Row>();
+  /** The jobs that are failing, or in any state but `scheduled` and `finished`. Most are not. */
+  private readonly unusual = new Set<Row>();
   private readonly limits = new Map<string, Limit>();
   /** Due jobs that the last selector left out. */
   private skipped = { selector: null as Selector | null, rows: new Set<Row>() };
   private keepingAlive = 0;
+  private code: string | null = null;
   private clockMark: string | null = null;
 
   constructor(private readonly host: StoreHost) {
@@ -104,9 +111,13 @@ export class MemoryStore implements Store {
       return row.state === 'member' || ((state ?? row.state) === row.state && (!failing || row.isFailing));
     };
     const page: string[] = [];
-    // Each start asks for kinds of job that are seldom there, which must not cost a sort of them all.
-    if (after === '' && (runOnStart ?? state === 'faulted') && ![...this.rows.values()].some(matches))
-      return Promise.resolve(page);
+    // Jobs that are seldom there must not cost a walk through them all, or a sort.
+    const isUnusual = failing ?? (state !== undefined && state !== 'scheduled' && state !== 'finished');
+    if (runOnStart ?? (isUnusual && this.unusual.size <= 10 * limit)) {
+      const names = [...(runOnStart ? this.rows : this.unusual).values()].filter(matches).map(({ job }) => job.name);
+      const inRange = names.filter((name) => name > after && name.startsWith(prefix));
+      return Promise.resolve(inRange.sort().slice(0, limit));
+    }
     for (const name of this.sortedNames.withPrefix(prefix, after))
       if (matches(this.rows.get(name)) && page.push(name) === limit) break;
     return Promise.resolve(page);
@@ -137,6 +148,39 @@ export class MemoryStore implements Store {
     return Promise.resolve([]);
   }
 
+  advertise(code: string): Promise<void> {
+    this.code = code;
+    return Promise.resolve();
+  }
+
+  liveWorkers(): Promise<LiveWorker[]> {
+    return Promise.resolve(this.worker === null ? [] : [{ id: this.worker, code: this.code }]);
+  }
+
+  /** All queues share one heap, so the limit is for them all. */
+  earliest(until: number, limit: number): Promise<WakingJob[]> {
+    const now = this.clock.now();
+    const rows = [...this.skipped.rows, ...this.wakes.upTo(until, LOOK_AT_MOST)];
+    const found = rows
+      .filter(({ state }) => state === 'scheduled' || state === 'running')
+      .map(({ job, wake }) => ({
+        name: job.name,
+        queue: queueOf(job),
+        wakeAt: wake?.time ?? Math.min(job.progress.position.next ?? now, now),
+      }));
+    return Promise.resolve(found.sort((a, b) => a.wakeAt - b.wakeAt).slice(0, limit));
+  }
+
+  held(limit: number): Promise<string[]> {
+    const names: string[] = [];
+    for (const { job } of this.unusual) if (workersOf(job).length > 0 && names.push(job.name) === limit) break;
+    return Promise.resolve(names);
+  }
+
+  stale(limit: number): Promise<string[]> {
+    return Promise.resolve(this.staleTimes.upTo(this.clock.now(), limit).map(({ job }) => job.name));
+  }
+
   updateClockMark(decide: (mark: string | null) => string): Promise<void> {
     this.clockMark = decide(this.clockMark);
     return Promise.resolve();
@@ -145,9 +189,22 @@ export class MemoryStore implements Store {
   private write(found: Row | undefined, write: Write | null): Write | null {
     if (write === null) return null;
     const { job } = write;
-    const row = found ?? { job, state: write.state, isFailing: false, wake: null, keepsAlive: false, history: null };
+    const row = found ?? {
+      job,
+      state: write.state,
+      isFailing: false,
+      wake: null,
+      stale: null,
+      keepsAlive: false,
+      history: null,
+    };
     row.state = write.state;
     row.isFailing = write.isFailing;
+    const isUsual = (write.state === 'scheduled' || write.state === 'finished') && !write.isFailing;
+    if (isUsual || write.isDeletion) this.unusual.delete(row);
+    else this.unusual.add(row);
+    if (row.stale) this.staleTimes.remove(row.stale);
+    row.stale = write.staleAt === null ? null : this.staleTimes.add(write.staleAt, row);
     this.setWake(row, write.wakeAt);
     for (const key of write.limitKeys) this.joinLimit(row, key);
     if (write.clearsHistory) row.history = null;

@@ -32,6 +32,8 @@ export interface StoreHost {
   runCancelled(): void;
   /** Others may take this process for dead. It aborts its runs, and goes on under the store's new `worker`. */
   leaseLost(worker: string): void;
+  /** This process has become a new `worker`, which has advertised nothing yet. */
+  leaseTaken(): void;
   /** The store has come back empty and is ready for use, so this process's jobs are to be declared again. */
   storeEmptied(error: Error): void;
   /** A fault in the store's background work. One that lasts is not repeated each time. */
@@ -89,6 +91,21 @@ export interface NameFilter {
   readonly runOnStart?: true;
 }
 
+export interface LiveWorker {
+  readonly id: string;
+  /** What it last gave to `advertise`. */
+  readonly code: string | null;
+}
+
+export interface WakingJob {
+  readonly name: string;
+  readonly queue: string;
+  readonly wakeAt: number;
+}
+
+/** How far into a queue `earliest` looks. Without a bound, its cost would grow with the finished jobs. */
+export const LOOK_AT_MOST = 1000;
+
 /** Every method but `open` needs it to be open. A failure is a `StorageError`, and no method retries for long. */
 export interface Store {
   /** The clock that says what is due. */
@@ -134,6 +151,17 @@ export interface Store {
   abandoned(): Promise<{ name: string; worker: string }[]>;
   /** The jobs whose last write was `isCancelling`. */
   cancelling(): Promise<string[]>;
+
+  /** Keeps a text that says what code this worker has, for as long as the worker lives. */
+  advertise(code: string): Promise<void>;
+  liveWorkers(): Promise<LiveWorker[]>;
+  /** For each queue, its first `limit` jobs that wake by `until` and are scheduled or running. */
+  earliest(until: number, limit: number): Promise<WakingJob[]>;
+  /** Up to `limit` jobs that any worker holds. */
+  held(limit: number): Promise<string[]>;
+  /** Up to `limit` jobs whose `staleAt` has come. */
+  stale(limit: number): Promise<string[]>;
+
   /** Replaces a short text that the engine keeps about the clock. It is atomic if the store `isLocal`. */
   updateClockMark(decide: (mark: string | null) => string): Promise<void>;
 }

@@ -1,0 +1,40 @@
+/** An error on its way out of a thread. Cloning would drop its name, its code and its delay. */
+export interface ThrownData {
+  readonly name?: string;
+  readonly message: string;
+  readonly stack?: string;
+  readonly code?: string;
+  readonly delay?: number;
+  readonly cause?: ThrownData;
+}
+
+/** What a thread runs. It is text, and not a file, so that it survives bundling. It posts null, or a `ThrownData`. */
+export const THREAD_SOURCE = `(async () => {
+  const { parentPort, workerData: { url, exportName, run } } = process.getBuiltinModule('node:worker_threads');
+  const { inspect } = process.getBuiltinModule('node:util');
+  const only = (type, value) => (typeof value === type ? value : undefined);
+  const toData = (thrown, depth) => ({
+    name: only('string', thrown?.name),
+    message: only('string', thrown?.message) ?? only('string', thrown) ?? inspect(thrown),
+    stack: only('string', thrown?.stack),
+    code: only('string', thrown?.code),
+    delay: only('number', thrown?.delay),
+    cause: thrown?.cause == null || depth === 0 ? undefined : toData(thrown.cause, depth - 1),
+  });
+  try {
+    const loaded = await import(url);
+    const exports = loaded.default?.__esModule ? loaded.default : { ...loaded.default, ...loaded };
+    const found = exports[exportName] ?? (exportName === 'default' ? exports : undefined);
+    const handler = found?.prototype?.execute ? new found() : found;
+    const call = handler?.execute?.bind(handler) ?? handler;
+    if (typeof call !== 'function' || /Generator/.test(call[Symbol.toStringTag]))
+      throw new TypeError(url + ' has no export ' + JSON.stringify(exportName) + ' that is a handler.');
+    await call({ ...run, signal: new AbortController().signal, waitUntil() {} });
+    parentPort.postMessage(null);
+  } catch (thrown) {
+    parentPort.postMessage(toData(thrown, 5));
+  }
+  // Output that the main thread has not yet taken would be lost.
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.end(done))));
+  process.exit();
+})()`;

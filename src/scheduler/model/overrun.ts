@@ -1,0 +1,19 @@
+import { scheduleOf } from '../../policies/combinators/jitter.js';
+import type { Policy } from '../../policies/interfaces.js';
+import { runsAllowed } from '../../runs/overlap.js';
+import { peek } from '../../runs/planner.js';
+import type { Job, OpenRun } from './job.js';
+import { isTimed } from './planning.js';
+
+/** When a run that is still going has begun to cost its job slots. Null if it never will. */
+export function overrunTime(job: Job, run: OpenRun, policy: Policy | null): number | null {
+  const schedule = policy && isTimed(job) && scheduleOf(policy);
+  if (!schedule || run.startTime === null) return null;
+  const { overlap } = job.spec.rules;
+  // Meeting one slot is no fault in a run that makes way for it, or that was asked for just before it.
+  const isExcused = overlap === 'cancel' || run.trigger !== 'schedule';
+  let time: number | null = run.startTime;
+  for (let slots = runsAllowed(overlap) + Number(isExcused); slots > 0 && time !== null; slots--)
+    time = peek(schedule, time) ?? null;
+  return time;
+}

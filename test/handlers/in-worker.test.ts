@@ -1,0 +1,86 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { every, Task, TimerTriggerPolicy } from 'tickwright';
+import { inWorker } from 'tickwright/handlers';
+import { expect, test } from 'vitest';
+import { withCode } from '../support/errors.js';
+import { eventually, ROOT, runModule, scratchFolder } from '../support/processes.js';
+import { outcomesOf, runOnce, virtualScheduler } from '../support/schedulers.js';
+
+const JOBS = `
+  import { writeFileSync } from 'node:fs';
+  import { threadId } from 'node:worker_threads';
+  import { PermanentError, RetryAfterError } from '${pathToFileURL(join(ROOT, 'dist/index.js'))}';
+  const write = (value) => writeFileSync(new URL('out', import.meta.url), JSON.stringify(value));
+  export default (run) => { setInterval(() => {}, 1000); write({ ...run, threadId }); };
+  export class Instance { execute() { write(this.constructor.name); } }
+  export const spin = () => { write('spinning'); while (true); };
+  export const boom = () => { throw Object.assign(new RangeError('boom', { cause: 'why' }), { code: 'E_BOOM' }); };
+  export const permanent = () => { throw new PermanentError('never'); };
+  export const later = () => { throw new RetryAfterError(5); };
+  export const stray = () => new Promise(() => setTimeout(() => { throw new Error('stray'); }));
+  export const exits = () => process.exit(3);
+  export const hangs = () => new Promise(() => {});
+  export const talks = () => { for (let line = 0; line < 3; line++) console.log(line); };`;
+
+function setUp() {
+  const folder = scratchFolder({ 'jobs.mjs': JOBS, 'jobs.cjs': 'module.exports = { execute() {}, named() {} };' });
+  const handler = (exportName, file = 'jobs.mjs') => inWorker(join(folder, file), { exportName });
+  return { folder, handler, output: () => JSON.parse(readFileSync(join(folder, 'out'), 'utf8')) };
+}
+
+test('a handler of any kind runs in a thread, for a job or a task', async () => {
+  const { folder, handler, output } = setUp();
+  const { id, scheduledTime } = await runOnce(handler(), { data: [1] });
+  expect(output()).toMatchObject({ name: 'job', id, data: [1], scheduledTime: scheduledTime.toISOString() });
+  expect(output().threadId).toBeGreaterThan(0);
+  const byUrl = inWorker(pathToFileURL(join(folder, 'jobs.mjs')), { exportName: 'Instance' });
+  await new Task(byUrl, new TimerTriggerPolicy(0, '1h'), 1).startup().finished;
+  expect(output()).toBe('Instance');
+  for (const name of [undefined, 'named']) expect((await runOnce(handler(name, 'jobs.cjs'))).outcome).toBe('succeeded');
+});
+
+test.each([
+  ['boom', { name: 'RangeError', message: 'boom', code: 'E_BOOM', cause: { message: 'why' } }],
+  ['stray', { message: 'stray' }],
+  ['exits', { message: expect.stringMatching(/ended with code 3 before/) }],
+  ['hangs', { message: expect.stringMatching(/before its handler had finished/) }],
+  ['absent', { message: expect.stringMatching(/has no export "absent"/) }],
+])('the export %s fails the attempt', async (name, error) => {
+  expect(await runOnce(setUp().handler(name))).toMatchObject({ outcome: 'failed', error });
+});
+
+test('PermanentError and RetryAfterError work from a thread', async () => {
+  const { handler } = setUp();
+  const retry = { attempts: 2, delay: '1h' };
+  expect(await runOnce(handler('permanent'), { retry })).toMatchObject({ attempts: 1 });
+  expect(await runOnce(handler('later'), { retry })).toMatchObject({ attempts: 2 });
+});
+
+test('a timeout ends a thread that never yields, and other jobs keep time meanwhile', async () => {
+  const { folder, handler } = setUp();
+  const { scheduler, clock, record, runs } = virtualScheduler();
+  scheduler.add('spin', handler('spin'), null, { timeout: '5s', runOnStart: true }).add('tick', record, every('1s'));
+  await scheduler.start();
+  await eventually(() => expect(existsSync(join(folder, 'out'))).toBe(true));
+  await clock.advance('5s');
+  await scheduler.stop();
+  expect([await outcomesOf(scheduler, 'spin'), runs.length]).toEqual([['timedOut'], 5]);
+});
+
+test('all that a thread logs is printed, and no thread holds the process open', async () => {
+  const file = JSON.stringify(join(setUp().folder, 'jobs.mjs'));
+  const program = `
+    import { Scheduler } from 'tickwright';
+    import { inWorker } from 'tickwright/handlers';
+    const scheduler = new Scheduler();
+    for (const exportName of ['talks', 'spin']) scheduler.add(exportName, inWorker(${file}, { exportName }), null);
+    scheduler.on('error', () => {});
+    await scheduler.start();
+    await scheduler.runNow('spin');
+    await scheduler.runNow('talks', { wait: true });
+    await scheduler.stop({ timeout: 0 });`;
+  expect(await runModule(program)).toEqual({ code: 0, stdout: '0\n1\n2\n', stderr: '' });
+  expect(() => inWorker('./absent.mjs')).toThrow(withCode('ERR_INVALID_ARGUMENT', /there is no .*absent\.mjs/));
+});
