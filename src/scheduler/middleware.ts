@@ -47,8 +47,8 @@ class Inner implements Promise<void> {
     return (this.work ?? Promise.resolve()).then(onValue, onError);
   }
 
-  catch<Other = never>(onError?: ((error: unknown) => Other | PromiseLike<Other>) | null): Promise<void | Other> {
-    return this.then(null, onError);
+  catch<Other = never>(onError?: ((error: unknown) => Other | PromiseLike<Other>) | null): Promise<Other | undefined> {
+    return this.then(() => undefined, onError);
   }
 
   finally(onEnd?: (() => void) | null): Promise<void> {
