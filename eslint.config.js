@@ -37,7 +37,7 @@ const layerRules = LAYERS.flatMap((row, index) =>
           `src/${folder} may import only from the layers above it.`,
         ];
     return {
-      files: [`src/${folder}/**/*.ts`],
+      files: [`src/${folder}/**/*.{ts,tsx}`],
       rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },
     };
   }),
@@ -69,9 +69,9 @@ export default defineConfig(
   globalIgnores(['dist', 'docs/api']),
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
-  { files: ['**/*.ts'], extends: [tseslint.configs.recommended] },
+  { files: ['**/*.{ts,tsx}'], extends: [tseslint.configs.recommended] },
   {
-    files: ['src/**/*.ts'],
+    files: ['src/**/*.{ts,tsx}'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -81,6 +81,6 @@ export default defineConfig(
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
     },
   },
-  { files: ['src/**/*.ts'], ignores: ['src/time/clock.ts'], rules: realTimeRules },
+  { files: ['src/**/*.{ts,tsx}'], ignores: ['src/time/clock.ts'], rules: realTimeRules },
   layerRules,
 );

@@ -12,6 +12,14 @@ const ENTRIES = Object.fromEntries(
 );
 const EMBEDDED = '\0embedded:';
 
+async function bundlePage(input) {
+  const transform = { jsx: { runtime: 'automatic', importSource: 'preact' } };
+  const { output } = await build({ input, transform, write: false, output: { minify: true } });
+  // Preact is part of the page, so its licence goes with it.
+  const licence = await readFile(new URL('node_modules/preact/LICENSE', import.meta.url), 'utf8');
+  return `/* Preact: ${licence} */${output[0].code}`;
+}
+
 /** Turns `import text from './file?embedded'` into that file's text: bundled for the browser, if it is a script. */
 export const embedPage = {
   name: 'embed-page',
@@ -21,9 +29,7 @@ export const embedPage = {
   async load(id) {
     if (!id.startsWith(EMBEDDED)) return null;
     const input = id.slice(EMBEDDED.length, -'.js'.length);
-    const text = input.endsWith('.ts')
-      ? (await build({ input, write: false, output: { minify: true } })).output[0].code
-      : await readFile(input, 'utf8');
+    const text = input.endsWith('.tsx') ? await bundlePage(input) : await readFile(input, 'utf8');
     // A browser hashes the text with its line ends made uniform.
     return `export default ${JSON.stringify(text.replaceAll('\r\n', '\n'))};`;
   },

@@ -91,6 +91,7 @@ export type { LimitOptions, StoredOptions } from './scheduler/model/options.js';
 export type { JobKind } from './scheduler/model/spec.js';
 export type { Health, HealthCounts } from './scheduler/queries/health.js';
 export type { HealthProblem, ProblemKind } from './scheduler/queries/problems.js';
+export type { StartedWorkers } from './scheduler/queries/workers.js';
 export type { LogFields, Logger } from './scheduler/logger.js';
 export type { Middleware } from './scheduler/middleware.js';
 export {

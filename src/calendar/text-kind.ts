@@ -22,3 +22,8 @@ export function kindOfText(given: string): { kind: TextKind; argument: string } 
   }
   return { kind: 'cron', argument: text };
 }
+
+/** Such text is in UTC unless it is given a zone of its own. */
+export function isAwsText(text: string): boolean {
+  return /^\s*(?:cron|at)\s*\(/i.test(text);
+}

@@ -6,7 +6,8 @@ import { ConfigError } from '../config/problems.js';
 import { messageOf } from '../errors/show.js';
 import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
 import { DIALECTS } from '../policies/schedules/cron.js';
-import { command, health, history, migrate, status, why } from './manage.js';
+import { JOB_STATES } from '../scheduler/model/summary.js';
+import { backfill, command, health, history, migrate, reschedule, status, why } from './manage.js';
 import { printError, printJson } from './output.js';
 import { check, next, simulateFile } from './preview.js';
 import { run, type RunOptions } from './run.js';
@@ -28,6 +29,10 @@ function onJob(name: string, description: string): Command {
 }
 
 const json = (): Option => new Option('--json', 'print JSON');
+const dialect = (): Option => new Option('--dialect <name>', 'whose cron text it is').choices(DIALECTS);
+const dayRule = (): Option =>
+  new Option('--day-rule <rule>', 'whether one day field must match, or both').choices(DAY_RULES);
+const SCHEDULE = 'cron, m;h;dom;mon;year;dow, an RRULE, rate(…) or a date and time, in quotes';
 const TIME = "such as '2027-01-31 09:00', or with an offset";
 
 onFile('run', 'run the jobs; SIGINT or SIGTERM stops, and SIGHUP reloads')
@@ -44,13 +49,13 @@ onFile('check', 'validate the file, and show each job in English with its next t
 program
   .command('next')
   .description('show the next times of an expression')
-  .argument('<expression>', 'cron, m;h;dom;mon;year;dow, an RRULE, rate(…) or a date and time, in quotes')
+  .argument('<expression>', SCHEDULE)
   .option('--zone <name>', "an IANA time zone, or an offset (default: the host's)")
   .option('--count <n>', 'how many times to show', positive, 5)
   .option('--from <time>', `${TIME} (default: now)`)
-  .addOption(new Option('--dialect <name>', 'whose cron text it is').choices(DIALECTS))
+  .addOption(dialect())
   .option('--key <text>', 'what H is hashed from, such as the name of the job')
-  .addOption(new Option('--day-rule <rule>', 'whether one day field must match, or both').choices(DAY_RULES))
+  .addOption(dayRule())
   .addOption(json())
   .action(next);
 onFile('simulate', 'show what would run, without calling any job')
@@ -58,7 +63,14 @@ onFile('simulate', 'show what would run, without calling any job')
   .requiredOption('--until <time>', TIME)
   .addOption(json())
   .action(simulateFile);
-onFile('status', "list the jobs in the file's store").addOption(json()).action(status);
+onFile('status', "list the jobs in the file's store")
+  .addOption(new Option('--state <state>', 'only jobs in this state').choices(JOB_STATES))
+  .option('--failing', 'only jobs that are failing')
+  .option('--prefix <text>', 'only names that start with this')
+  .option('--search <text>', 'only names that contain this')
+  .option('--limit <n>', 'at most this many', positive)
+  .addOption(json())
+  .action(status);
 onFile('health', "show what is wrong with the store's jobs, and exit with 1 if anything is")
   .addOption(json())
   .action(health);
@@ -70,16 +82,22 @@ onJob('why', 'say why a job did or did not run at some time')
   .argument('<time>', `'09:00', or ${TIME}`)
   .addOption(json())
   .action(why);
-onJob('pause', 'pause a job until it is resumed').action((file: string, job: string) => command('pause', file, job));
-onJob('resume', 'resume a job, without catching up').action((file: string, job: string) =>
-  command('resume', file, job),
-);
-onJob('remove', 'delete a job and its history from the store').action((file: string, job: string) =>
-  command('remove', file, job),
-);
-onJob('run-now', 'ask the running scheduler for one extra run').action((file: string, job: string) =>
-  command('runNow', file, job),
-);
+onJob('pause', 'pause a job until it is resumed').action(command('pause'));
+onJob('resume', 'resume a job, without catching up').action(command('resume'));
+onJob('remove', 'delete a job and its history from the store').action(command('remove'));
+onJob('run-now', 'ask the running scheduler for one extra run').action(command('runNow'));
+onJob('cancel', "abort a job's runs, and drop its retries and the runs that were asked for").action(command('cancel'));
+onJob('backfill', 'ask for a run of each past slot in a period that did not succeed')
+  .requiredOption('--from <time>', TIME)
+  .requiredOption('--until <time>', TIME)
+  .option('--force', 'include slots that history no longer covers')
+  .action(backfill);
+onJob('reschedule', 'give a job another schedule, until the one in the file changes')
+  .argument('<schedule>', SCHEDULE)
+  .option('--zone <name>', "an IANA time zone, or an offset (default: the file's)")
+  .addOption(dialect())
+  .addOption(dayRule())
+  .action(reschedule);
 onFile('migrate', "make the file's store, or bring it up to date, as a step of a deploy").action(migrate);
 
 // A reader that has gone, such as `head`, is no reason to stop running jobs.
@@ -87,11 +105,30 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => error.code === 'EPI
 // What the jobs' modules log must not get into JSON.
 if (process.argv.includes('--json')) Object.assign(console, new Console(process.stderr));
 
+/** Commander would take whatever follows `--dashboard` for its port, so the flag changes places with a file's name. */
+function withFileBeforeDashboard(args: readonly string[]): readonly string[] {
+  const at = args.indexOf('--dashboard');
+  const next = args[at + 1] ?? '-';
+  return at < 0 || /^(-|\d+$)/.test(next) ? args : [...args.toSpliced(at, 1), '--dashboard'];
+}
+
+/** The library's errors name its own options. */
+function inFlags(message: string): string {
+  return message
+    .replace('force: true', '--force')
+    .replace('use runNow', 'use run-now')
+    .replace(/\bdialect: /g, '--dialect ')
+    .replace(
+      /(Give cron the option|, or) dayRule: '(and|or)'/g,
+      (_, lead: string, rule: string) => `${lead.startsWith('G') ? 'Give' : lead} --day-rule ${rule}`,
+    );
+}
+
 void program
-  .parseAsync()
+  .parseAsync(withFileBeforeDashboard(process.argv))
   .catch((error: unknown) => {
     if (error instanceof ConfigError && process.argv.includes('--json')) printJson({ problems: error.problems });
-    printError(messageOf(error));
+    printError(error instanceof ConfigError ? error.message : inFlags(messageOf(error)));
     process.exitCode = 1;
   })
   // The jobs' modules may hold handles of their own.

@@ -1,6 +1,12 @@
 // The commands that work on a file's store, beside a running `tickwright run`.
+import { isAwsText } from '../calendar/text-kind.js';
 import { readStore, type StoreOfFile } from '../config/open-store.js';
+import { Actions } from '../dashboard/actions.js';
+import { readTypedPolicy } from '../dashboard/typed-policy.js';
 import { StorageError } from '../errors/errors.js';
+import { describe } from '../policies/describe.js';
+import type { ParseOptions } from '../policies/parse-policy.js';
+import type { ListOptions } from '../scheduler/queries/list.js';
 import { MAX_COUNT } from '../scheduler/queries/health.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
@@ -8,6 +14,8 @@ import { Scheduler } from '../scheduler/scheduler.js';
 import { readTypedTime } from '../time/typed-time.js';
 import type { Zone } from '../time/zone.js';
 import { type JsonOption, localTime, printJson, printLine, printTable, timeTaken } from './output.js';
+
+type TextOptions = Pick<ParseOptions, 'dialect' | 'dayRule'> & { zone?: string };
 
 async function withStore(
   file: string,
@@ -48,23 +56,23 @@ export function health(file: string, { json }: JsonOption): Promise<void> {
   });
 }
 
-function lastOutcome({ lastEndTime, lastSuccessTime, consecutiveFailures, lastError, state }: JobInfo): string {
-  if (consecutiveFailures > 0 || state === 'faulted')
+function lastOutcome({ lastEndTime, lastSuccessTime, consecutiveFailures, lastError, state, retry }: JobInfo): string {
+  if (consecutiveFailures > 0 || retry !== null || state === 'faulted')
     return `error: ${lastError?.message.replace(/^(.{60}).+/s, '$1…') ?? ''}`;
   if (lastEndTime === null) return '-';
   return lastSuccessTime !== null && lastSuccessTime >= lastEndTime ? 'succeeded' : 'cancelled';
 }
 
-export function status(file: string, { json }: JsonOption): Promise<void> {
+export function status(file: string, { json, ...filter }: JsonOption & ListOptions): Promise<void> {
   return withStore(file, async (scheduler, { zone, isInFile }) => {
-    const { jobs } = await scheduler.list({ limit: Number.MAX_SAFE_INTEGER });
+    const { jobs } = await scheduler.list({ limit: Number.MAX_SAFE_INTEGER, ...filter });
     // This process loads no code, so `hasHandler` is told from the file.
     if (json) printJson({ jobs: jobs.map((job) => ({ ...job, hasHandler: isInFile(job) })) });
     else {
       const rows = jobs.map((job) => [
         job.name,
-        isInFile(job) ? job.state : `${job.state}, not in file`,
-        localTime(job.nextTriggerTime, zone),
+        `${job.retry && job.state === 'running' ? 'retrying' : job.state}${isInFile(job) ? '' : ', not in file'}`,
+        localTime(job.retry?.time ?? job.nextTriggerTime, zone),
         localTime(job.lastTriggerTime, zone),
         String(job.triggerCount),
         lastOutcome(job),
@@ -74,9 +82,11 @@ export function status(file: string, { json }: JsonOption): Promise<void> {
   });
 }
 
-function detailOf({ error, count, until, reason, trigger }: HistoryEntry, zone: Zone): string {
+function detailOf({ error, count, until, reason, trigger, late }: HistoryEntry, zone: Zone): string {
   if (until !== undefined) return `${count ?? 1} up to ${localTime(until, zone)} (${reason ?? ''})`;
-  return [trigger !== 'schedule' && trigger, error?.message].filter(Boolean).join(': ');
+  return [trigger !== 'schedule' && trigger, late && `late (${late})`, error?.message, error?.cause?.message]
+    .filter(Boolean)
+    .join(': ');
 }
 
 export function history(file: string, name: string, { limit, json }: JsonOption & { limit: number }): Promise<void> {
@@ -100,19 +110,46 @@ export function why(file: string, name: string, time: string, { json }: JsonOpti
   });
 }
 
-const DONE = {
-  pause: 'is paused',
-  resume: 'is resumed',
-  remove: 'is removed',
-  runNow: 'will run as soon as it is free',
-};
+function act(
+  file: string,
+  name: string,
+  action: (job: Actions, zone: Zone, now: number) => Promise<string>,
+): Promise<void> {
+  return withStore(file, async (scheduler, { zone }) => {
+    // A store on a server knows the time only once it is open.
+    await scheduler.flush();
+    printLine(await action(new Actions(scheduler, name), zone, scheduler.now().getTime()));
+  });
+}
 
-export function command(call: keyof typeof DONE, file: string, name: string): Promise<void> {
-  return withStore(file, async (scheduler, { isInFile }) => {
-    await scheduler[call](name);
-    const job = await scheduler.get(name);
-    printLine(`${name} ${DONE[call]}.`);
-    if (job && !isInFile(job)) printLine(`It is not in ${file}, so it runs only where other code has it.`);
-    if (call === 'resume' && job?.state === 'disabled') printLine('It is still disabled.');
+export function command(
+  call: 'pause' | 'resume' | 'remove' | 'runNow' | 'cancel',
+): (file: string, name: string) => Promise<void> {
+  return (file, name) => act(file, name, (job) => job[call]());
+}
+
+export function backfill(
+  file: string,
+  name: string,
+  options: { from: string; until: string; force?: boolean },
+): Promise<void> {
+  return act(file, name, (job, zone, now) => {
+    const [from, until] = [
+      readTypedTime('--from', options.from, zone, now),
+      readTypedTime('--until', options.until, zone, now),
+    ];
+    return job.backfill({ from, until, force: options.force });
+  });
+}
+
+export function reschedule(file: string, name: string, text: string, options: TextOptions): Promise<void> {
+  return act(file, name, async (job, zone, now) => {
+    const { zone: timeZone, ...rest } = options;
+    const policy = readTypedPolicy(
+      text,
+      { key: name, timeZone: timeZone ?? (isAwsText(text) ? undefined : zone.name), ...rest },
+      now,
+    );
+    return `${await job.reschedule(policy)} Schedule: ${describe(policy)}.`;
   });
 }

@@ -1,5 +1,6 @@
 import type { Scheduler } from '../scheduler/scheduler.js';
 import type { Config } from './config.js';
+import { setSettingsZone } from './settings-zone.js';
 
 export function namesIn({ jobs, groups }: Config): string[] {
   return [...jobs, ...groups, ...groups.flatMap(({ members }) => members)].map(({ name }) => name);
@@ -7,6 +8,7 @@ export function namesIn({ jobs, groups }: Config): string[] {
 
 /** Adds the handlers, jobs and groups. With `replace`, those that are unchanged keep their place. */
 export function applyConfig(scheduler: Scheduler, config: Config, replace: boolean): void {
+  setSettingsZone(scheduler, config.timeZone);
   for (const [name, handler] of config.handlers) scheduler.define(name, handler, { replace });
   for (const { name, handler, policy, options } of config.jobs)
     scheduler.add(name, handler, policy, { ...options, replace });

@@ -15,9 +15,11 @@ import {
   visit,
   type YAMLMap,
 } from 'yaml';
+import { invalid } from '../errors/checks.js';
+import { InvalidArgumentError } from '../errors/errors.js';
 import type { Path } from '../errors/path.js';
 import { messageOf, show } from '../errors/show.js';
-import type { Problems } from './problems.js';
+import { type ConfigError, Problems } from './problems.js';
 
 const MAX_BYTES = 5_000_000;
 const MAX_VALUES = 2_000_000;
@@ -123,7 +125,14 @@ class Source {
 
   private checkNumber(node: Scalar, path: () => Path): void {
     const { value, source = '' } = node;
-    if (typeof value !== 'number' || !/^[-+]?\d+$/.test(source)) return;
+    if (typeof value !== 'number') return;
+    if (/\d/.test(source) && (!Number.isFinite(value) || (value === 0 && /^[^e]*[1-9].*e/i.test(source))))
+      this.problems.add(
+        path(),
+        'This number is too large or too small to be held. Put it in quotes.',
+        this.lineOfNode(node),
+      );
+    if (!/^[-+]?\d+$/.test(source) || !Number.isFinite(value)) return;
     if (!Number.isSafeInteger(value))
       this.problems.add(path(), 'This number is too long to be held exactly. Put it in quotes.', this.lineOfNode(node));
     else if (/^(\+|0\d)/.test(source) && path().some((key) => key === 'data' || key === 'options')) {
@@ -209,4 +218,22 @@ export async function readSettingsFile(file: string, problems: Problems): Promis
   }
   if (value === null) problems.fail('It is empty. For no jobs, write jobs: {}');
   return { value, keysAt: (path) => source.keysAt(path) };
+}
+
+/** Typed JSON, held to the same rules as a settings file. Empty text is undefined. */
+export function readJsonText(text: unknown): unknown {
+  if (typeof text !== 'string') throw invalid('It', 'JSON text', text);
+  if (text.trim() === '') return undefined;
+  try {
+    const value: unknown = JSON.parse(text);
+    const problems = new Problems('');
+    checkSize(value, problems);
+    new Source(text.trim(), problems).check();
+    problems.throwIfAny();
+    return value;
+  } catch (error) {
+    const [problem] = (error as Partial<ConfigError>).problems ?? [];
+    if (problem === undefined) throw new InvalidArgumentError(`It is not JSON: ${messageOf(error)}`);
+    throw new InvalidArgumentError([problem.path, problem.message].filter(Boolean).join(': '));
+  }
 }

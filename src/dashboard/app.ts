@@ -3,10 +3,12 @@ import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { TickwrightError } from '../errors/errors.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-import { createApi } from './api.js';
 import type { Authorize } from './authorize.js';
 import { DOCUMENT, SECURITY_HEADERS } from './document.js';
 import { authorizing, type Environment } from './guards.js';
+import { createReads } from './reads.js';
+import { forThePage } from './wording.js';
+import { createWrites } from './writes.js';
 
 const STATUSES: Partial<Record<string, ContentfulStatusCode>> = {
   ERR_JOB_NOT_FOUND: 404,
@@ -29,12 +31,13 @@ export function createApp(scheduler: Scheduler, authorize: Authorize, readOnly: 
       for (const [name, value] of Object.entries(SECURITY_HEADERS)) context.res.headers.set(name, value);
     })
     .get('/', (context) => context.html(DOCUMENT))
-    .route('/_api', createApi(scheduler, readOnly))
+    .route('/_api', createReads(scheduler, readOnly))
+    .route('/_api', createWrites(scheduler, readOnly))
     .notFound((context) => context.json({ error: 'There is no such call.' }, 404))
     .onError((error, context) => {
       if (error instanceof HTTPException) return context.json({ error: error.message }, error.status);
       if (error instanceof TickwrightError)
-        return context.json({ error: error.message, code: error.code }, STATUSES[error.code] ?? 400);
+        return context.json({ error: forThePage(error.message), code: error.code }, STATUSES[error.code] ?? 400);
       // It may come from `authorize`, and the caller may be anyone.
       scheduler.logger.error({ err: error }, 'the dashboard failed');
       return context.json({ error: "The dashboard failed. The server's log has the cause." }, 500);

@@ -9,6 +9,11 @@ const tooLarge = (): HTTPException =>
 
 /** The request's JSON object. Bytes are counted as they come, since a length need not be declared. */
 export async function readBody(request: Request): Promise<Record<string, unknown>> {
+  if (request.bodyUsed) {
+    const message =
+      "The server read this request's body before the dashboard did. Under Hono, pass c.req to dashboard.fetch, and not c.req.raw.";
+    throw new HTTPException(500, { message });
+  }
   if (Number(request.headers.get('content-length')) > MAX_BYTES) throw tooLarge();
   const chunks: Uint8Array[] = [];
   let size = 0;

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import script from './page/main.ts?embedded';
+import script from './page/main.tsx?embedded';
 import style from './page/style.css?embedded';
 
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;

@@ -8,7 +8,9 @@ export interface Environment {
 
 export function authorizing(authorize: Authorize): MiddlewareHandler<Environment> {
   return async (context, next) => {
-    const verdict: unknown = await authorize(context.req.raw, context.env.native);
+    const { raw } = context.req;
+    // With a copy, `authorize` is free to read the body.
+    const verdict: unknown = await authorize(raw.body && !raw.bodyUsed ? raw.clone() : raw, context.env.native);
     if (verdict instanceof Response) return new Response(verdict.body, verdict);
     if (verdict === true) return next();
     throw new HTTPException(403, { message: 'You are not allowed to use this dashboard.' });

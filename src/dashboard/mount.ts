@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
+import { cloneRawRequest, type HonoRequest } from 'hono/request';
 import { checkBoolean, checkOptions, hasMethod, invalid } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
@@ -15,8 +16,8 @@ export interface DashboardOptions<Native = unknown> {
 
 /** The dashboard in the three forms that hosts take. Each works under any path. */
 export interface Dashboard {
-  /** For Hono, Next.js and others that speak `Request` and `Response`. */
-  readonly fetch: (request: Request) => Promise<Response>;
+  /** For hosts that speak `Request` and `Response`. Under Hono, give it `c.req`, which keeps a body that has been read. */
+  readonly fetch: (request: Request | { readonly raw: Request }) => Promise<Response>;
   /** For Express, Connect and `node:http`. */
   readonly middleware: (request: object, response: object) => void;
   /** A plug-in, for `fastify.register(dashboard.fastify, { prefix })`. */
@@ -42,6 +43,11 @@ function restoreBody(request: IncomingMessage & { body?: unknown; rawBody?: unkn
   request.rawBody = Buffer.isBuffer(body) ? body : Buffer.from(typeof body === 'string' ? body : JSON.stringify(body));
 }
 
+/** Hono's adapter for Node.js gives a stand-in, which `new Request()` and `fetch()` refuse. */
+function genuine({ url, method, headers, body }: Request): Request {
+  return new Request(url, { method, headers, body, duplex: 'half' });
+}
+
 /** A dashboard to mount in your own server. */
 export function createDashboard<Native = unknown>(scheduler: Scheduler, options: DashboardOptions<Native>): Dashboard {
   if (!hasMethod(scheduler, 'explain')) throw invalid('The first argument', 'a Scheduler', scheduler);
@@ -55,14 +61,18 @@ export function createDashboard<Native = unknown>(scheduler: Scheduler, options:
 
   function serve(request: IncomingMessage, response: ServerResponse, native: unknown): void {
     restoreBody(request);
-    void getRequestListener((webRequest) => app.fetch(webRequest, { native }), { overrideGlobalObjects: false })(
-      request,
-      response,
-    );
+    void getRequestListener((webRequest) => app.fetch(genuine(webRequest), { native }), {
+      overrideGlobalObjects: false,
+    })(request, response);
   }
 
   return {
-    fetch: async (request) => app.fetch(request, { native: request }),
+    async fetch(request) {
+      if (!('raw' in request)) return app.fetch(request, { native: request });
+      return app.fetch(request.raw.bodyUsed ? await cloneRawRequest(request as HonoRequest) : request.raw, {
+        native: request,
+      });
+    },
     middleware: (request, response) => serve(request as IncomingMessage, response as ServerResponse, request),
     fastify(given) {
       const host = given as Fastify;

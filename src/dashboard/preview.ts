@@ -1,17 +1,18 @@
 import { HTTPException } from 'hono/http-exception';
+import { readJsonText } from '../config/document.js';
 import { isRecord } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import type { BuiltInPolicy } from '../policies/built-in.js';
 import { describe } from '../policies/describe.js';
 import { readPolicyData } from '../policies/json/from-json.js';
 import { nextTimes } from '../policies/next-times.js';
-import { parsePolicy } from '../policies/parse-policy.js';
 import { withTimeLimit } from '../policies/time-limit.js';
 import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
 import type { Preview } from './protocol.js';
+import { readTypedPolicy } from './typed-policy.js';
 
-type WorkedOut = Omit<Preview, 'data'> & { policy: BuiltInPolicy };
+export type WorkedOut = Pick<Preview, 'description' | 'times'> & { policy: BuiltInPolicy };
 
 const MAX_LENGTH = 64_000;
 const TIME_LIMIT = 100;
@@ -41,17 +42,18 @@ function isWithin(data: unknown, length: number): boolean {
   }
 }
 
-/** The editor sends plain data, or `{ text }` with the options of `parsePolicy`. */
-function readTyped(data: unknown, key: string): BuiltInPolicy {
+/** The editor sends plain data, `{ json }` with that as it was typed, or `{ text }` with the options of `parsePolicy`. */
+function readTyped(data: unknown, key: string, now: Date): BuiltInPolicy {
+  if (isRecord(data) && 'json' in data) return readPolicyData(readJsonText(data.json), { key }, true);
   if (!isRecord(data) || !('text' in data)) return readPolicyData(data, { key }, true);
   const { text, ...options } = data;
-  return parsePolicy(text as string, { key, ...options });
+  return readTypedPolicy(String(text), { key, ...options }, now.getTime());
 }
 
 function workOut(data: unknown, name: string, now: Date): WorkedOut {
   if (!isWithin(data, MAX_LENGTH))
     throw new InvalidArgumentError('A schedule typed here may have at most 64,000 characters.');
-  const policy = readTyped(data, name);
+  const policy = readTyped(data, name, now);
   const times = nextTimes(policy, 5, now).map((time) => time.toISOString());
   if (times.length === 0) throw noTimeAtAll(now.getTime());
   return { policy, description: describe(policy), times };

@@ -1,103 +1,86 @@
-import { policyFromJSON } from '../policies/json/from-json.js';
-import type { Policy } from '../policies/interfaces.js';
-import { scheduleOf } from '../policies/combinators/jitter.js';
-import type { PolicyData } from '../policies/json/plain-data.js';
-import { askMember } from '../policies/combinators/search-budget.js';
-import { checkTimeLimit, withTimeLimit } from '../policies/time-limit.js';
+import type { HistoryEntry } from '../scheduler/model/history.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-import { breathe, systemClock } from '../time/clock.js';
-import { DAY, MINUTE } from '../time/units.js';
-import type { Mark, Timeline } from './protocol.js';
+import { breathe, realClock } from '../time/clock.js';
+import { lacksCode } from './jobs.js';
+import type { Timeline } from './protocol.js';
+import { addMark, COLUMNS, Marker, STEP } from './timeline-marks.js';
 
-const STEP = 10 * MINUTE;
-const COLUMNS = (2 * DAY) / STEP + 1;
 const MAX_JOBS = 10_000;
 const MAX_LANES = 60;
+// Each is a call to the store.
+const MAX_HISTORIES = 300;
 const MAX_ENTRIES = 5000;
-const MAX_COUNTED = 100_000;
-const TIME_LIMIT = 100;
+const NAMES_SHOWN = 5;
 const YIELD_AFTER = 10;
-// In a column with several marks, the one that most needs attention shows.
-const URGENCY = ' pomx';
 
-/** Marks the slots from `first` to `last`. With no limit on their count it steps by columns, so a job that runs every second costs no more. */
-function markSlots(data: PolicyData, first: number, last: number, count: number, mark: (time: number) => void): void {
-  try {
-    withTimeLimit(TIME_LIMIT, () => {
-      const policy: Policy = policyFromJSON(data);
-      const schedule = scheduleOf(policy);
-      if (schedule === null && !policy.relative) return;
-      for (let time = first, left = count - 1; left > 0; left--) {
-        checkTimeLimit();
-        const after = count > MAX_COUNTED ? time - (time % STEP) + STEP - 1 : time;
-        const slot = schedule ? askMember(schedule, after, last) : policy.calcNextTime(1, new Date(time))?.getTime();
-        if (typeof slot !== 'number' || (time = Math.max(slot, after + 1)) > last) return;
-        mark(time);
-      }
-    });
-  } catch {
-    // A policy that cannot be worked out here, or not in time, shows the slots found so far.
-  }
+/** A job, a group, or a member whose group was not found by the search. */
+interface Row {
+  readonly job: JobInfo;
+  /** The jobs that will start at each of its slots. */
+  readonly starting: readonly string[];
 }
 
-async function marksOf(scheduler: Scheduler, job: JobInfo, from: number, now: number): Promise<Mark[]> {
-  const { policy, state, options, nextTriggerTime } = job;
-  const marks = Array<Mark>(COLUMNS).fill(' ');
-  const mark = (time: number, kind: Mark): void => {
-    const column = Math.floor((time - from) / STEP);
-    if (column >= 0 && column < COLUMNS && URGENCY.indexOf(kind) > URGENCY.indexOf(marks[column] ?? ' '))
-      marks[column] = kind;
-  };
-  // The run in flight stands where the next slot otherwise would.
-  const first = job.running ? job.lastTriggerTime : nextTriggerTime;
-  if (first !== null) mark(job.running ? first.getTime() : Math.max(first.getTime(), now), 'p');
-  if (first !== null && policy !== null && (state === 'scheduled' || state === 'running')) {
-    const count = (options.maxCount ?? Infinity) - job.triggerCount + Number(job.running);
-    markSlots(policy, Math.max(first.getTime(), now), from + COLUMNS * STEP - 1, count, (time) => mark(time, 'p'));
+async function rowsOf(scheduler: Scheduler, jobs: readonly JobInfo[]): Promise<Row[]> {
+  const workers = await scheduler.workers();
+  const found = new Map(jobs.map((job) => [job.name, job]));
+  const willStart = (job: JobInfo | null): job is JobInfo =>
+    (job?.state === 'scheduled' || job?.state === 'running') && !lacksCode(job, workers);
+  const rows: Row[] = [];
+  for (const job of jobs.filter(({ group }) => group === null || !found.has(group))) {
+    const parts =
+      job.kind === 'group'
+        ? await Promise.all(job.members.map(async (name) => found.get(name) ?? scheduler.get(name)))
+        : [job];
+    rows.push({ job, starting: parts.filter(willStart).map(({ name }) => name) });
   }
-
-  const hasPast = Number(job.lastEndTime) >= from || options.missed === 'skip';
-  // It may have been removed since it was listed.
-  const history = hasPast ? await scheduler.history(job.name, { limit: MAX_ENTRIES }).catch(() => []) : [];
-  for (const { outcome, scheduledTime, startTime, until } of history) {
-    mark(
-      (startTime ?? scheduledTime).getTime(),
-      until ? 'm' : outcome === 'succeeded' || outcome === 'cancelled' ? 'o' : 'x',
-    );
-    if (until === undefined || until.getTime() < from) continue;
-    mark(until.getTime(), 'm');
-    const isLong = until.getTime() - scheduledTime.getTime() > STEP;
-    if (policy && isLong)
-      markSlots(policy, Math.max(scheduledTime.getTime(), from - 1), until.getTime(), Infinity, (time) =>
-        mark(time, 'm'),
-      );
-  }
-  return marks;
+  return rows;
 }
 
-/** The past and coming 24 hours of the jobs and groups whose names contain `search`. */
-export async function buildTimeline(scheduler: Scheduler, search: string): Promise<Timeline> {
-  const now = scheduler.now().getTime();
-  const from = now - (now % STEP) - DAY;
-  const totals = Array<number>(COLUMNS).fill(0);
-  const names = totals.map((): string[] => []);
-  const lanes: Timeline['lanes'] = [];
+/**
+ * The past and coming 24 hours of the jobs whose names contain `search`.
+ *
+ * @param expand - A time. If it is in one of the busiest columns, all of that column's jobs are named.
+ */
+export async function buildTimeline(scheduler: Scheduler, search: string, expand: number): Promise<Timeline> {
   const { jobs, cursor } = await scheduler.list({ search, limit: MAX_JOBS });
-  const timed = jobs.filter(({ kind }) => kind !== 'member');
-  let restedAt = systemClock.now();
-  for (const job of timed) {
-    if (systemClock.now() - restedAt > YIELD_AFTER) restedAt = await breathe().then(() => systemClock.now());
-    const marks = await marksOf(scheduler, job, from, now);
-    if (lanes.length < MAX_LANES) lanes.push({ name: job.name, marks: marks.join('') });
+  const rows = await rowsOf(scheduler, jobs);
+  const marker = new Marker(scheduler.now().getTime());
+  const { from, now } = marker;
+  const hasPast = ({ lastEndTime, options }: JobInfo): boolean =>
+    Number(lastEndTime) >= from || options.missed === 'skip';
+  const countsPast = rows.filter(({ job }) => hasPast(job)).length <= MAX_HISTORIES;
+  // It may have been removed since it was listed.
+  const historyOf = async (job: JobInfo): Promise<HistoryEntry[]> =>
+    hasPast(job) ? scheduler.history(job.name, { limit: MAX_ENTRIES }).catch(() => []) : [];
+
+  const [planned, started] = [Array<number>(COLUMNS).fill(0), Array<number>(COLUMNS).fill(0)];
+  const plans: (readonly number[])[] = [];
+  const lanes: Timeline['lanes'] = [];
+  let restedAt = realClock.now();
+  for (const { job, starting } of rows) {
+    if (realClock.now() - restedAt > YIELD_AFTER) restedAt = await breathe().then(() => realClock.now());
+    const columns = starting.length > 0 ? marker.planned(job) : [];
+    plans.push(columns);
+    for (const column of columns) planned[column] = (planned[column] ?? 0) + starting.length;
+    if (lanes.length >= MAX_LANES && !(countsPast && (hasPast(job) || job.running))) continue;
+
+    const marks = marker.past(job, await historyOf(job));
     marks.forEach((mark, column) => {
-      if (mark !== ' ' && mark !== 'm' && (totals[column] = (totals[column] ?? 0) + 1) <= 5)
-        names[column]?.push(job.name);
+      if (mark !== ' ' && mark !== 'm') started[column] = (started[column] ?? 0) + Math.max(starting.length, 1);
     });
+    for (const column of columns) addMark(marks, column, 'p');
+    if (lanes.length < MAX_LANES) lanes.push({ name: job.name, marks: marks.join('') });
   }
-  const coming = names
-    .map((names, column) => ({ column, names }))
-    .filter(({ column, names }) => column >= DAY / STEP && names.length > 1);
-  const busiest = coming.sort((a, b) => (totals[b.column] ?? 0) - (totals[a.column] ?? 0)).slice(0, 3);
-  return { from, now, step: STEP, totals, lanes, busiest, jobCount: timed.length, isPartial: cursor !== null };
+
+  const busiest = [...planned.entries()]
+    .filter(([, count]) => count > 1)
+    .sort(([, a], [, b]) => b - a)
+    .slice(0, 3)
+    .map(([column]) => {
+      const names = rows.flatMap(({ starting }, index) => (plans[index]?.includes(column) ? starting : []));
+      return { column, names: column === marker.columnOf(expand) ? names : names.slice(0, NAMES_SHOWN) };
+    });
+  const totals = { planned, started: countsPast ? started : null };
+  return { from, now, step: STEP, ...totals, lanes, busiest, jobCount: rows.length, isPartial: cursor !== null };
 }

@@ -40,6 +40,7 @@ import { PolicyRef } from './model/policy-ref.js';
 import { type JobKind, NOTHING } from './model/spec.js';
 import { enabledModules, type SchedulerModule } from './modules.js';
 import { type Health, health } from './queries/health.js';
+import { type StartedWorkers, Workers } from './queries/workers.js';
 import { duplicate, type Registration } from './registry.js';
 import { scheduledMethodsOf } from './scheduled.js';
 import { MemoryStore } from './store/memory.js';
@@ -207,6 +208,12 @@ export class Scheduler extends JobManager {
   /** What is wrong with the store's jobs, whichever process runs them. It never rejects. */
   health(): Promise<Health> {
     return health(this.#engine);
+  }
+
+  /** Which schedulers are started on the store, in all processes, and what they can run. */
+  async workers(): Promise<StartedWorkers> {
+    await this.#engine.declarer.flush();
+    return Workers.of(this.#engine);
   }
 
   /** Adds a listener, and returns a function that removes it. */

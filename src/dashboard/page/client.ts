@@ -3,6 +3,7 @@ import { systemClock } from '../../time/clock.js';
 const base = `${location.pathname.replace(/\/$/, '')}/_api/`;
 const token = new URLSearchParams(location.search).get('token');
 const authorization: Record<string, string> = token === null ? {} : { authorization: `Bearer ${token}` };
+export const hasToken = token !== null;
 const TIMEOUT = 15_000;
 
 /** The server answered, and said no. Any other failure is a lost connection. */
@@ -15,16 +16,13 @@ export class Refusal extends Error {
   }
 }
 
-const reads = new Set<AbortController>();
-
-export function abandonReads(): void {
-  for (const controller of reads) controller.abort();
-}
-
-async function send<Reply>(path: string, init: RequestInit): Promise<Reply> {
-  const controller = new AbortController();
-  if (init.method === undefined) reads.add(controller);
-  const timer = systemClock.setTimeout(() => controller.abort(), TIMEOUT);
+async function send<Reply>(
+  path: string,
+  init: RequestInit,
+  controller: AbortController,
+  timeout: number,
+): Promise<Reply> {
+  const timer = systemClock.setTimeout(() => controller.abort(), timeout);
   try {
     const response = await fetch(base + path, {
       ...init,
@@ -40,21 +38,28 @@ async function send<Reply>(path: string, init: RequestInit): Promise<Reply> {
     throw new Refusal(reply.error ?? response.statusText, response.status);
   } finally {
     systemClock.clearTimeout(timer);
-    reads.delete(controller);
   }
 }
 
-export function get<Reply>(call: string, query: Record<string, string> = {}): Promise<Reply> {
-  return send(
-    `${call}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value !== '')).toString()}`,
-    {},
-  );
+export function pathOf(call: string, query: Record<string, string> = {}): string {
+  return `${call}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value !== '')).toString()}`;
+}
+
+export function get<Reply>(path: string, controller = new AbortController(), timeout = TIMEOUT): Promise<Reply> {
+  return send(path, {}, controller, timeout);
 }
 
 export function post<Reply>(call: string, body: object): Promise<Reply> {
-  return send(call, { method: 'POST', body: JSON.stringify(body) });
+  return send(call, { method: 'POST', body: JSON.stringify(body) }, new AbortController(), TIMEOUT);
 }
 
 export function explainFailure(error: unknown): string {
-  return error instanceof Refusal || error instanceof SyntaxError ? error.message : 'The server cannot be reached.';
+  return error instanceof Refusal ? error.message : 'The server did not answer.';
+}
+
+/** A change whose answer was lost may have been made. */
+export function explainUndone(error: unknown): string {
+  return error instanceof Refusal
+    ? `Not done. ${error.message}`
+    : 'The server did not answer, so this may or may not have been done.';
 }

@@ -24,10 +24,12 @@ export class CodeWatch {
     if (this.engine.isDurable) this.workIn(CHECK_EVERY);
   }
 
-  async stop(): Promise<void> {
+  /** Other processes are told if the stop will take a while. It does not wait, since the store may be failing. */
+  stop(): void {
     realClock.clearTimeout(this.timer);
     this.wait = Infinity;
-    await this.working;
+    if (this.engine.worker.isEmpty) return;
+    this.working = Promise.resolve(this.working).then(() => this.advertise().catch(() => undefined));
   }
 
   changed(): void {
@@ -41,10 +43,10 @@ export class CodeWatch {
   }
 
   async advertise(): Promise<void> {
-    const { store, registry, isDurable } = this.engine;
+    const { store, isDurable } = this.engine;
     if (!isDurable) return;
     this.isChanged = false;
-    const current = { worker: store.worker, code: describeCode(registry) };
+    const current = { worker: store.worker, code: describeCode(this.engine) };
     if (current.worker === this.advertised.worker && current.code === this.advertised.code) return;
     await store.advertise(current.code).catch((error: unknown) => {
       this.isChanged = true;

@@ -94,6 +94,7 @@ export class Lifecycle {
     this.engine.isStarted = false;
     this.engine.retry.stopping(timeout === null ? undefined : Infinity);
     this.engine.dispatcher.setAlarm(Infinity);
+    this.engine.codeWatch.stop();
   }
 
   private abandon(caller: Activity | undefined): void {
@@ -109,7 +110,6 @@ export class Lifecycle {
     await engine.worker.idle();
     await engine.rescuer.idle;
     await engine.results.idle;
-    await engine.codeWatch.stop();
     if (engine.worker.cleanUps.size > 0) await within(WAIT_FOR_CLEAN_UPS, Promise.all(engine.worker.cleanUps));
     await engine.declarer.close();
     this.isUp = false;

@@ -95,8 +95,9 @@ async function runningProblems(engine: Engine, workers: Workers): Promise<Health
   const now = engine.now();
   return (await store.read(await store.held(MAX_HELD))).filter(exists).flatMap((job) => {
     for (const run of job.progress.runs.filter(isRunning)) {
-      if (workers.count === 0) return problem.abandoned(job.name, run);
-      const time = workers.isAlive(run.worker ?? '') ? overrunTime(job, run, registry.policyFor(job)) : null;
+      const isAlive = workers.alive.has(run.worker ?? '');
+      if (!isAlive && workers.count === 0) return problem.abandoned(job.name, run);
+      const time = isAlive ? overrunTime(job, run, registry.policyFor(job)) : null;
       if (time !== null && time <= now) return problem.overrunning(job.name, run, time);
     }
     return [];

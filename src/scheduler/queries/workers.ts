@@ -1,10 +1,17 @@
 // Which processes are started on the store, and what code they have.
 import type { Engine } from '../engine/engine.js';
-import type { Registry } from '../registry.js';
 import type { WakingJob } from '../store/store.js';
 
 /** A process with more jobs in its code than this does not list them, and is taken to have any. */
 const MAX_LISTED = 10_000;
+
+/** The schedulers that are started on a store, in all processes, as they were at one moment. */
+export interface StartedWorkers {
+  /** One that is stopping does not count. */
+  readonly count: number;
+  /** Whether any of them has the code for a job, as `get` or `list` gave it. */
+  canRun(job: { readonly name: string; readonly handler: string | null }): boolean;
+}
 
 interface Code {
   readonly handlers: Pick<ReadonlySet<string>, 'has'>;
@@ -13,7 +20,11 @@ interface Code {
 
 const ALL = { has: () => true };
 
-export function describeCode({ handlers, jobs }: Registry): string {
+const STOPPING = '"stopping"';
+
+/** @internal */
+export function describeCode({ registry: { handlers, jobs }, isStarted, worker }: Engine): string {
+  if (!isStarted && !worker.isEmpty) return STOPPING;
   return JSON.stringify({ handlers: [...handlers.keys()], jobs: jobs.size > MAX_LISTED ? null : [...jobs.keys()] });
 }
 
@@ -23,25 +34,33 @@ function readCode(text: string | null): Code {
   return { handlers: handlers ? new Set(handlers) : ALL, jobs: jobs ? new Set(jobs) : ALL };
 }
 
-export class Workers {
-  private constructor(private readonly code: ReadonlyMap<string, Code>) {}
+export class Workers implements StartedWorkers {
+  private constructor(
+    /** These include the ones that are stopping. */
+    readonly alive: ReadonlySet<string>,
+    private readonly started: readonly Code[],
+  ) {}
 
-  static async of({ store, registry }: Engine): Promise<Workers> {
-    const live = await store.liveWorkers();
-    return new Workers(new Map(live.map(({ id, code }) => [id, id === store.worker ? registry : readCode(code)])));
+  /** @internal */
+  static async of(engine: Engine): Promise<Workers> {
+    const live = await engine.store.liveWorkers();
+    const started = live.flatMap(({ id, code }): Code | [] => {
+      if (id === engine.store.worker) return engine.isStarted ? engine.registry : [];
+      return code === STOPPING ? [] : readCode(code);
+    });
+    return new Workers(new Set(live.map(({ id }) => id)), started);
   }
 
   get count(): number {
-    return this.code.size;
+    return this.started.length;
   }
 
-  isAlive(id: string): boolean {
-    return this.code.has(id);
+  canRun({ name, handler }: { readonly name: string; readonly handler: string | null }): boolean {
+    return this.started.some(({ handlers, jobs }) => (handler === null ? jobs.has(name) : handlers.has(handler)));
   }
 
   /** With no worker at all, nothing is known about code. */
   lackCodeFor({ name, queue }: WakingJob): boolean {
-    for (const { handlers, jobs } of this.code.values()) if (queue ? handlers.has(queue) : jobs.has(name)) return false;
-    return this.count > 0;
+    return this.count > 0 && !this.canRun({ name, handler: queue || null });
   }
 }

@@ -1,0 +1,112 @@
+// What an operator can do to a job, from the page or the command line. Each says what really came of it.
+import { show } from '../errors/show.js';
+import type { Policy } from '../policies/interfaces.js';
+import type { BackfillOptions, JobChanges } from '../scheduler/management.js';
+import type { JobInfo } from '../scheduler/queries/job-info.js';
+import { notFound } from '../scheduler/registry.js';
+import type { Scheduler } from '../scheduler/scheduler.js';
+
+const sentences = (...parts: (string | false | null)[]): string => parts.filter(Boolean).join(' ');
+
+export async function requireJob(scheduler: Scheduler, name: string): Promise<JobInfo> {
+  const job = await scheduler.get(name);
+  if (job === null) throw notFound(name);
+  return job;
+}
+
+export function runsLeft({ options, triggerCount }: JobInfo): number {
+  return Math.max((options.maxCount ?? Infinity) - triggerCount, 0);
+}
+
+export class Actions {
+  constructor(
+    private readonly scheduler: Scheduler,
+    private readonly name: string,
+  ) {}
+
+  async pause(): Promise<string> {
+    await this.scheduler.pause(this.name);
+    return sentences(`${this.name} is paused.`, (await this.job()).running && 'The run in flight goes on.');
+  }
+
+  async resume(): Promise<string> {
+    await this.scheduler.resume(this.name);
+    const job = await this.job();
+    const hold = await this.hold(job);
+    if (hold !== null) return `${this.name} still does not run, because ${hold}.`;
+    return sentences(`${this.name} is resumed.`, await this.obstacle(job));
+  }
+
+  async remove(): Promise<string> {
+    const { running } = await this.job();
+    await this.scheduler.remove(this.name);
+    return sentences(`${this.name} is removed.`, running && 'A run in flight goes on to its end.');
+  }
+
+  async runNow(): Promise<string> {
+    const lack = await this.lack(await this.job());
+    await this.scheduler.runNow(this.name);
+    return lack ? `A run of ${this.name} is asked for. ${lack}` : `${this.name} will run as soon as it is free.`;
+  }
+
+  async cancel(): Promise<string> {
+    const { running, retry } = await this.job();
+    await this.scheduler.cancel(this.name);
+    if (!running) return `${this.name} had no run in flight. Any runs that were waiting are dropped.`;
+    return retry
+      ? `The retry of ${this.name} is cancelled.`
+      : `The run of ${this.name} is told to stop. It ends as cancelled when its handler returns.`;
+  }
+
+  async backfill(period: BackfillOptions): Promise<string> {
+    const job = await this.job();
+    const count = await this.scheduler.backfill(this.name, period);
+    if (count === 0)
+      return `${this.name} has nothing to run then: its present schedule has no past slot there that has not succeeded or is not already waiting.`;
+    const slots = `${count.toLocaleString('en')} slot${count === 1 ? '' : 's'} of ${this.name}`;
+    const hold = await this.hold(job);
+    const wait = hold === null ? await this.lack(job) : `Nothing runs while ${hold}.`;
+    return wait === null ? `${slots} will run.` : `${slots} ${count === 1 ? 'is' : 'are'} waiting. ${wait}`;
+  }
+
+  async reschedule(policy: Policy): Promise<string> {
+    await this.scheduler.reschedule(this.name, policy);
+    return this.saved(`The schedule of ${this.name} is saved.`);
+  }
+
+  async update(changes: JobChanges): Promise<string> {
+    if (Object.keys(changes).length === 0) return 'Nothing was changed.';
+    await this.scheduler.update(this.name, changes);
+    return this.saved(`The changes to ${this.name} are saved.`);
+  }
+
+  async saved(message: string): Promise<string> {
+    return sentences(message, await this.obstacle(await this.job()));
+  }
+
+  /** Why the job's slots will not run, if they will not. */
+  async obstacle(job: JobInfo): Promise<string | null> {
+    const hold = await this.hold(job);
+    if (hold !== null) return `It does not run while ${hold}.`;
+    if (runsLeft(job) === 0)
+      return `It has had the ${job.triggerCount} runs that its maxCount allows, so no slot runs until you raise that.`;
+    if (job.state === 'finished') return 'It has no slot left.';
+    return job.state === 'faulted' ? 'Its policy is at fault, so it has no next slot.' : this.lack(job);
+  }
+
+  private job(): Promise<JobInfo> {
+    return requireJob(this.scheduler, this.name);
+  }
+
+  private async hold({ state, group }: JobInfo): Promise<string | null> {
+    if (state !== 'paused' && state !== 'disabled') return null;
+    const isOfGroup = group !== null && (await this.scheduler.get(group))?.state === state;
+    return `${isOfGroup ? `its group ${show(group)}` : 'it'} is ${state}`;
+  }
+
+  private async lack(job: JobInfo): Promise<string | null> {
+    const workers = await this.scheduler.workers();
+    if (workers.count === 0) return 'No scheduler is started, so nothing runs until one is.';
+    return workers.canRun(job) ? null : 'No started process has its code, so it cannot run until one does.';
+  }
+}

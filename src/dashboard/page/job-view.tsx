@@ -1,0 +1,146 @@
+import type { ComponentChild, VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { Job, JobDetail } from '../protocol.js';
+import { explainFailure, get, pathOf, Refusal } from './client.js';
+import { Backfill, EditSchedule, EditSettings, Removal } from './dialogs.js';
+import { fullTime, number, toJson } from './format.js';
+import { DurationChart, History } from './history.js';
+import {
+  Badges,
+  Card,
+  ChangeButton,
+  ErrorView,
+  Field,
+  JobLink,
+  JobLinks,
+  LoadFailure,
+  Moment,
+  NextRun,
+} from './parts.js';
+import { useScroll } from './route.js';
+import { useShell } from './shell.js';
+import { useLoad } from './use-load.js';
+
+function Facts({ job }: { job: Job }): VNode {
+  const json = (value: unknown): ComponentChild => !['', '{}'].includes(toJson(value)) && <pre>{toJson(value)}</pre>;
+  const facts: [string, ComponentChild][] = [
+    ['Schedule', job.description],
+    [job.retry ? 'Next attempt' : 'Next run', <NextRun key="next" job={job} />],
+    [`Attempt ${(job.retry?.attempt ?? 0) - 1} failed`, job.retry && <ErrorView error={job.retry.error} />],
+    ['Code', job.lacksCode && 'No started process has it, so the job cannot run.'],
+    ['Last run', <Moment key="run" time={job.lastTriggerTime} />],
+    ['Last success', <Moment key="success" time={job.lastSuccessTime} />],
+    ['Runs', number(job.triggerCount)],
+    ['Fault', job.state === 'faulted' && job.lastError && <ErrorView error={job.lastError} />],
+    ['Group', job.group !== null && <JobLink name={job.group} />],
+    ['Members', job.members.length > 0 && <JobLinks names={job.members} />],
+    ['Handler', job.handler],
+    ['Options', json(job.options)],
+    ['Data', job.isDataHidden ? '(not plain data)' : json(job.data)],
+  ];
+  return (
+    <dl>
+      {facts.map(([label, value]) => value && [<dt key={label}>{label}</dt>, <dd key={`${label}:`}>{value}</dd>])}
+    </dl>
+  );
+}
+
+function Buttons({ detail: { job, hasPastSlots } }: { detail: JobDetail }): VNode {
+  const { open } = useShell();
+  const [body, isPaused] = [{ name: job.name }, job.state === 'paused'];
+  return (
+    <div class="actions">
+      <ChangeButton call={isPaused ? 'resume' : 'pause'} body={body}>
+        {isPaused ? 'Resume' : 'Pause'}
+      </ChangeButton>
+      <ChangeButton call="runNow" body={body}>
+        Run now
+      </ChangeButton>
+      <ChangeButton call="cancel" body={body}>
+        Cancel runs
+      </ChangeButton>
+      {hasPastSlots && <button onClick={() => open(<Backfill job={job} />)}>Backfill</button>}
+      {job.kind !== 'member' && <button onClick={() => open(<EditSchedule job={job} />)}>Edit schedule</button>}
+      <button onClick={() => open(<EditSettings job={job} />)}>
+        {job.kind === 'group' ? 'Edit options' : 'Edit data and options'}
+      </button>
+      <button class="danger" onClick={() => open(<Removal job={job} />)}>
+        Remove
+      </button>
+    </div>
+  );
+}
+
+function Why({ name }: { name: string }): VNode {
+  const { zone } = useShell();
+  const [text, setText] = useState('');
+  const [asked, setAsked] = useState<{ time: string } | null>(null);
+  const [answer, setAnswer] = useState('');
+  useEffect(() => {
+    if (asked === null) return undefined;
+    const controller = new AbortController();
+    void get<{ message: string; time: number }>(pathOf('why', { name, zone, ...asked }), controller)
+      .then(({ message, time }) => `${fullTime(time, zone)}: ${message}`, explainFailure)
+      .then((message) => controller.signal.aborted || setAnswer(message));
+    return () => controller.abort();
+  }, [asked, zone]);
+  return (
+    <form onSubmit={(event) => (event.preventDefault(), setAsked({ time: text }))}>
+      <div class="inline">
+        <Field label={`Time in ${zone}`}>
+          <input
+            required
+            placeholder="09:00, or 2027-01-31 09:00"
+            autocomplete="off"
+            value={text}
+            onInput={({ currentTarget }) => setText(currentTarget.value)}
+          />
+        </Field>
+        <button>Explain</button>
+      </div>
+      <p role="status">{answer}</p>
+    </form>
+  );
+}
+
+export function JobView({ name }: { name: string }): VNode {
+  const { about, route, version } = useShell();
+  const { data, error } = useLoad<JobDetail>(pathOf('job', { name }), 1500, version);
+  const isGone = error instanceof Refusal && error.status === 404;
+  const detail = isGone ? undefined : data;
+  useScroll(route, isGone || detail !== undefined);
+  return (
+    <>
+      <div class="toolbar heading">
+        <h1 tabindex={-1}>{name}</h1>
+        {detail && <Badges job={detail.job} />}
+        {detail && !about.readOnly && <Buttons detail={detail} />}
+      </div>
+      {isGone ? (
+        <p class="card empty">There is no job of this name. It may have been removed.</p>
+      ) : (
+        <LoadFailure error={error} />
+      )}
+      {detail && (
+        <>
+          <div class="columns">
+            <Card title="Summary">
+              <Facts job={detail.job} />
+            </Card>
+            <div>
+              <Card title="Durations">
+                <DurationChart detail={detail} />
+              </Card>
+              <Card title="Why did it not run at…?">
+                <Why name={name} />
+              </Card>
+            </div>
+          </div>
+          <Card title="History">
+            <History detail={detail} />
+          </Card>
+        </>
+      )}
+    </>
+  );
+}
