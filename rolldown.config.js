@@ -13,8 +13,7 @@ const ENTRIES = Object.fromEntries(
 const EMBEDDED = '\0embedded:';
 
 async function bundlePage(input) {
-  const transform = { jsx: { runtime: 'automatic', importSource: 'preact' } };
-  const { output } = await build({ input, transform, write: false, output: { minify: true } });
+  const { output } = await build({ input, write: false, output: { minify: true } });
   // Preact is part of the page, so its licence goes with it.
   const licence = await readFile(new URL('node_modules/preact/LICENSE', import.meta.url), 'utf8');
   return `/* Preact: ${licence} */${output[0].code}`;

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
 export const ZONE = 'America/New_York';
+export const STORES = ['memory', 'SQLite', 'Redis', 'PostgreSQL'];
 
 /** Runs a probe in a process of its own, and gives the object that it prints. */
 export function probe(name, input, { heapMegabytes = 4096 } = {}) {

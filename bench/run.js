@@ -19,6 +19,7 @@ const SUITES = [
   'postgres',
   'bullmq',
   'dashboard',
+  'growth',
 ];
 
 const { values, positionals } = parseArgs({ options: { chart: { type: 'string' } }, allowPositionals: true });

@@ -12,7 +12,8 @@ function work(seconds, failsEvery = Infinity) {
   let runs = 0;
   return async () => {
     await clock.sleep(seconds * (700 + ((++runs * 37) % 11) * 60));
-    if (runs % failsEvery === 0) throw new Error('The rates service answered 503.');
+    if (runs % failsEvery === 0)
+      throw new Error('The update failed.', { cause: new Error('The service answered 503.') });
   };
 }
 
@@ -23,7 +24,8 @@ scheduler
   .add('import-orders', work(3200), cron('0 * * * *', { timeZone }))
   .add('invoices', work(60), businessDays(monthly(31, '9:00', { timeZone }), { shift: 'previous' }))
   .add('newsletter', work(30), weekly('Tuesday', '8:30', { timeZone }))
-  .add('reindex', work(300, 1), daily('2:00', { timeZone }))
+  .add('reindex', work(300, 1), daily('2:00', { timeZone }), { expectSuccessWithin: '25h' })
+  .add('search-ping', work(1, 1), every('12h'), { retry: { attempts: 3, delay: '3h' } })
   .add('sitemap', work(20), new TimerTriggerPolicy('3h'));
 scheduler.group('housekeeping', every('6h')).add('logs', work(8)).add('tmp', work(2));
 await scheduler.start();

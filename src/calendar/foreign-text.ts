@@ -10,7 +10,8 @@ export type TryCron = (text: string) => Pattern | null;
 
 const ADVICE_BY_KIND: Partial<Record<TextKind, string>> = {
   rrule: 'it is an iCalendar rule. Read it with rrule() or parsePolicy(), or put it under the key rrule.',
-  interval: 'it is an interval. Read it with parsePolicy(), or give its length to every.',
+  interval:
+    'it is an interval. Give its length to every, as in every: 5m in a settings file, or read it with parsePolicy().',
   awsAt: 'it is one date and time. Read it with parsePolicy(), or give the time to at.',
   date: 'it is one date and time. Give it to at, or read it with parsePolicy().',
   calendar: 'it has a ";". For m;h;dom;mon;year;dow use new CalendarTriggerPolicy().',
@@ -60,7 +61,11 @@ export function foreignTextAdvice(text: string, tryCron: TryCron): string | null
   if (UNSET_VARIABLE.test(text)) return 'it looks like a variable that was not set, or not filled in.';
   if (/^(["']).*\1$/.test(text)) return 'it has quotes around it. Remove them.';
   if (/^@reboot\b/i.test(text))
-    return 'a schedule cannot say "at start". Give the task or job the option runOnStart: true.';
+    return 'a schedule cannot say "at start". Give the task or job the option runOnStart: true, beside another schedule. In code, a job can have null for its schedule.';
+  if (/^(?:every\s+)?\d+\s*[a-z]+$/i.test(text))
+    return 'it looks like an interval. Give its length to every, or write it as in "@every 5m".';
+  if (/^\d\d?:\d\d$/.test(text)) return 'it is a time of day. Give it to daily, or write 09:30 as "30 9 * * *".';
+  if (/^#|\n/.test(text)) return 'it has a comment or several lines. Give one schedule, and join several with union.';
   if (SYSTEMD_WORD.test(text) || SYSTEMD_CALENDAR.test(text.replace(/^\d{4}-\d\d-\d\d/, 'a date'))) {
     return (
       'it looks like a systemd calendar. Write it as "minute hour day-of-month month day-of-week": ' +

@@ -89,7 +89,7 @@ export class Actions {
     const hold = await this.hold(job);
     if (hold !== null) return `It does not run while ${hold}.`;
     if (runsLeft(job) === 0)
-      return `It has had the ${job.triggerCount} runs that its maxCount allows, so no slot runs until you raise that.`;
+      return `It has had all the runs that its maxCount allows, so no slot runs until you raise that.`;
     if (job.state === 'finished') return 'It has no slot left.';
     return job.state === 'faulted' ? 'Its policy is at fault, so it has no next slot.' : this.lack(job);
   }

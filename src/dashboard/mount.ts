@@ -69,7 +69,7 @@ export function createDashboard<Native = unknown>(scheduler: Scheduler, options:
   return {
     async fetch(request) {
       if (!('raw' in request)) return app.fetch(request, { native: request });
-      return app.fetch(request.raw.bodyUsed ? await cloneRawRequest(request as HonoRequest) : request.raw, {
+      return app.fetch(request.raw.bodyUsed ? await cloneRawRequest(request as unknown as HonoRequest) : request.raw, {
         native: request,
       });
     },

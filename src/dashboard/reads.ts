@@ -39,7 +39,8 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
     return history.map(({ outcome }) => outcome).reverse();
   }
 
-  return new Hono()
+  const api = new Hono();
+  api
     .get('/about', async (context) => {
       // The page takes a slow answer for a lost connection, so a slow store is not waited for.
       const counting = scheduler.workers().then(
@@ -89,4 +90,5 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
     .get('/timeline', async (context) =>
       context.json(await buildTimeline(scheduler, searchIn(context), Number(context.req.query('expand')))),
     );
+  return api;
 }

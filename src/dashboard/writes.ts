@@ -36,7 +36,8 @@ function changedOptions(text: unknown, was: unknown): JobChanges {
 
 /** The page's calls that have a body. All but the preview change a job. */
 export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
-  const api = new Hono().post('*', sameOriginJson);
+  const api = new Hono();
+  api.post('*', sameOriginJson);
   const previewer = new Previewer();
   // What could not be previewed in time is not given to the scheduler either.
   const preview = (policy: unknown, name: string): Promise<WorkedOut> =>
@@ -64,7 +65,9 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
       // A new schedule is the cure for a job that has finished or faulted.
       note:
         job &&
-        (await new Actions(scheduler, name).obstacle(/^f/.test(job.state) ? { ...job, state: 'scheduled' } : job)),
+        (await new Actions(scheduler, name).obstacle(
+          ['finished', 'faulted'].includes(job.state) ? { ...job, state: 'scheduled' } : job,
+        )),
       data: policy,
       timeZone: (policy as Partial<ISchedule>).timeZone,
     });

@@ -4,7 +4,7 @@ import { checkName, checkOptions, invalid, isRecord } from '../errors/checks.js'
 import { messageOf, show } from '../errors/show.js';
 import { InvalidArgumentError, TickwrightError } from '../index.js';
 import { runInGroup } from './process-group.js';
-import { type AnyHandler, type AnyRun, forJobOrTask, untilGone } from './run.js';
+import { type AnyHandler, type AnyRun, handlerFor } from './run.js';
 
 export interface CommandOptions {
   /** Default: the working directory. */
@@ -75,11 +75,9 @@ export function command(text: string | readonly string[], options: CommandOption
     const why = cwd !== undefined && !existsSync(cwd) ? `there is no folder ${cwd}` : messageOf(error);
     throw new CommandFailedError(`${show(file)} could not be started: ${why}`, null);
   };
-  return forJobOrTask(async (run) => {
+  return handlerFor(async (run) => {
     const env = { ...process.env, ...added, ...variablesOf(run) };
-    const { code, signal, output } = await untilGone(run, () =>
-      runInGroup(file, args, { cwd, env }, run.signal).catch(notStarted),
-    );
+    const { code, signal, output } = await runInGroup(file, args, { cwd, env }, run.signal).catch(notStarted);
     if (code === 0) return;
     const ending = code === null ? `was ended by ${String(signal)}` : `exited with code ${code}`;
     throw new CommandFailedError(`The command ${ending}${output.trim() ? `: ${output.trim()}` : '.'}`, code);

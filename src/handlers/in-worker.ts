@@ -4,7 +4,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { checkName, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError, PermanentError, RetryAfterError } from '../index.js';
-import { type AnyHandler, forJobOrTask, untilGone } from './run.js';
+import { type AnyHandler, handlerFor } from './run.js';
 import { THREAD_SOURCE, type ThrownData } from './thread-source.js';
 
 export interface InWorkerOptions {
@@ -12,12 +12,17 @@ export interface InWorkerOptions {
   exportName?: string;
 }
 
-function toError({ name = 'Error', message, stack, code, delay, cause }: ThrownData): Error {
+function toError({ name = 'Error', message, stack, code, delay, cause, errors }: ThrownData): Error {
   const options = cause && { cause: toError(cause) };
   let error = new Error(message, options);
   if (code === 'ERR_PERMANENT') error = new PermanentError(message, options);
   if (code === 'ERR_RETRY_AFTER' && delay !== undefined) error = new RetryAfterError(delay, options);
-  return Object.assign(error, { name, message, stack }, code === undefined ? {} : { code });
+  return Object.assign(
+    error,
+    { name, message, stack },
+    code === undefined ? {} : { code },
+    errors && { errors: errors.map(toError) },
+  );
 }
 
 /** Resolves when the thread has ended: with null if its handler succeeded. */
@@ -50,10 +55,10 @@ export function inWorker(modulePath: string | URL, options: InWorkerOptions = {}
     exportName: checkName('exportName', options.exportName ?? 'default'),
   };
 
-  return forJobOrTask(async (run) => {
+  return handlerFor(async (run) => {
     const { name, id, handler, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data } = run;
     const copy = { name, id, handler, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data };
-    const failure = await untilGone(run, () => runThread({ ...module, run: copy }, run.signal));
+    const failure = await runThread({ ...module, run: copy }, run.signal);
     if (failure) throw failure.error;
   });
 }

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
 import { once } from 'node:events';
-import { within } from '../time/clock.js';
+import { RunTimeoutError } from '../index.js';
+import { sleep, within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 
 export interface Exit {
@@ -12,13 +13,22 @@ export interface Exit {
 
 const OUTPUT_KEPT = 2000;
 const KILL_AFTER = 2 * SECOND;
+const LAST_OUTPUT_WITHIN = SECOND;
+const LOOK_EVERY = 20;
 
-function signalGroup(pid: number, signal: NodeJS.Signals): void {
+/** Whether the group still has a process. The signal 0 only asks that. */
+function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    process.kill(-pid, signal);
+    return process.kill(-pid, signal);
   } catch {
-    // All of its processes have ended.
+    return false;
   }
+}
+
+async function endGroup(pid: number): Promise<void> {
+  signalGroup(pid, 'SIGTERM');
+  for (let waited = 0; waited < KILL_AFTER && signalGroup(pid, 0); waited += LOOK_EVERY) await sleep(LOOK_EVERY);
+  signalGroup(pid, 'SIGKILL');
 }
 
 /** A group of its own gets no signal when this process dies, so a shell waits for that on a pipe, and then kills it. */
@@ -47,11 +57,15 @@ export async function runInGroup(
     stream.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-OUTPUT_KEPT)));
 
   const [exited, closed] = [once(child, 'exit'), once(child, 'close')];
+  // A timeout is recorded at once, and what a command that hangs said last is the best clue to why.
+  abort.addEventListener('abort', () => {
+    if (abort.reason instanceof RunTimeoutError && output.trim())
+      abort.reason.message += ` Its last output: ${output.trim()}`;
+  });
   await Promise.race([exited, once(abort, 'abort')]);
-  signalGroup(pid, 'SIGTERM');
-  // The pipes close when the last process that has them has ended.
-  await within(KILL_AFTER, closed);
-  signalGroup(pid, 'SIGKILL');
+  await endGroup(pid);
+  // A process that has left the group may hold the pipes open for ever.
+  await within(LAST_OUTPUT_WITHIN, closed);
   for (const stream of streams) stream.destroy();
   await exited;
   if (guard.kill('SIGKILL')) await once(guard, 'close');

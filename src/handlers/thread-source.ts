@@ -6,6 +6,7 @@ export interface ThrownData {
   readonly code?: string;
   readonly delay?: number;
   readonly cause?: ThrownData;
+  readonly errors?: ThrownData[];
 }
 
 /** What a thread runs. It is text, and not a file, so that it survives bundling. It posts null, or a `ThrownData`. */
@@ -20,7 +21,9 @@ export const THREAD_SOURCE = `(async () => {
     code: only('string', thrown?.code),
     delay: only('number', thrown?.delay),
     cause: thrown?.cause == null || depth === 0 ? undefined : toData(thrown.cause, depth - 1),
+    errors: Array.isArray(thrown?.errors) && depth > 3 ? thrown.errors.slice(0, 10).map((part) => toData(part, depth - 1)) : undefined,
   });
+  const cleanUps = [];
   try {
     const loaded = await import(url);
     const exports = loaded.default?.__esModule ? loaded.default : { ...loaded.default, ...loaded };
@@ -29,11 +32,14 @@ export const THREAD_SOURCE = `(async () => {
     const call = handler?.execute?.bind(handler) ?? handler;
     if (typeof call !== 'function' || /Generator/.test(call[Symbol.toStringTag]))
       throw new TypeError(url + ' has no export ' + JSON.stringify(exportName) + ' that is a handler.');
-    await call({ ...run, signal: new AbortController().signal, waitUntil() {} });
+    await call({ ...run, signal: new AbortController().signal, waitUntil: (cleanUp) => void cleanUps.push(cleanUp) });
+    // A rejection that nothing handles is noticed only after this turn.
+    await new Promise(setImmediate);
     parentPort.postMessage(null);
   } catch (thrown) {
     parentPort.postMessage(toData(thrown, 5));
   }
+  await Promise.allSettled(cleanUps);
   // Output that the main thread has not yet taken would be lost.
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.end(done))));
   process.exit();

@@ -8,8 +8,11 @@ export function findScheduled(modules: ModulesContainer): Set<object> {
     ...module.providers.values(),
     ...module.controllers.values(),
   ])) {
-    // For a provider that has no single instance, this is an object with its class's prototype.
-    const instance: unknown = wrapper.instance;
+    const type = [wrapper.metatype, wrapper.token].find((each) => typeof each === 'function' && each.prototype) as
+      object | undefined;
+    if (type && scheduledMethodNames(type).length > 0) found.add(type);
+    // A provider with no single instance has nothing but its class to look at.
+    const instance = (wrapper.instance ?? (type && Reflect.get(type, 'prototype'))) as unknown;
     if (typeof instance !== 'object' || instance === null) continue;
     const [method] = scheduledMethodNames(instance);
     if (method === undefined) continue;
@@ -19,7 +22,7 @@ export function findScheduled(modules: ModulesContainer): Set<object> {
         `${instance.constructor.name}.${method} cannot be @scheduled, because its provider is ${scope}. Move the method to a provider with the default scope.`,
       );
     }
-    found.add(instance);
+    if (wrapper.instance) found.add(instance);
   }
   return found;
 }

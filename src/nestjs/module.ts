@@ -1,7 +1,7 @@
 import type { DynamicModule, FactoryProvider, OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import { checkFunction, checkOptions, invalid } from '../errors/checks.js';
-import { type Duration, Scheduler, type SchedulerOptions } from '../index.js';
+import { type Duration, InvalidArgumentError, Scheduler, type SchedulerOptions } from '../index.js';
 import { toDelay } from '../time/duration.js';
 import { findScheduled } from './discover.js';
 import { nestLogger } from './logger.js';
@@ -20,10 +20,14 @@ export interface TickwrightAsyncOptions {
 
 /** One of Nest's dynamic modules. It is declared here, so that Tickwright's types do not need Nest's. */
 export interface TickwrightDynamicModule {
-  module: typeof TickwrightModule;
+  module: new () => object;
 }
 
 const OPTIONS = Symbol('TickwrightOptions');
+
+/** What `forRoot` imports. */
+// eslint-disable-next-line @typescript-eslint/no-extraneous-class -- a Nest module is a class
+class TickwrightRootModule {}
 
 function makeScheduler(given: TickwrightOptions): Scheduler {
   if (Object(given) !== given) throw invalid('The options of TickwrightModule', 'an object', given);
@@ -39,9 +43,14 @@ class Runner implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly modules: ModulesContainer,
     private readonly options: TickwrightOptions,
   ) {
+    const [own, other] = [...modules.values()].filter(({ metatype }) => metatype === TickwrightRootModule);
+    if (other)
+      throw new InvalidArgumentError(
+        'TickwrightModule is imported twice, so every job would run twice. Import it in the root module alone.',
+      );
     // Nest starts the modules that are furthest from the root first, and closes them last. It counts a global one as
     // the furthest of all, and has no public way to say otherwise.
-    for (const module of modules.values()) if (module.metatype === TickwrightModule) module.distance = -1;
+    if (own) own.distance = -1;
   }
 
   async onApplicationBootstrap(): Promise<void> {
@@ -57,6 +66,12 @@ class Runner implements OnApplicationBootstrap, OnModuleDestroy {
 /** Import it once, in the root module. Any provider can then inject the `Scheduler`. */
 // eslint-disable-next-line @typescript-eslint/no-extraneous-class -- a Nest module is a class
 export class TickwrightModule {
+  constructor() {
+    throw new InvalidArgumentError(
+      'Import TickwrightModule.forRoot(), and not the class itself, which would run no job.',
+    );
+  }
+
   static forRoot(options: TickwrightOptions = {}): TickwrightDynamicModule {
     return TickwrightModule.forRootAsync({ useFactory: () => options });
   }
@@ -67,7 +82,7 @@ export class TickwrightModule {
       Omit<FactoryProvider, 'provide'>;
     checkFunction('useFactory', useFactory);
     const module = {
-      module: TickwrightModule,
+      module: TickwrightRootModule,
       global: true,
       imports: imports ?? [],
       providers: [

@@ -3,7 +3,7 @@
  *
  * @module tickwright/opentelemetry
  */
-import type { Scheduler, SchedulerModule } from '../index.js';
+import { InvalidArgumentError, type Scheduler, type SchedulerModule } from '../index.js';
 import { handlerLabeller } from './attributes.js';
 import { recordMetrics } from './metrics.js';
 import { tracing } from './tracing.js';
@@ -16,6 +16,11 @@ export function init(scheduler: Scheduler): void {
 }
 
 /** A module that makes an active span for each attempt, and metrics for runs, duration, lateness and missed slots. */
-export function openTelemetry(): SchedulerModule {
+export function openTelemetry(): SchedulerModule;
+export function openTelemetry(options?: unknown): SchedulerModule {
+  if (options !== undefined)
+    throw new InvalidArgumentError(
+      'openTelemetry takes no options. It uses the providers that are registered globally.',
+    );
   return { name: 'opentelemetry', init };
 }

@@ -10,7 +10,7 @@ import { cron, CRON_OPTION_NAMES, type CronOptions } from './schedules/cron.js';
 import { every } from './schedules/every.js';
 import { rrule, type RRuleOptions } from './schedules/rrule.js';
 
-/** The options of `cron` and `rrule`. Those that do not apply to the text are passed over. */
+/** The options of `cron` and `rrule`. Those that do not apply to the text are ignored. */
 export interface ParseOptions extends CronOptions, RRuleOptions {}
 
 export const PARSE_OPTION_NAMES = [...CRON_OPTION_NAMES, 'from'];

@@ -1,4 +1,4 @@
-import { hasMethod, invalid } from '../errors/checks.js';
+import { hasMethod, invalid, isThenable } from '../errors/checks.js';
 import { printFailure } from '../errors/print.js';
 
 /** What a line is about. `err` is the name under which pino expects an error. */
@@ -32,11 +32,18 @@ export function checkLogger(given: unknown): Logger {
   if (!hasMethod(given, 'warn') || !hasMethod(given, 'error'))
     throw invalid('logger', 'an object with warn and error methods, such as a pino logger', given);
   const guarded = (level: keyof Logger) => (fields: LogFields, message: string) => {
-    try {
-      (given as Partial<Logger>)[level]?.(fields, message);
-    } catch (fault) {
+    const fallBack = (fault: unknown): void => {
       consoleLogger[level](fields, message);
       printFailure('the logger', fault);
+    };
+    try {
+      const returned = (given as Partial<Record<keyof Logger, (...args: unknown[]) => unknown>>)[level]?.(
+        fields,
+        message,
+      );
+      if (isThenable(returned)) returned.then(undefined, fallBack);
+    } catch (fault) {
+      fallBack(fault);
     }
   };
   return Object.fromEntries(LEVELS.map((level) => [level, guarded(level)])) as Record<keyof Logger, Logger['warn']>;

@@ -20,10 +20,10 @@ const TOO_LATE = 'A middleware called next() after it had returned. Return a pro
 
 const ignore = (): void => undefined;
 
-/** What `next` gives. It knows whether it was awaited, since a failure that the middleware never saw must not be lost. */
+/** What `next` gives. It knows whether the middleware has been told of a failure, since one that it never saw must not be lost. */
 class Inner implements Promise<void> {
   readonly [Symbol.toStringTag] = 'Promise';
-  isAwaited = false;
+  hasShownFailure = false;
 
   /** @param work - Null if it has already succeeded, so that such an attempt needs no promise. */
   constructor(readonly work: Promise<void> | null) {}
@@ -43,8 +43,11 @@ class Inner implements Promise<void> {
     onValue?: (() => Value | PromiseLike<Value>) | null,
     onError?: ((error: unknown) => Other | PromiseLike<Other>) | null,
   ): Promise<Value | Other> {
-    this.isAwaited = true;
-    return (this.work ?? Promise.resolve()).then(onValue, onError);
+    return (this.work ?? Promise.resolve()).then(onValue, (error: unknown) => {
+      this.hasShownFailure = true;
+      if (onError) return onError(error);
+      throw error;
+    });
   }
 
   catch<Other = never>(onError?: ((error: unknown) => Other | PromiseLike<Other>) | null): Promise<Other | undefined> {
@@ -106,7 +109,7 @@ class Layer {
   /** The attempt lasts as long as the handler does, even if the middleware did not wait for that. */
   private end(): unknown {
     this.state = 'ended';
-    return this.inner?.isAwaited ? this.inner.work?.catch(ignore) : this.inner?.work;
+    return this.inner?.hasShownFailure ? undefined : this.inner?.work;
   }
 
   private async fail(error: unknown): Promise<never> {

@@ -335,3 +335,14 @@ test('it nests in every combinator, is written as plain data, and is simulated',
   const { runs } = await simulate(rule, { from: '2027-03-27 00:00', until: '2027-03-28 23:59' });
   expect(runs.map(({ startTime }) => iso(startTime))).toEqual(['2027-03-27T01:30Z', '2027-03-28T01:00Z']);
 });
+
+test("an export's zone is that of its all-day event, and a moved or cancelled event is refused", () => {
+  const event = (...lines) => ['BEGIN:VEVENT', 'DTSTART;VALUE=DATE:20270104', ...lines, 'END:VEVENT'];
+  const calendar = (...events) =>
+    ['BEGIN:VCALENDAR', 'X-WR-TIMEZONE:Asia/Tokyo', ...events.flat(), 'END:VCALENDAR'].join('\r\n');
+  const series = 'RRULE:FREQ=DAILY;COUNT=1';
+  expect(preview(rrule(calendar(event(series))), 2)).toEqual(['2027-01-03T15:00Z']);
+  expect(() => rrule(calendar(event(series), event('RECURRENCE-ID:20270104')))).toThrow(/EXDATE.*RDATE/);
+  expect(() => rrule(calendar(event(series, 'STATUS:CANCELLED')))).toThrow(/is cancelled/);
+  expect(all('  DTSTART:20270104T090000Z\n  COUNT=1;FREQ=DAILY')).toEqual(['2027-01-04T09:00Z']);
+});

@@ -265,3 +265,29 @@ test('health exits with 1 if a job has a problem, and the log warns of it', asyn
   const { code, stdout } = await tickwright(cwd, 'health', 'jobs.yaml', '--json');
   expect([code, JSON.parse(stdout)]).toMatchObject([0, { storeReachable: true, counts: { paused: 1 }, problems: [] }]);
 });
+
+test('backfill, reschedule and cancel mend a job, and status filters the jobs', async () => {
+  const cwd = folderWith(`
+    timeZone: Asia/Tokyo
+    store: { sqlite: jobs.db }
+    jobs:
+      report: { run: ./jobs.mjs#quiet, cron: '0 9 1 1 *' }
+      flaky: { run: ./jobs.mjs#fail, at: 2999-01-01 09:00, runOnStart: true, retry: { attempts: 2, delay: 1h } }`);
+  const running = await run(cwd);
+  const says = async (command, ...args) => (await tickwright(cwd, command, 'jobs.yaml', ...args)).stdout;
+  await prints(running, /flaky failed attempt 1, and retries in 1h/);
+  expect(await says('status', '--failing')).toMatch(/^JOB.*\nflaky +retrying.*error: two.*\n$/);
+  expect(await says('status', '--state', 'scheduled', '--search', 'POR')).toMatch(/^JOB.*\nreport.*\n$/);
+  expect(await says('cancel', 'flaky')).toBe('The retry of flaky is cancelled.\n');
+  expect(await says('backfill', 'report', '--from', '2020-01-01', '--until', '2021-06-01')).toBe(
+    '2 slots of report will run.\n',
+  );
+  await prints(running, /report succeeded .*backfill, for 2021-01-01T00:00/);
+  await running.kill('SIGTERM');
+  expect(await says('reschedule', 'report', '30 7 * * MON')).toMatch(
+    /is saved. No scheduler is started.*At 07:30 on Monday \(Asia\/Tokyo\)/,
+  );
+  expect((await tickwright(cwd, 'reschedule', 'jobs.yaml', 'report', '0 0 9 ? * 2')).stderr).toMatch(
+    /--dialect 'quartz'/,
+  );
+});

@@ -281,6 +281,14 @@ jobs:
   );
 });
 
+test('a number that cannot be held is refused', async () => {
+  const folder = scratchFolder({
+    'jobs.yaml': 'jobs: { job: { command: ls, every: 1d, data: [1e999, 1e-999, 0e5] } }',
+  });
+  const { problems } = await loadScheduler(join(folder, 'jobs.yaml')).catch((error) => error);
+  expect(problems.map(({ path }) => path)).toEqual(['jobs.job.data[0]', 'jobs.job.data[1]']);
+});
+
 describe('command and isolate', () => {
   test('a command runs in the folder of the file, and an isolated module in a thread', async () => {
     const folder = scratchFolder({

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import express from 'express';
 import Fastify from 'fastify';
 import { Hono } from 'hono';
-import { cron, every, TimerTriggerPolicy } from 'tickwright';
+import { cron, every, jitter, TimerTriggerPolicy } from 'tickwright';
 import { createDashboard, serveDashboard } from 'tickwright/dashboard';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
 import { stateOf, virtualScheduler } from '../support/schedulers.js';
 import { UTC } from '../support/time.js';
@@ -77,7 +77,7 @@ describe('writes', () => {
 
   test('are refused when it is read-only, though previews are not', async () => {
     const { post, scheduler } = await served({ readOnly: true });
-    for (const call of ['pause', 'resume', 'runNow', 'remove', 'reschedule', 'create'])
+    for (const call of 'pause resume runNow cancel rerun backfill update remove reschedule create'.split(' '))
       expect((await post(call, { name: 'report' })).status).toBe(403);
     expect([(await post('preview', { policy: { every: '1h' } })).status, await stateOf(scheduler, 'report')]).toEqual([
       200,
@@ -125,7 +125,8 @@ test('data that is not plain is not sent', async () => {
       })(),
     },
   });
-  expect((await json('job?name=client')).job.data).toBe('(not plain data)');
+  const { job } = await json('job?name=client');
+  expect([job.isDataHidden, job.data]).toEqual([true, undefined]);
 });
 
 test('the timeline counts jobs that start together, in the past and to come', async () => {
@@ -134,7 +135,7 @@ test('the timeline counts jobs that start together, in the past and to come', as
     .add('broken', () => fail(), cron('5 9 * * *', UTC))
     .add('timer', record, new TimerTriggerPolicy('10h'), { maxCount: 2 });
   await clock.advance('12h');
-  const { from, step, totals, lanes, busiest } = await json('timeline');
+  const { from, step, planned, lanes, busiest } = await json('timeline');
   const hourOf = (column) => new Date(from + column * step).toISOString().slice(8, 16);
   const marked = ({ name, marks }) => [
     name,
@@ -145,7 +146,7 @@ test('the timeline counts jobs that start together, in the past and to come', as
     ['report', '01T09:00 o', '02T09:00 p'],
     ['timer', '01T10:00 o', '01T20:00 p'],
   ]);
-  expect(busiest.map(({ column, names }) => [hourOf(column), totals[column], names])).toEqual([
+  expect(busiest.map(({ column, names }) => [hourOf(column), planned[column], names])).toEqual([
     ['02T09:00', 2, ['broken', 'report']],
   ]);
 });
@@ -156,6 +157,24 @@ test('the timeline counts runs toward maxCount, and marks every missed slot', as
   await clock.advance('2h');
   scheduler.add('burst', record, every('1s'), { maxCount: 60 });
   expect((await json('timeline')).lanes.map(({ marks }) => marks.trim())).toEqual(['p', 'p', 'ommmmmo']);
+});
+
+test('a run in flight is not drawn as planned, and neither it nor a finished run is among the busiest', async () => {
+  const { scheduler, clock, record, json } = await served();
+  for (const name of ['a', 'b']) scheduler.add(name, record, null, { runOnStart: true });
+  for (const name of ['c', 'd']) scheduler.add(name, () => clock.sleep('1h'), null, { runOnStart: true });
+  await clock.advance('1m');
+  const { lanes, busiest } = await json('timeline');
+  expect([lanes.map(({ marks }) => marks.trim()).join(''), busiest]).toEqual(['oorrp', []]);
+});
+
+test('a slot with jitter is run again from the time that history shows', async () => {
+  const { scheduler, clock, post } = await served();
+  scheduler.add('job', () => fail(), jitter(every('1h'), '30m'), { maxCount: 1 });
+  await clock.advance('2h');
+  const [{ scheduledTime }] = await scheduler.history('job');
+  const response = await post('rerun', { name: 'job', from: scheduledTime, until: scheduledTime });
+  expect(await response.json()).toEqual({ message: '1 slot of job will run.' });
 });
 
 describe('mounted', () => {
@@ -178,9 +197,9 @@ describe('mounted', () => {
       return (path, init) => fetch(origin + path, init);
     },
     async Hono(dashboard) {
-      const app = new Hono().all('/admin/jobs/*', ({ req }) =>
-        dashboard.fetch(Object.assign(req.raw, { user: req.header('x-user') })),
-      );
+      const app = new Hono()
+        .post('*', ({ req }, next) => req.json().then(next))
+        .all('/admin/jobs/*', ({ req }) => dashboard.fetch(Object.assign(req, { user: req.header('x-user') })));
       return (path, init) => app.request(path, init);
     },
   };
@@ -189,7 +208,14 @@ describe('mounted', () => {
     const { scheduler } = virtualScheduler();
     scheduler.add('a/../b?', fail, every('1h'));
     const request = await hosts[host](
-      createDashboard(scheduler, { authorize: async (_, { user }) => user === 'admin' || user }),
+      createDashboard(scheduler, {
+        // It gets a real Request, which it may copy and read.
+        authorize: async (request, { user }) => (
+          await new Request(request.clone()).text(),
+          await request.text(),
+          user === 'admin' || user
+        ),
+      }),
     );
     const headers = { 'x-user': 'admin' };
     for (const path of ['/admin/jobs', '/admin/jobs/'])
@@ -204,14 +230,15 @@ describe('mounted', () => {
   });
 
   test('it cannot be built without authorize, whose failure lets nobody in and tells them nothing', async () => {
-    const { scheduler } = virtualScheduler();
+    const logged = [];
+    const { scheduler } = virtualScheduler({ logger: { warn() {}, error: ({ err }) => logged.push(err.message) } });
     for (const options of [undefined, {}, { authorize: true }])
       expect(() => createDashboard(scheduler, options)).toThrow(/needs an authorize function/);
-    vi.spyOn(console, 'error').mockImplementation(() => {});
     const response = await createDashboard(scheduler, { authorize: () => fail() }).fetch(
       new Request('http://localhost/'),
     );
     expect([response.status, await response.text()]).toEqual([500, expect.not.stringContaining('boom')]);
+    expect(logged).toEqual(['boom']);
   });
 
   test("authorize's own response is sent", async () => {

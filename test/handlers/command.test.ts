@@ -64,13 +64,24 @@ test('a timeout ends even grandchildren that ignore SIGTERM, and they do not out
 test('a command that is aborted may clean up first', async () => {
   const cwd = scratchFolder();
   const { scheduler } = virtualScheduler();
-  const handler = command(`trap 'touch clean' TERM; sleep 600 & echo $$ > pid; wait`, { cwd });
+  const handler = command(
+    `sh -c 'trap "sleep 0.1; touch clean" TERM; sleep 600 & echo $$ > pid; wait' >log 2>&1; true`,
+    { cwd },
+  );
   await scheduler.add('job', handler, null, { runOnStart: true }).start();
   await pidIn(cwd);
   expect([await scheduler.stop({ timeout: 0 }), existsSync(join(cwd, 'clean'))]).toEqual([
     { interrupted: ['job'] },
     true,
   ]);
+});
+
+test('a timeout keeps the last output, and the retry waits until the command has gone', async () => {
+  const cwd = scratchFolder();
+  const text = `echo $TICKWRIGHT_ATTEMPT >> log; trap 'sleep 0.1; echo gone >> log; exit' TERM; echo waiting; sleep 600 & wait`;
+  const { error } = await runOnce(command(text, { cwd }), { timeout: '1s', retry: { attempts: 2, delay: 0 } });
+  expect(error).toEqual(withCode('ERR_RUN_TIMEOUT', /Its last output: waiting$/));
+  expect(readFileSync(join(cwd, 'log'), 'utf8')).toMatch(/^1\ngone\n2\n/);
 });
 
 test('what a command leaves in the background ends with it', async () => {

@@ -39,7 +39,7 @@ onServer('Redis', (server) => {
     expect(await client.xlen(`${prefix}notices`)).toBeLessThan(350);
     await scheduler.remove('often');
     await eventually(async () =>
-      expect((await client.keys(`${prefix}*`)).sort()).toEqual([`${prefix}meta`, `${prefix}notices`]),
+      expect((await client.keys(`${prefix}*`)).sort()).toEqual(['code', 'meta', 'notices'].map((key) => prefix + key)),
     );
     await scheduler.stop();
     expect(await queueOf(store, 'workers').getJobCountByTypes('waiting', 'active', 'completed', 'failed')).toBe(0);

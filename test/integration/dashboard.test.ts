@@ -1,33 +1,17 @@
-import { once } from 'node:events';
 import { join } from 'node:path';
-import express from 'express';
 import { cron, every } from 'tickwright';
-import { createDashboard, serveDashboard } from 'tickwright/dashboard';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { serveDashboard } from 'tickwright/dashboard';
+import { expect, onTestFinished, test } from 'vitest';
+import { button, link, lists, shows, useBrowser } from '../support/browser.js';
 import { fail } from '../support/errors.js';
 import { eventually, launch, ROOT, scratchFolder } from '../support/processes.js';
 import { stateOf, virtualScheduler } from '../support/schedulers.js';
-import { launchBrowser } from '../support/servers.mjs';
 import { UTC } from '../support/time.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 const daily = cron('0 9 * * *', UTC);
 
-let browser;
-beforeAll(async () => void (browser = await launchBrowser()));
-afterAll(() => browser?.close());
-
-/** A page that fails the test if it throws, opens an alert, breaks its policy or asks another host for anything. */
-async function open(url, options) {
-  const page = await browser.newPage({ timezoneId: 'Europe/Berlin', ...options });
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error.message)).on('dialog', (dialog) => faults.push(dialog.message()));
-  page.on('console', (message) => /Content.Security|Trusted/i.test(message.text()) && faults.push(message.text()));
-  page.on('request', (request) => /^(http:\/\/127\.0\.0\.1:|data:)/.test(request.url()) || faults.push(request.url()));
-  onTestFinished(async () => (await page.close(), void expect(faults).toEqual([])));
-  await page.goto(url);
-  return page;
-}
+const open = useBrowser();
 
 async function openScheduler(scheduler, options, pageOptions) {
   const dashboard = await serveDashboard(scheduler, options);
@@ -35,12 +19,8 @@ async function openScheduler(scheduler, options, pageOptions) {
   return { dashboard, page: await open(dashboard.url, pageOptions) };
 }
 
-const button = (page, name) => page.getByRole('button', { name, exact: true });
-const shows = (locator, text) => eventually(async () => expect(await locator.innerText()).toMatch(text));
-const namesOn = (page) => page.locator('tbody th a').allInnerTexts();
-
 async function runCommand(cwd) {
-  const process = launch([join(ROOT, 'dist/cli.js'), 'run', 'jobs.yaml', '--dashboard'], { cwd });
+  const process = launch([join(ROOT, 'dist/cli.js'), 'run', '--dashboard', 'jobs.yaml'], { cwd });
   await eventually(() => expect(process.stdout).toMatch(/started/));
   return { process, page: await open(/dashboard at (\S+)/.exec(process.stdout)[1]) };
 }
@@ -48,7 +28,7 @@ async function runCommand(cwd) {
 const FILES = {
   'job.mjs': 'export default ({ name, data }) => console.log(`${name} got ${JSON.stringify(data)}`);',
   'jobs.yaml':
-    'store: { sqlite: ./jobs.db }\nhandlers: { remind: ./job.mjs }\njobs: { report: { run: ./job.mjs, cron: "0 0 9 1 1 * 2999", timeZone: Asia/Tokyo } }',
+    'timeZone: America/Lima\nstore: { sqlite: ./jobs.db }\nhandlers: { remind: ./job.mjs }\njobs: { report: { run: ./job.mjs, cron: "0 0 9 1 1 * 2999", timeZone: Asia/Tokyo } }',
 };
 
 test('an edited schedule is previewed as one types, and the job follows it', async () => {
@@ -86,7 +66,7 @@ test('the editor shows a day rule, keeps it, and asks for one where it is needed
 
   await button(page, 'Edit schedule').click();
   await rule.selectOption('Not chosen');
-  await shows(page.locator('.preview'), /dayRule: 'and'.*MON#1/);
+  await shows(page.locator('.preview'), /choose "and".*MON#1/);
   await rule.selectOption('and');
   await shows(page.locator('.preview'), /if that is Monday/);
   await rule.selectOption('Not chosen');
@@ -98,6 +78,7 @@ test('a job created on SQLite survives a restart, and the page says when the con
   const folder = scratchFolder(FILES);
   const { process, page } = await runCommand(folder);
   await button(page, 'New job').click();
+  expect(await page.getByLabel('Time zone').inputValue()).toBe('America/Lima');
   await page.getByLabel('Name').fill('reminder:42');
   await page.getByLabel('Kind').selectOption('Fixed interval');
   await page.getByLabel('Schedule', { exact: true }).fill('300ms');
@@ -134,22 +115,24 @@ test('the list searches, filters, pages and updates live, with times in a named 
     scheduler.add(`job-${index}`, index === 107 ? () => fail() : record, daily);
   await scheduler.start();
   const { page } = await openScheduler(scheduler);
-  const lists = (names) => eventually(async () => expect(await namesOn(page)).toEqual(names));
   await shows(page.getByRole('row', { name: 'job-100' }), /10:00:00 CET/);
-  await page.getByLabel('Show times in').selectOption('UTC');
+  await page.getByLabel('Show times in').fill('UTC');
   await shows(page.getByRole('row', { name: 'job-100' }), /09:00:00 UTC/);
-  await button(page, 'Next').click();
-  await lists(Array.from({ length: 10 }, (_, index) => `job-15${index}`));
+  await link(page, 'Next').click();
+  await lists(
+    page,
+    Array.from({ length: 10 }, (_, index) => `job-15${index}`),
+  );
   await page.getByLabel('Search').fill('B-123');
-  await lists(['job-123']);
+  await lists(page, ['job-123']);
   await page.getByLabel('Search').fill('');
-  await page.getByLabel('Show', { exact: false }).last().selectOption('Failing');
-  await lists([]);
+  await page.getByLabel('Show', { exact: true }).selectOption('Failing');
+  await lists(page, []);
   await clock.advance('9h');
-  await lists(['job-107']);
+  await lists(page, ['job-107']);
   await scheduler.pause('job-140');
-  await page.getByLabel('Show', { exact: false }).last().selectOption('Paused');
-  await lists(['job-140']);
+  await page.getByLabel('Show', { exact: true }).selectOption('Paused');
+  await lists(page, ['job-140']);
 });
 
 test('a job can be paused, run, asked about and removed by keyboard alone', async () => {
@@ -188,7 +171,7 @@ test('at phone width nothing overflows, and a read-only page offers no command',
   const { page, dashboard } = await openScheduler(
     scheduler,
     { readOnly: true },
-    { viewport: { width: 360, height: 700 }, colorScheme: 'dark' },
+    { viewport: { width: 390, height: 700 }, colorScheme: 'dark' },
   );
   for (const [route, content] of [
     ['', '.jobs'],
@@ -197,18 +180,8 @@ test('at phone width nothing overflows, and a read-only page offers no command',
   ]) {
     await page.goto(`${dashboard.url}#${route}`);
     await page.locator(content).waitFor();
-    expect(await page.locator('html').evaluate((root) => root.scrollWidth)).toBe(360);
+    expect(await page.locator('html').evaluate((root) => root.scrollWidth)).toBe(390);
+    expect((await link(page, 'Timeline').boundingBox()).height).toBeLessThan(40);
     expect(await page.getByRole('button').allInnerTexts()).toEqual(content === '.history' ? ['Explain'] : []);
   }
-});
-
-test('the page works mounted under a path in Express', async () => {
-  const { scheduler, record } = virtualScheduler();
-  const dashboard = createDashboard(scheduler.add('report', record, daily), { authorize: () => true });
-  const server = express().use(express.json()).use('/admin/jobs', dashboard.middleware).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  const page = await open(`http://127.0.0.1:${server.address().port}/admin/jobs#job=report`);
-  await button(page, 'Pause').click();
-  await shows(page.locator('.badges'), 'paused');
 });

@@ -69,7 +69,7 @@ describe('Jest', () => {
     ['real-timers.spec.cjs', {}, Object.values(USES).flat(), Object.keys(USES).length],
     ['fake-timers.spec.cjs', { fakeTimers: { enableGlobally: true } }, USES.sqlite, 6],
     ['typescript.spec.ts', { preset: 'ts-jest' }, USES.sqlite, 3],
-    ['nest.spec.ts', { transform: { '^.+\\.ts$': 'ts-jest' } }, USES.nestjs, 5],
+    ['nest.spec.ts', { transform: { '^.+\\.ts$': 'ts-jest' } }, USES.nestjs, 6],
   ])('passes %s with the settings %j', async (file, settings, peers, numPassedTests) => {
     app.keepPeers(peers);
     app.write('jest.config.json', JSON.stringify(settings));

@@ -6,7 +6,7 @@ import { never } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
 import { expectEverySlotAccountedFor, fleetOn } from '../support/fleet.js';
 import { LONG_LOCK, onEachServer, QUICK_LOCK, setUpOn } from '../support/on-servers.js';
-import { eventually } from '../support/processes.js';
+import { eventually, runModule } from '../support/processes.js';
 import { relayTo } from '../support/relay.js';
 import { freePort, PASSWORD } from '../support/servers.mjs';
 
@@ -23,6 +23,18 @@ onEachServer((server) => {
     await reader.runNow('job', { wait: true });
     relay.cut();
     expect(await worker.kill('SIGTERM')).toBe(0);
+  });
+
+  test('a health probe after a stop is answered, and leaves no handle open', async () => {
+    const layer = server.kind === 'Redis' ? 'bullmq' : 'postgres';
+    const program = `
+      import { Scheduler } from 'tickwright';
+      import { ${layer} as backend } from 'tickwright/${layer}';
+      const scheduler = new Scheduler({ backend: backend(${JSON.stringify(setUpOn(server).store)}) });
+      await scheduler.start();
+      await scheduler.stop();
+      for (const { storeReachable } of await Promise.all([scheduler.health(), scheduler.health()])) console.log(storeReachable);`;
+    expect(await runModule(program, [], { timeout: 9000 })).toEqual({ code: 0, stdout: 'true\ntrue\n', stderr: '' });
   });
 
   test.each([

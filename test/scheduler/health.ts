@@ -57,6 +57,18 @@ export function healthConformance(setUp) {
     await hasProblems(scheduler);
   });
 
+  test('health finds a job that is starved of its limit, or held up by a long wait to retry', async () => {
+    const { scheduler, record } = setUp();
+    const [hung, limit] = [gate(), { key: 'one' }];
+    await scheduler.add('holder', hung.handler, null, { limit, runOnStart: true }).start();
+    await reaches(hung.entered, 1);
+    scheduler.add('starved', record, often, { limit, grace: 100 });
+    scheduler.add('retrying', () => fail(), often, { retry: { attempts: 2, delay: '1h' } });
+    await hasProblems(scheduler, 'retrying overrunning', 'starved overdue');
+    hung.open();
+    await hasProblems(scheduler, 'retrying overrunning');
+  });
+
   test('health finds jobs that are overdue by more than their grace, and lists at most 100', async () => {
     const { scheduler, record } = setUp();
     await scheduler.define('work', record).flush();

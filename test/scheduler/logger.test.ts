@@ -46,6 +46,20 @@ test('a job whose runs outlast its next slot is warned of once for each stretch'
   ]);
 });
 
+test('so is one that blocks, or whose retries outlast the slot, but not one that has no slot left', async () => {
+  const { scheduler, clock, lines } = setUp();
+  const flaky = ({ attempt }) => attempt === 1 && clock.sleep('90m').then(() => fail());
+  await scheduler
+    .add('retried', flaky, every('1h'), { retry: { attempts: 2 } })
+    .add('last', () => clock.sleep('90m'), every('1h'), { maxCount: 1 })
+    .start();
+  await clock.advance('1d');
+  await scheduler.remove('retried');
+  scheduler.add('blocking', () => clock.jump(90 * 60_000), every('1h'));
+  await clock.advance('5h');
+  expect(lines.filter(({ kind }) => kind).map(({ job }) => job)).toEqual(['retried', 'blocking']);
+});
+
 test('a clock that is set back is warned of once for each stretch', async () => {
   const { scheduler, clock, lines } = setUp();
   await scheduler.add('job', () => {}, every('1m')).start();
@@ -58,7 +72,7 @@ test('a clock that is set back is warned of once for each stretch', async () => 
 
 test('by default warnings go to the console, as they do when a logger throws', async () => {
   const [warn] = ['warn', 'error'].map((level) => vi.spyOn(console, level).mockImplementation(() => {}));
-  for (const logger of [undefined, { warn: () => fail(), error: () => fail() }]) {
+  for (const logger of [undefined, { warn: () => fail(), error: () => fail(), info: async () => fail() }]) {
     const clock = new VirtualClock(START);
     const scheduler = new Scheduler({ clock, logger }).add('100%s', () => clock.sleep('90m'), every('1h'));
     await scheduler.start();

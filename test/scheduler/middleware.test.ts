@@ -62,6 +62,14 @@ test.each([
   expect(error.message).toMatch(message);
 });
 
+test('a failure that comes after the middleware has given up waiting is not lost', async () => {
+  const { scheduler, clock } = virtualScheduler();
+  scheduler.use((_, next) => Promise.race([next(), clock.sleep('1m')]));
+  await scheduler.add('job', () => clock.sleep('5m').then(() => fail()), every('1h')).start();
+  await clock.advance('70m');
+  expect(await outcomesOf(scheduler, 'job')).toEqual(['failed']);
+});
+
 test('a handler is not called after its attempt has ended', async () => {
   const { scheduler, clock, record, runs, errors } = virtualScheduler();
   scheduler.use((run, next) => {

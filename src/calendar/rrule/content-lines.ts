@@ -13,7 +13,10 @@ export interface ContentLine {
 const READ = ['DTSTART', 'RRULE', 'RDATE', 'EXDATE'];
 const UNSUPPORTED = new Map([
   ['EXRULE', 'Give it to an rrule() of its own, and leave that out with except().'],
-  ['RECURRENCE-ID', 'Leave the moved occurrence out with EXDATE, and add its new time with RDATE.'],
+  [
+    'RECURRENCE-ID',
+    'Delete that event. In the main one, leave its old time out with EXDATE, and add its new time with RDATE.',
+  ],
 ]);
 /** The properties of an event that have no bearing on when it starts. */
 const PASSED_OVER =
@@ -25,7 +28,7 @@ const PARAMETER = /;([\w-]+)=((?:"[^"]*"|[^";])*)/g;
 const BARE_RULE = /^[A-Z]+\s*=/i;
 // Typed text may be indented, or be on one line, as a command's argument or a form's field is.
 const BEFORE_TYPED_LINE =
-  /(?:\s|\\r|\\n)(?=(?:DTSTART|RRULE|RDATE|EXDATE|EXRULE)[:;])|(?<=[\dZ](?:\s{1,80}|\\n))(?=FREQ=)/gi;
+  /(?:\s|\\r|\\n)(?=(?:DTSTART|RRULE|RDATE|EXDATE|EXRULE)[:;])|(?<=[\dZ](?:\s{1,80}|\\n))(?=(?:[A-Z]{1,12}=[^;\s]{1,200};){0,13}FREQ=)/gi;
 
 function unfold(given: string): string[] {
   const text = given.replace(/\r\n?/g, '\n');
@@ -57,7 +60,7 @@ function readLine(line: string): ContentLine {
   };
 }
 
-/** The DTSTART, RRULE, RDATE and EXDATE lines of the text's one event. Those of a VTIMEZONE are not the event's. */
+/** The DTSTART, RRULE, RDATE and EXDATE lines of the text's one event, and the calendar's zone. Those of a VTIMEZONE are not the event's. */
 export function recurrenceLines(text: string): ContentLine[] {
   const lines: ContentLine[] = [];
   const components: string[] = [];
@@ -67,20 +70,23 @@ export function recurrenceLines(text: string): ContentLine[] {
     const inside = components.at(-1);
     if (name === 'BEGIN') {
       components.push(value.toUpperCase());
-      if (EVENTS.includes(value.toUpperCase()) && ++events > 1)
-        throw new InvalidExpressionError(
-          'it has more than one event. Read each on its own, and join them with union().',
-        );
+      if (EVENTS.includes(value.toUpperCase())) events++;
     } else if (name === 'END') {
       components.pop();
+    } else if (name === 'X-WR-TIMEZONE') {
+      lines.push(line);
     } else if (inside === undefined || EVENTS.includes(inside)) {
       const advice = UNSUPPORTED.get(name);
       if (advice !== undefined) throw new InvalidExpressionError(`${name} is not supported. ${advice}`);
+      if (name === 'STATUS' && /^CANCELLED$/i.test(value))
+        throw new InvalidExpressionError('its event is cancelled. To run it all the same, remove the STATUS line.');
       if (READ.includes(name)) lines.push(line);
       else if (inside === undefined && !PASSED_OVER.test(name))
         throw new InvalidExpressionError(`${show(name)} is not a known line. ${suggest(name, READ)}`);
     }
   }
+  if (events > 1)
+    throw new InvalidExpressionError('it has more than one event. Read each on its own, and join them with union().');
   // Text that was cut short may have lost an EXDATE.
   if (components.length > 0) throw new InvalidExpressionError(`it ends before END:${components.at(-1) ?? ''}.`);
   return lines;

@@ -36,7 +36,7 @@ function zoneOf({ name, parameters }: ContentLine): Zone | null {
   try {
     return id === undefined ? null : toZone(id);
   } catch (cause) {
-    throw new InvalidTimeZoneError(`The TZID of ${name} cannot be used. ${messageOf(cause)}`, { cause });
+    throw new InvalidTimeZoneError(`The TZID of ${name} must be changed in the text. ${messageOf(cause)}`, { cause });
   }
 }
 

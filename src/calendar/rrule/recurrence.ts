@@ -12,6 +12,8 @@ import { RuleSlots } from './rule-slots.js';
 
 export interface RecurrenceText {
   readonly start: DateValue | null;
+  /** What Google Calendar and Apple's say that an all-day event's dates are in. */
+  readonly calendarZone: string | undefined;
   readonly rule: Rule | null;
   readonly added: readonly DateValue[];
   readonly excluded: readonly DateValue[];
@@ -29,7 +31,13 @@ export function readRecurrenceText(text: string): RecurrenceText {
   if (rule === null && added.length === 0) {
     throw new InvalidExpressionError('it has no RRULE or RDATE line. For a time that does not recur, use at().');
   }
-  return { start, rule, added, excluded: named('EXDATE').flatMap(dateValuesOf) };
+  return {
+    start,
+    calendarZone: named('X-WR-TIMEZONE')[0]?.value,
+    rule,
+    added,
+    excluded: named('EXDATE').flatMap(dateValuesOf),
+  };
 }
 
 export class Recurrence {

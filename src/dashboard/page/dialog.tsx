@@ -52,8 +52,14 @@ export function Dialog({ title, action, isDangerous, submit, thenGoTo, children 
       onKeyDown={(event) => event.key === 'Escape' && leave(event)}
     >
       <form
-        onInput={() => (setUnsaved(true), setProblem(''))}
-        onSubmit={(event) => (event.preventDefault(), void (isPending.current || isLost || send()))}
+        onInput={() => {
+          setUnsaved(true);
+          setProblem('');
+        }}
+        onSubmit={(event) => {
+          event.preventDefault();
+          if (!isPending.current && !isLost) void send();
+        }}
       >
         <h2 id="dialog-title">{title}</h2>
         {children}

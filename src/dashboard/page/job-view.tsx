@@ -85,7 +85,12 @@ function Why({ name }: { name: string }): VNode {
     return () => controller.abort();
   }, [asked, zone]);
   return (
-    <form onSubmit={(event) => (event.preventDefault(), setAsked({ time: text }))}>
+    <form
+      onSubmit={(event) => {
+        event.preventDefault();
+        setAsked({ time: text });
+      }}
+    >
       <div class="inline">
         <Field label={`Time in ${zone}`}>
           <input

@@ -88,7 +88,9 @@ export function JobsView(): VNode {
   useScroll(route, isCurrent && health !== undefined);
   // A later page whose jobs have all gone gives way to the one before.
   const isPastEnd = isCurrent && list?.jobs.length === 0 && cursors.length > 0;
-  useLayoutEffect(() => void (isPastEnd && route.replace({ after: cursors.slice(0, -1) })));
+  useLayoutEffect(() => {
+    if (isPastEnd) route.replace({ after: cursors.slice(0, -1) });
+  });
 
   return (
     <>

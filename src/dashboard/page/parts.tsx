@@ -1,19 +1,18 @@
 // Small pieces that several views use. Preact makes strings into text alone, so nothing from a job is taken for markup.
-import type { ComponentChildren, VNode } from 'preact';
-import { useRef } from 'preact/hooks';
+import { cloneElement, type ComponentChildren, type VNode } from 'preact';
+import { useId, useRef } from 'preact/hooks';
 import type { ErrorData } from '../../scheduler/model/error-data.js';
 import type { JobSummary } from '../protocol.js';
 import { explainUndone, Refusal } from './client.js';
 import { fullTime, span } from './format.js';
 import { useShell } from './shell.js';
 
-export function Field({ label, hint, children }: { label: string; hint?: string; children: ComponentChildren }): VNode {
+export function Field({ label, hint, children }: { label: string; hint?: string; children: VNode }): VNode {
+  const id = useId();
   return (
     <div class="field">
-      <label>
-        <span>{label}</span>
-        {children}
-      </label>
+      <label for={id}>{label}</label>
+      {cloneElement(children, { id })}
       {hint && <small>{hint}</small>}
     </div>
   );

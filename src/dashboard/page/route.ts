@@ -84,6 +84,9 @@ export function useScroll({ params, visit }: Route, isReady: boolean): void {
     const controller = new AbortController();
     addEventListener('scroll', noteSoon, { signal: controller.signal });
     addEventListener('click', note, { signal: controller.signal, capture: true });
-    return () => (controller.abort(), systemClock.clearTimeout(timer));
+    return () => {
+      controller.abort();
+      systemClock.clearTimeout(timer);
+    };
   }, [visit]);
 }

@@ -48,7 +48,7 @@ function startingTexts(policy: Job['policy'], displayZone: string): Texts {
     dayRule,
     dialect,
   };
-  const [[key = '', value] = [], other] = Object.entries(rest);
+  const [[key, value] = ['', undefined], other] = Object.entries(rest);
   const { firstDelay, interval } = Object(value) as Record<string, string | undefined>;
   if (!other && typeof value === 'string') {
     if (['cron', 'calendar', 'rrule'].includes(key)) return { ...texts, kind: 'text', text: value };
@@ -78,7 +78,10 @@ function usePreview(body: object | null): Preview | string | null {
       if (isWanted) setPreview(answer);
     };
     const timer = systemClock.setTimeout(ask, TYPING_PAUSE);
-    return () => ((isWanted = false), systemClock.clearTimeout(timer));
+    return () => {
+      isWanted = false;
+      systemClock.clearTimeout(timer);
+    };
   }, [JSON.stringify(body)]);
   return preview;
 }
@@ -147,7 +150,6 @@ export function useSchedule(stored: Job['policy'], name: string, isNew: boolean)
         <Field label="Schedule">
           <textarea
             class="code"
-            aria-label="Schedule"
             required
             rows={kind === 'json' ? 6 : Math.min(text.split('\n').length, 6)}
             spellcheck={false}

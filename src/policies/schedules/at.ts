@@ -16,7 +16,9 @@ export class Instants extends Schedule {
   constructor(instants: readonly unknown[], zone?: Zone) {
     super();
     if (instants.length === 0) throw new InvalidArgumentError('at needs at least one instant.');
-    const times = instants.map((instant, index) => toTimeIn(`at[${index}]`, instant, zone));
+    const times = instants.map((instant, index) =>
+      toTimeIn(instants.length === 1 ? 'The time' : `at[${index}]`, instant, zone),
+    );
     this.#times = times.length === 1 ? times : sortedSet(times);
   }
 

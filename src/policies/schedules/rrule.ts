@@ -42,7 +42,7 @@ class RRuleSchedule extends Schedule {
   constructor(text: string, { timeZone, from }: RRuleOptions) {
     super();
     const read = readRecurrenceText(text);
-    const zone = read.start?.zone ?? toZone(timeZone);
+    const zone = read.start?.zone ?? toZone(timeZone ?? read.calendarZone);
     const start = read.start
       ? { time: instantOf(zone, read.start.wall), wall: read.start.wall }
       : startFrom(from, zone);

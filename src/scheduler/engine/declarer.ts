@@ -11,6 +11,10 @@ export class Declarer {
   private withdrawn = new Set<string>();
   private opening: Promise<void> | null = null;
   private isOpen = false;
+  private wasClosed = false;
+  /** Whether the store is open only for calls of `borrowStore`, and how many of them are going. */
+  private isBorrowed = false;
+  private borrowers = 0;
   private storing: Promise<void> | null = null;
 
   constructor(private readonly engine: Engine) {}
@@ -41,6 +45,7 @@ export class Declarer {
   }
 
   async open(): Promise<void> {
+    this.isBorrowed = false;
     const opening = (this.opening ??= this.engine.store.open());
     try {
       await opening;
@@ -53,7 +58,22 @@ export class Declarer {
 
   /** Waits until every job added so far is stored. It gives a promise only if there is something to wait for. */
   flush(): Promise<void> | null {
+    this.isBorrowed = false;
     return this.isOpen && !this.hasUnstored ? this.storing : this.openAndStore();
+  }
+
+  /** For a probe that may come after `stop`. Unless another call has used the store meanwhile, it is closed again. */
+  async borrowStore<Result>(work: () => Promise<Result>): Promise<Result> {
+    const isBorrowed = this.isBorrowed || (this.wasClosed && this.opening === null);
+    const flushing = this.flush();
+    this.isBorrowed = isBorrowed;
+    this.borrowers++;
+    try {
+      await flushing;
+      return await work();
+    } finally {
+      if (--this.borrowers === 0 && this.isBorrowed) await this.closeNow();
+    }
   }
 
   async close(): Promise<void> {
@@ -61,9 +81,14 @@ export class Declarer {
     if (this.opening === null) return;
     await this.flush()?.catch((error: unknown) => this.isOpen && engine.reporter.storageFault(error));
     await engine.edits.idle;
+    await this.closeNow();
+  }
+
+  private closeNow(): Promise<void> {
     this.opening = null;
-    this.isOpen = false;
-    await engine.store.close();
+    this.isOpen = this.isBorrowed = false;
+    this.wasClosed = true;
+    return this.engine.store.close();
   }
 
   private async openAndStore(): Promise<void> {

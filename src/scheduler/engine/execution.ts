@@ -23,12 +23,12 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
   /** Null for a group. */
   readonly handler: JobHandler | null;
   isStopping = false;
+  endTime = 0;
   /** For a group that cannot go on yet: until when. Null is until the member that it is at has been resumed. */
   waitsUntil: number | null | undefined;
   onRecorded: (() => void) | null = null;
   private readonly attempt: Attempt = new Attempt(this);
   private result: AttemptResult | null = null;
-  private endTime = 0;
   /** Whether the store no longer had this attempt when its result came. */
   private isStale = false;
   private cancelTimer: Alarm | null = null;
@@ -53,7 +53,11 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
 
   /** A failure may rewrite the spec, and the copy in hand holds the `data` that the handler was free to change. */
   get expected(): Job | undefined {
-    return this.result?.outcome === 'succeeded' ? this.job : undefined;
+    return this.hasSucceeded ? this.job : undefined;
+  }
+
+  get hasSucceeded(): boolean {
+    return this.result?.outcome === 'succeeded';
   }
 
   get isOver(): boolean {

@@ -110,7 +110,10 @@ export class Lifecycle {
     await engine.worker.idle();
     await engine.rescuer.idle;
     await engine.results.idle;
-    if (engine.worker.cleanUps.size > 0) await within(WAIT_FOR_CLEAN_UPS, Promise.all(engine.worker.cleanUps));
+    const { cleanUps } = engine.worker;
+    if (cleanUps.size > 0 && !(await within(WAIT_FOR_CLEAN_UPS, Promise.all(cleanUps))))
+      engine.settings.logger.warn({ kind: 'cleanUp' }, "stop() has given up waiting for a run's clean-up");
+    cleanUps.clear();
     await engine.declarer.close();
     this.isUp = false;
     if (isUp) {

@@ -4,6 +4,9 @@ import { logProblem, overrunning } from '../queries/problems.js';
 import type { Engine } from './engine.js';
 import type { Execution } from './execution.js';
 
+// A blocking handler gives the timer no chance, so an attempt that took this long is looked at when it ends.
+const WORTH_A_LOOK = 20;
+
 /** Warns of a run in this process that is still going at its next slot. One timer serves all the runs. */
 export class OverrunWatch implements AlarmOwner {
   private readonly alarm: Alarm = new Alarm(this);
@@ -11,7 +14,6 @@ export class OverrunWatch implements AlarmOwner {
   private readonly watched = new Map<Execution, number>();
   /** The jobs that have been warned of. Each is warned of again only after a run of it has ended in time. */
   private readonly warned = new Set<string>();
-  private readonly overran = new WeakSet<Execution>();
 
   constructor(private readonly engine: Engine) {}
 
@@ -20,16 +22,19 @@ export class OverrunWatch implements AlarmOwner {
   }
 
   watch(execution: Execution): void {
-    const { job, run } = execution;
-    const time = overrunTime(job, run, this.engine.registry.policyFor(job));
+    const time = this.timeFor(execution);
     if (time === null) return;
     this.watched.set(execution, time);
     if (time < this.alarmTime) this.setAlarm(time);
   }
 
   ended(execution: Execution): void {
-    if (this.warned.size > 0 && !this.overran.has(execution)) this.warned.delete(execution.name);
+    const { name, run, endTime, hasSucceeded, job } = execution;
     if (this.watched.size > 0 && this.watched.delete(execution) && this.watched.size === 0) this.setAlarm(Infinity);
+    if (this.warned.size === 0 && endTime - (run.startTime ?? endTime) < WORTH_A_LOOK) return;
+    const time = this.timeFor(execution) ?? Infinity;
+    if (time < endTime) this.warn(execution, time);
+    else if (hasSucceeded || job.spec.rules.retry === null) this.warned.delete(name);
   }
 
   ring(now: number): void {
@@ -45,9 +50,12 @@ export class OverrunWatch implements AlarmOwner {
     this.ring(this.engine.now());
   }
 
+  private timeFor({ job, run }: Execution): number | null {
+    return overrunTime(job, run, this.engine.registry.policyFor(job));
+  }
+
   private warn(execution: Execution, time: number): void {
     const { name, run, view } = execution;
-    this.overran.add(execution);
     if (this.warned.has(name)) return;
     this.warned.add(name);
     logProblem(this.engine.settings.logger, overrunning(name, run, time), { runId: view.id });

@@ -4,8 +4,7 @@ import { within } from '../../time/clock.js';
 import { MAX_DURATION } from '../../time/duration.js';
 import { SECOND } from '../../time/units.js';
 import type { Engine } from '../engine/engine.js';
-import { exists } from '../model/job.js';
-import { isRunning } from '../model/open-runs.js';
+import { exists, type Job } from '../model/job.js';
 import { overrunTime } from '../model/overrun.js';
 import { stateOfSubject, withGroups } from './job-info.js';
 import { type ListOptions, listSubjects } from './list.js';
@@ -41,11 +40,12 @@ const ANSWER_WITHIN = 5 * SECOND;
 export const MAX_COUNT = 1000;
 const MAX_HELD = 5000;
 
+/** @internal */
 export async function health(engine: Engine): Promise<Health> {
   let found: Findings = { workers: 0, counts: { running: 0, failing: 0, paused: 0, disabled: 0 }, problems: [] };
   let storeError: string | null = null;
   try {
-    const finding = examine(engine);
+    const finding = engine.declarer.borrowStore(() => examine(engine));
     if (await within(ANSWER_WITHIN, finding)) found = await finding;
     else storeError = 'The store did not answer within 5 seconds.';
   } catch (error) {
@@ -55,13 +55,14 @@ export async function health(engine: Engine): Promise<Health> {
 }
 
 async function examine(engine: Engine): Promise<Findings> {
-  const { store, declarer } = engine;
-  await declarer.flush();
+  const { store } = engine;
   const workers = await Workers.of(engine);
-  const count = async (filter: ListOptions): Promise<number> =>
-    (await listSubjects(store, { ...filter, limit: MAX_COUNT })).subjects.length;
+  const list = async (filter: ListOptions): Promise<Job[]> =>
+    (await listSubjects(store, { ...filter, limit: MAX_COUNT })).subjects.map(({ job }) => job);
+  const count = async (filter: ListOptions): Promise<number> => (await list(filter)).length;
+  const running = await list({ state: 'running' });
   const counts = {
-    running: await count({ state: 'running' }),
+    running: running.length,
     failing: await count({ failing: true }),
     paused: await count({ state: 'paused' }),
     disabled: await count({ state: 'disabled' }),
@@ -69,7 +70,7 @@ async function examine(engine: Engine): Promise<Findings> {
   const { subjects: faulted } = await listSubjects(store, { state: 'faulted', limit: MAX_OF_A_KIND });
   const all = [
     ...(await waitingProblems(engine, workers)),
-    ...(await runningProblems(engine, workers)),
+    ...(await runningProblems(engine, workers, running)),
     ...faulted.map(({ job, timedBy }) => problem.faulted(job.name, timedBy)),
     ...(await staleProblems(engine)),
   ];
@@ -90,14 +91,19 @@ async function waitingProblems(engine: Engine, workers: Workers): Promise<Health
   ];
 }
 
-async function runningProblems(engine: Engine, workers: Workers): Promise<HealthProblem[]> {
+/** @param listed - Runs that wait for a retry or a limit are among these. Those in a worker's hands may lie beyond them. */
+async function runningProblems(engine: Engine, workers: Workers, listed: readonly Job[]): Promise<HealthProblem[]> {
   const { store, registry } = engine;
   const now = engine.now();
-  return (await store.read(await store.held(MAX_HELD))).filter(exists).flatMap((job) => {
-    for (const run of job.progress.runs.filter(isRunning)) {
-      const isAlive = workers.alive.has(run.worker ?? '');
-      if (!isAlive && workers.count === 0) return problem.abandoned(job.name, run);
-      const time = isAlive ? overrunTime(job, run, registry.policyFor(job)) : null;
+  const names = new Set(listed.map(({ name }) => name));
+  const others = await store.read((await store.held(MAX_HELD)).filter((name) => !names.has(name)));
+  return [...listed, ...others.filter(exists)].flatMap((job) => {
+    for (const run of job.progress.runs) {
+      const isAbandoned = run.worker !== null && !workers.alive.has(run.worker);
+      if (isAbandoned && workers.count === 0) return problem.abandoned(job.name, run);
+      const isInLine = job.queuedAt !== null && run.state === 'queued';
+      if (isInLine && now - (run.waitingSince ?? now) > job.spec.rules.grace) return problem.inLine(job, run);
+      const time = isAbandoned ? null : overrunTime(job, run, registry.policyFor(job));
       if (time !== null && time <= now) return problem.overrunning(job.name, run, time);
     }
     return [];
@@ -105,7 +111,7 @@ async function runningProblems(engine: Engine, workers: Workers): Promise<Health
 }
 
 async function staleProblems({ store }: Engine): Promise<HealthProblem[]> {
-  const subjects = await withGroups(store, await store.read(await store.stale(MAX_OF_A_KIND)));
+  const subjects = await withGroups(store, await store.read(await store.stale(MAX_COUNT)));
   // A member's own record does not know that its group is meant to be idle.
   const isIdle = subjects.map(
     (subject) => subject.timedBy !== subject.job && ['disabled', 'finished'].includes(stateOfSubject(subject)),

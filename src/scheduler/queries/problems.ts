@@ -33,8 +33,17 @@ export function abandoned(name: string, { slot }: OpenRun): HealthProblem {
   return { name, kind: 'overdue', message };
 }
 
-export function overrunning(name: string, { startTime, slot }: OpenRun, time: number): HealthProblem {
-  const message = `The run that began at ${toIso(startTime ?? slot)} was still going at the slot of ${toIso(time)}. If it can hang, give it a timeout.`;
+export function inLine({ name, spec }: Job, { waitingSince, slot }: OpenRun): HealthProblem {
+  const message = `It has been waiting since ${toIso(waitingSince ?? slot)} for a place under the limit ${show(spec.rules.limit?.key)}, which other jobs hold.`;
+  return { name, kind: 'overdue', message };
+}
+
+export function overrunning(name: string, { startTime, slot, state }: OpenRun, time: number): HealthProblem {
+  const what =
+    state === 'running'
+      ? `was still going at the slot of ${toIso(time)}. If it can hang, give it a timeout`
+      : `is waiting to retry, which holds up the slots from ${toIso(time)} on`;
+  const message = `The run that began at ${toIso(startTime ?? slot)} ${what}.`;
   return { name, kind: 'overrunning', message };
 }
 
@@ -55,5 +64,9 @@ export function stale({ name, spec, progress }: Job): HealthProblem {
   const { lastSuccessTime } = progress.position;
   const since = lastSuccessTime === null ? `it was added at ${toIso(spec.addedAt)}` : toIso(lastSuccessTime);
   const within = formatDuration(spec.rules.expectSuccessWithin ?? 0);
-  return { name, kind: 'stale', message: `It has not succeeded since ${since}, and is expected to within ${within}.` };
+  return {
+    name,
+    kind: 'stale',
+    message: `It has not succeeded since ${since}, but should succeed at least every ${within}.`,
+  };
 }

@@ -113,10 +113,10 @@ export class MemoryStore implements Store {
     const page: string[] = [];
     // Jobs that are seldom there must not cost a walk through them all, or a sort.
     const isUnusual = failing ?? (state !== undefined && state !== 'scheduled' && state !== 'finished');
-    if (runOnStart ?? (isUnusual && this.unusual.size <= 10 * limit)) {
-      const names = [...(runOnStart ? this.rows : this.unusual).values()].filter(matches).map(({ job }) => job.name);
-      const inRange = names.filter((name) => name > after && name.startsWith(prefix));
-      return Promise.resolve(inRange.sort().slice(0, limit));
+    const found = (runOnStart ?? isUnusual) && [...(runOnStart ? this.rows : this.unusual).values()].filter(matches);
+    if (found && found.length <= 10 * limit) {
+      const names = found.map(({ job }) => job.name).filter((name) => name > after && name.startsWith(prefix));
+      return Promise.resolve(names.sort().slice(0, limit));
     }
     for (const name of this.sortedNames.withPrefix(prefix, after))
       if (matches(this.rows.get(name)) && page.push(name) === limit) break;
