@@ -3,6 +3,8 @@ import { defineConfig } from 'vitest/config';
 import { embedPage } from './rolldown.config.js';
 
 const source = fileURLToPath(new URL('src', import.meta.url));
+// These start many processes, or wait out real locks.
+const INTEGRATION = ['test/{integration,cli}/**/*.test.ts', 'test/sqlite/{files,formats,day-rules,processes}.test.ts'];
 
 export default defineConfig({
   plugins: [embedPage],
@@ -17,13 +19,21 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/integration/**'], testTimeout: 60_000 },
+        test: {
+          name: 'unit',
+          include: ['test/**/*.test.ts'],
+          exclude: INTEGRATION,
+          testTimeout: 60_000,
+          // The suites that run in real time mostly wait, so there are more workers than a small machine has cores.
+          maxWorkers: 4,
+          sequence: { groupOrder: 1 },
+        },
       },
       {
         extends: true,
         test: {
           name: 'integration',
-          include: ['test/integration/**/*.test.ts'],
+          include: INTEGRATION,
           fileParallelism: false,
           testTimeout: 120_000,
           hookTimeout: 900_000,

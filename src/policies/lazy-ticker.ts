@@ -1,9 +1,11 @@
+import { countMatches } from '../calendar/count.js';
 import { systemClock } from '../time/clock.js';
 import { type Instant, toTime } from '../time/instant.js';
 import { askSchedule } from './ask.js';
 import { Grid } from './schedules/every.js';
+import { PatternSchedule } from './schedules/pattern-schedule.js';
 import type { ISchedule } from './interfaces.js';
-import { previousSlot } from './latest-slot.js';
+import { latestSlot, previousSlot } from './latest-slot.js';
 import { checkSchedule } from './combinators/members.js';
 import { askMember } from './combinators/search-budget.js';
 
@@ -23,13 +25,18 @@ export class LazyTicker {
     return new Date(this.#checkpoint);
   }
 
-  /** How many slots have passed since the last call. It takes constant time for `every`, and otherwise a step for each. */
+  /** How many slots have passed since the last call. It takes one step for `every`, one a day for cron text, and otherwise one for each slot. */
   take(now: Instant = systemClock.now()): number {
     const time = toTime('now', now);
     const schedule = this.#schedule;
     if (schedule instanceof Grid) {
       const count = Math.max(schedule.indexAt(time) - schedule.indexAt(this.#checkpoint), 0);
       if (count > 0) this.#checkpoint = schedule.slotAt(schedule.indexAt(time));
+      return count;
+    }
+    if (schedule instanceof PatternSchedule) {
+      const count = countMatches(schedule.pattern, schedule.zone, this.#checkpoint, time);
+      if (count > 0) this.#checkpoint = latestSlot(schedule, this.#checkpoint, time);
       return count;
     }
     let count = 0;

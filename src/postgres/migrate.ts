@@ -15,7 +15,7 @@ import { definePoll } from './sql/poll.js';
 import { defineHistory } from './sql/read-history.js';
 import { defineRead } from './sql/read-jobs.js';
 import type { Schema } from './sql/schema.js';
-import { defineEarliest, defineHeld, defineStale } from './sql/survey.js';
+import { defineEarliest, defineHeld, defineRunning, defineStale } from './sql/survey.js';
 import { createTables, FORMAT } from './sql/tables.js';
 import { inTransaction } from './sql/transaction.js';
 import { UPDATE_JOBS } from './sql/update-jobs.js';
@@ -94,7 +94,7 @@ function functionsOf(schema: Schema): string[] {
   const reading = [defineClaim, defineRead, defineLock, defineHistory, definePoll, defineAbandoned, defineCancelling];
   const writing = [INSERT_JOBS, UPDATE_JOBS, DELETE_JOBS].map((write) => defineWrite(schema, write));
   return [
-    ...[...reading, defineEarliest, defineHeld, defineStale].map((define) => define(schema)),
+    ...[...reading, defineEarliest, defineHeld, defineRunning, defineStale].map((define) => define(schema)),
     ...writing,
     defineGrant(schema),
   ];

@@ -1,4 +1,5 @@
-import { at, cron, every, LazyTicker } from 'tickwright';
+import fc from 'fast-check';
+import { at, cron, defineSchedule, every, LazyTicker } from 'tickwright';
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE, START, UTC } from '../support/time.js';
 
@@ -23,4 +24,29 @@ test('every is counted without stepping', () => {
 test('before a first slot progress counts from since, and after a last it is 0', () => {
   const ticker = new LazyTicker(at(START + HOUR), START);
   expect([ticker.progress(START + 45 * MINUTE), ticker.progress(START + 2 * HOUR)]).toEqual([0.75, 0]);
+});
+
+test('cron text is counted by the day, and agrees with stepping across clock changes', () => {
+  const field = (max) => fc.constantFrom('*', '0', '2', '1-3', '*/7', `2,${max}`);
+  const changes = fc.constantFrom(
+    ['America/New_York', '2027-03-14'],
+    ['America/New_York', '2027-11-07'],
+    ['Australia/Lord_Howe', '2027-04-04'],
+    ['America/Santiago', '2027-04-04'],
+    ['Pacific/Apia', '2011-12-30'],
+  );
+  const [seconds, moment] = [fc.constantFrom('0', '5,59', '*/20'), fc.integer({ min: 0, max: 48 * HOUR })];
+  const agree = (fields, [timeZone, date], before, length) => {
+    const schedule = cron(fields.join(' '), { timeZone });
+    const since = Date.parse(date) - before;
+    const tickers = [schedule, defineSchedule((time) => schedule.nextAfter(time))].map(
+      (each) => new LazyTicker(each, since),
+    );
+    const [counted, stepped] = tickers.map((ticker) => [ticker.take(since + 2 * length), ticker.checkpoint]);
+    expect(counted).toEqual(stepped);
+  };
+  const fields = fc.tuple(seconds, field(59), field(23), fc.constantFrom('* * *', '* * SUN'));
+  fc.assert(fc.property(fields, changes, moment, moment, agree), { seed: 365, numRuns: 400 });
+  const everySecond = new LazyTicker(cron('* * * * * *', { timeZone: 'Europe/Berlin' }), START);
+  expect(everySecond.take(START + 365 * 24 * HOUR)).toBe(365 * 86_400);
 });

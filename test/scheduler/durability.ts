@@ -1,5 +1,15 @@
 // What every backend with a store must do across restarts, and with several schedulers at once.
-import { businessDays, cron, daily, definePolicy, defineSchedule, every, rrule, TimerTriggerPolicy } from 'tickwright';
+import {
+  at,
+  businessDays,
+  cron,
+  daily,
+  definePolicy,
+  defineSchedule,
+  every,
+  rrule,
+  TimerTriggerPolicy,
+} from 'tickwright';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
 import { eventually } from '../support/processes.js';
@@ -58,6 +68,14 @@ export function durabilityConformance(newStore) {
     expect((await scheduler.explain('job', from + (from % 1000 === 0 ? 1 : 0))).reason).toBe(
       count === 3 ? 'ran' : 'down',
     );
+  });
+
+  test('a job with a large policy gets its data afresh for each run', async () => {
+    const { scheduler } = processes()();
+    const [seen, instants] = [[], Array.from({ length: 1000 }, (_, index) => Date.UTC(2999, 0, index))];
+    await scheduler.add('job', ({ data }) => seen.push(data.count++), at(...instants), { data: { count: 0 } }).start();
+    for (let run = 0; run < 2; run++) await scheduler.runNow('job', { wait: true });
+    expect(seen).toEqual([0, 0]);
   });
 
   test('an RRULE is stored, and another process backfills it', async () => {

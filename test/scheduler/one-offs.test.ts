@@ -65,3 +65,16 @@ test('a handler that awaits stop is not interrupted by the timeout that it gave'
   await clock.advance('1m');
   expect([result, await outcomesOf(scheduler, 'job')]).toEqual([{ interrupted: ['slow'] }, ['succeeded']]);
 });
+
+test('list stays in order through any mix of creating and removing', async () => {
+  const { scheduler, record } = virtualScheduler();
+  scheduler.define('work', record);
+  const names = new Set();
+  for (const [step, count] of [300, 1, 150, 7, 299, 300, 40, 300, 300].entries()) {
+    const batch = Array.from({ length: count }, (_, index) => `job-${(index * 7 + step) % 300}`);
+    const fresh = batch.filter((name) => !names.has(name));
+    await Promise.all(batch.filter((name) => names.delete(name)).map((name) => scheduler.remove(name)));
+    await scheduler.createMany(fresh.map((name) => (names.add(name), { name, handler: 'work', policy: null })));
+    expect((await scheduler.list()).jobs.map(({ name }) => name)).toEqual([...names].sort());
+  }
+});

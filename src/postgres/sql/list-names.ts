@@ -19,18 +19,22 @@ function endOf(prefix: string): string | null {
 /** It is planned for each call, since the best index depends on the filter. */
 export function listNames(
   session: Session,
-  { jobs }: Schema,
+  schema: Schema,
   { prefix = '', state, failing, runOnStart }: NameFilter,
   after: string,
   limit: number,
 ): Promise<string[]> {
-  const page = (condition: string): string => `(
-    SELECT name FROM ${jobs}
+  const page = (condition: string, from = schema.jobs): string => `(
+    SELECT name FROM ${from}
     WHERE name > $1 AND name >= $2 AND ($3::text IS NULL OR name < $3) AND ${condition}
       ${runOnStart ? 'AND runs_on_start' : ''}
     ORDER BY name LIMIT $4
   )`;
-  const matching = page(`${state ? 'state = $5' : 'state <> $5'} ${failing ? 'AND is_failing' : ''}`);
+  const running = `(SELECT name COLLATE "C" FROM ${schema.qualify('running')}() AS name) AS running`;
+  const matching =
+    state === 'running' && !failing && !runOnStart
+      ? page(`$5 = 'running'`, running)
+      : page(`${state ? 'state = $5' : 'state <> $5'} ${failing ? 'AND is_failing' : ''}`);
   // A member's state depends on its group, so it matches any.
   const text = (state ?? failing) ? `${matching} UNION ${page(`state = 'member'`)} ORDER BY name LIMIT $4` : matching;
   return session.query(text, [after, prefix, endOf(prefix), limit, state ?? 'removed']);

@@ -29,6 +29,14 @@ export function defineHeld(schema: Schema): string {
   );
 }
 
+/** Left to itself, a planner whose statistics are old walks every name to find these few. */
+export function defineRunning(schema: Schema): string {
+  return schema.define(
+    'running() RETURNS SETOF text',
+    `BEGIN RETURN QUERY SELECT name FROM ${schema.jobs} WHERE state = 'running'; END`,
+  );
+}
+
 export function defineStale(schema: Schema): string {
   return schema.define(
     'stale(wanted integer) RETURNS SETOF text',

@@ -1,5 +1,6 @@
 // Jobs and history as text, for the stores that outlive a process. Changing what this writes changes their formats.
 // What every run writes is an array, and what is seldom there is left out, since text is most of the cost of a run.
+import { copyOf } from '../../errors/json.js';
 import type { MissedReason } from '../../runs/missed.js';
 import { type ErrorData, fromErrorData, toErrorData } from '../model/error-data.js';
 import type { LateReason, Outcome, RunTrigger, StoredEntry } from '../model/history.js';
@@ -93,7 +94,27 @@ export function encodeSpec(spec: Spec): string {
   });
 }
 
+const LARGE_POLICY = 10_000;
+const LARGE_SPECS_KEPT = 16;
+/** A policy such as an `at` with many instants would cost more to read than all the rest of each run. */
+const largeSpecs = new Map<string, Spec>();
+
 export function decodeSpec(text: string): Spec {
+  if (text.length < LARGE_POLICY) return parseSpec(text);
+  let spec = largeSpecs.get(text);
+  if (spec === undefined) {
+    spec = parseSpec(text);
+    if (JSON.stringify(spec.policy).length < LARGE_POLICY) return spec;
+    if (largeSpecs.size === LARGE_SPECS_KEPT) largeSpecs.clear();
+    largeSpecs.set(text, spec);
+  }
+  // A handler is free to change the data that it is given.
+  const [declaredData, data] = [spec.declared.data, spec.data].map((each) => each && copyOf(each));
+  const declared = { ...spec.declared, data: declaredData };
+  return { ...spec, declared, data: spec.data === spec.declared.data ? declaredData : data };
+}
+
+function parseSpec(text: string): Spec {
   const encoded = JSON.parse(text) as EncodedSpec | { removed: StoredOptions };
   if ('removed' in encoded) return absentUnder(encoded.removed.limit);
   const { added, edited } = encoded;

@@ -47,8 +47,9 @@ export class MemoryStore implements Store {
   private readonly sortedNames = new SortedNames(this.rows);
   private readonly wakes = new Heap<Row>();
   private readonly staleTimes = new Heap<Row>();
-  /** The jobs that are failing, or in any state but `scheduled` and `finished`. Most are not. */
+  /** The jobs that are failing, held by a worker, or in any state but `scheduled` and `finished`. Most are not. */
   private readonly unusual = new Set<Row>();
+  private readonly runningOnStart = new Set<Row>();
   private readonly limits = new Map<string, Limit>();
   /** Due jobs that the last selector left out. */
   private skipped = { selector: null as Selector | null, rows: new Set<Row>() };
@@ -113,7 +114,7 @@ export class MemoryStore implements Store {
     const page: string[] = [];
     // Jobs that are seldom there must not cost a walk through them all, or a sort.
     const isUnusual = failing ?? (state !== undefined && state !== 'scheduled' && state !== 'finished');
-    const found = (runOnStart ?? isUnusual) && [...(runOnStart ? this.rows : this.unusual).values()].filter(matches);
+    const found = (runOnStart ?? isUnusual) && [...(runOnStart ? this.runningOnStart : this.unusual)].filter(matches);
     if (found && found.length <= 10 * limit) {
       const names = found.map(({ job }) => job.name).filter((name) => name > after && name.startsWith(prefix));
       return Promise.resolve(names.sort().slice(0, limit));
@@ -138,7 +139,7 @@ export class MemoryStore implements Store {
   /** A stop leaves the questions and reservations of its worker behind. */
   abandoned(): Promise<{ name: string; worker: string }[]> {
     const found = [];
-    for (const { job } of this.rows.values())
+    for (const { job } of this.unusual)
       for (const worker of workersOf(job)) if (worker !== this.worker) found.push({ name: job.name, worker });
     return Promise.resolve(found);
   }
@@ -201,8 +202,10 @@ export class MemoryStore implements Store {
     row.state = write.state;
     row.isFailing = write.isFailing;
     const isUsual = (write.state === 'scheduled' || write.state === 'finished') && !write.isFailing;
-    if (isUsual || write.isDeletion) this.unusual.delete(row);
+    if ((isUsual && write.workers.length === 0) || write.isDeletion) this.unusual.delete(row);
     else this.unusual.add(row);
+    if (job.spec.rules.runOnStart) this.runningOnStart.add(row);
+    else if (write.isNewSpec) this.runningOnStart.delete(row);
     if (row.stale) this.staleTimes.remove(row.stale);
     row.stale = write.staleAt === null ? null : this.staleTimes.add(write.staleAt, row);
     this.setWake(row, write.wakeAt);

@@ -1,30 +1,38 @@
 const MAX_INSERTIONS = 100;
 
-/** The keys of a map, in order. A few changes are made in place. After many, it sorts again when it is next read. */
+/** The keys of a map, in order. They are first sorted when they are first read, and changes are merged in after that. */
 export class SortedNames {
   private sorted: string[] | null = null;
-  private changesSinceRead = 0;
+  /** The keys that `sorted` lacks, and those in it that the map no longer has. */
+  private readonly added = new Set<string>();
+  private readonly deleted = new Set<string>();
 
   constructor(private readonly map: ReadonlyMap<string, unknown>) {}
 
   /** Called after a key has been added or deleted. */
   changed(name: string): void {
-    if (++this.changesSinceRead > MAX_INSERTIONS) this.sorted = null;
-    const index = this.sorted && firstFrom(this.sorted, name);
-    if (index === null) return;
-    if (this.map.has(name)) this.sorted?.splice(index, 0, name);
-    else this.sorted?.splice(index, 1);
+    if (this.sorted === null) return;
+    const [undone, done] = this.map.has(name) ? [this.deleted, this.added] : [this.added, this.deleted];
+    if (!undone.delete(name)) done.add(name);
+    if (this.deleted.size <= this.sorted.length / 2) return;
+    this.sorted = this.sorted.filter((other) => !this.deleted.has(other));
+    this.deleted.clear();
   }
 
+  /** It may also give keys that have been deleted. */
   *withPrefix(prefix: string, after: string): Iterable<string> {
-    const sorted = (this.sorted ??= [...this.map.keys()].sort());
-    this.changesSinceRead = 0;
-    for (
-      let index = firstFrom(sorted, after < prefix ? prefix : `${after}\0`);
-      sorted[index]?.startsWith(prefix);
-      index++
-    )
-      yield sorted[index] ?? '';
+    const sorted = this.upToDate();
+    const start = firstFrom(sorted, after < prefix ? prefix : `${after}\0`);
+    for (let index = start; sorted[index]?.startsWith(prefix); index++) yield sorted[index] ?? '';
+  }
+
+  private upToDate(): string[] {
+    let sorted = this.sorted ?? [...this.map.keys()].sort();
+    // The sort finds the run that is already in order, and merges the rest into it.
+    if (this.added.size > MAX_INSERTIONS) sorted = [...sorted, ...this.added].sort();
+    else for (const name of this.added) sorted.splice(firstFrom(sorted, name), 0, name);
+    this.added.clear();
+    return (this.sorted = sorted);
   }
 }
 
