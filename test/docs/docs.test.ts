@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { loadScheduler } from 'tickwright/config';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
-import { execute, ROOT, runModule } from '../support/processes.js';
+import { execute, ROOT, runModule, scratchFolder } from '../support/processes.js';
 import { compile } from '../support/typescript.js';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
@@ -45,7 +46,40 @@ test.each(list('docs/examples', '.mjs'))('%s prints what it says and exits', asy
   expect(result).toEqual({ code: 0, stdout: expect.stringMatching(`^${pattern}$`), stderr: '' });
 });
 
-test.each(pages)('the links in %s lead somewhere', (page) => {
-  const links = [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(page), target));
-  expect(links.filter((link) => !existsSync(join(ROOT, link)))).toEqual([]);
+/** The anchors that GitHub gives to a page's headings. */
+function anchorsOf(page) {
+  const headings =
+    read(page)
+      .replace(/^```[^]*?^```/gm, '')
+      .match(/^#+ .*/gm) ?? [];
+  return headings.map((heading) =>
+    heading
+      .replace(/^#+ /, '')
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+}
+
+test.each([...pages, 'CHANGELOG.md'])('the links in %s lead to a file, and to a heading in it', (page) => {
+  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].filter(([, path, anchor]) => {
+    const target = path ? join(dirname(page), path) : page;
+    return !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('the README leads to every page', () => {
+  expect(pages.slice(1).filter((page) => !read('README.md').includes(`(${page}`))).toEqual([]);
+});
+
+test('the settings files in the docs are sound', async () => {
+  const files = pages.flatMap((page) => [...read(page).matchAll(/^```yaml\n([^]*?)^```/gm)].map(([, text]) => text));
+  expect(files.length).toBeGreaterThan(2);
+  for (const text of files) {
+    const code = 'const work = () => {}; module.exports = Object.assign(work, { send: work, resizeAll: work });';
+    const modules = Object.fromEntries((text.match(/\.\/[\w/]+\.js\b/g) ?? []).map((path) => [path, code]));
+    const folder = scratchFolder({ ...modules, 'backups/empty': '', 'jobs.yaml': text });
+    await expect(loadScheduler(join(folder, 'jobs.yaml'))).resolves.toBeDefined();
+  }
 });

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { BUNDLERS } from '../support/bundlers.js';
+import { followGuide } from '../support/guide.js';
 import { ENTRY_POINTS, installApp } from '../support/installed.js';
 import { startPostgres, startRedis } from '../support/servers.mjs';
 
@@ -55,6 +56,11 @@ describe('Node.js', () => {
     const backend = `require('tickwright/${layer}').${layer}(${argument})`;
     const program = `new (require('tickwright').Scheduler)({ backend: ${backend} }).start().catch((error) => console.log(error.message))`;
     expect(await app.node('--eval', program)).toContain(`npm install ${missing}`);
+  });
+
+  test('takes a reader through the guide', async () => {
+    app.keepPeers([...USES.sqlite, ...USES.postgres]);
+    await followGuide(app.folder, postgres.url);
   });
 
   test('runs the command', async () => {

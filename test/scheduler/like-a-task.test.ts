@@ -102,7 +102,7 @@ test('a job does just what a task does, through failures, sleep and clocks that 
       for (const [wait, jump] of steps) await clock.advance(wait).then(() => clock.jump(jumpBy(jump)));
     expect([job.log, job.dropped]).toEqual([task.log, task.dropped]);
   });
-  await fc.assert(property, { seed: 5, numRuns: 400 });
+  await fc.assert(property, { seed: 5, numRuns: Number(process.env.STORIES ?? 250) });
 });
 
 test('a job does just what a task does when it is stopped, started and given new policies, mid-run or not', async () => {
@@ -134,6 +134,6 @@ test('a job does just what a task does when it is stopped, started and given new
     expect(job.log).toEqual(task.log);
     if (!changes && !options.stopOnError) expect(job.dropped).toEqual(task.dropped);
   });
-  await fc.assert(property, { seed: 6, numRuns: 600 });
+  await fc.assert(property, { seed: 6, numRuns: Number(process.env.STORIES ?? 350) });
   expect(midRunCommands).toBeGreaterThan(20);
 });

@@ -117,7 +117,13 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
   async function boot() {
     const backend = newBackend();
     if (backend || !scheduler) {
-      scheduler = new Scheduler({ clock, backend, concurrency, historyLimit: 10_000 }).define('act', handler);
+      scheduler = new Scheduler({
+        clock,
+        backend,
+        concurrency,
+        historyLimit: 10_000,
+        logger: { warn() {}, error: console.error },
+      }).define('act', handler);
       scheduler.on('error', (error, run) => check(run !== null, error.stack));
       scheduler.on('missed', ({ name, from }) => model[name].heard.push([+from, clock.now()]));
       scheduler.add('coded', handler, ...jobs[0]);
