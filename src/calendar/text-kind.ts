@@ -27,3 +27,7 @@ export function kindOfText(given: string): { kind: TextKind; argument: string } 
 export function isAwsText(text: string): boolean {
   return /^\s*(?:cron|at)\s*\(/i.test(text);
 }
+
+export function hasOwnZone(text: string): boolean {
+  return /^\s*(?:CRON_)?TZ\s*=|\bX-WR-TIMEZONE:|\bDTSTART\S*(?:TZID=|\dZ)/i.test(text);
+}

@@ -3,7 +3,7 @@ import { isAwsText } from '../calendar/text-kind.js';
 import { readStore, type StoreOfFile } from '../config/open-store.js';
 import { Actions } from '../dashboard/actions.js';
 import { readTypedPolicy } from '../dashboard/typed-policy.js';
-import { StorageError } from '../errors/errors.js';
+import { InvalidArgumentError, StorageError } from '../errors/errors.js';
 import { describe } from '../policies/describe.js';
 import type { ParseOptions } from '../policies/parse-policy.js';
 import type { ListOptions } from '../scheduler/queries/list.js';
@@ -12,6 +12,8 @@ import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import { Scheduler } from '../scheduler/scheduler.js';
 import { readTypedTime } from '../time/typed-time.js';
+import { DAY } from '../time/units.js';
+import { dayAt, instantOf } from '../time/wall.js';
 import type { Zone } from '../time/zone.js';
 import { type JsonOption, localTime, printJson, printLine, printTable, timeTaken } from './output.js';
 
@@ -68,6 +70,7 @@ export function status(file: string, { json, ...filter }: JsonOption & ListOptio
     const { jobs } = await scheduler.list({ limit: Number.MAX_SAFE_INTEGER, ...filter });
     // This process loads no code, so `hasHandler` is told from the file.
     if (json) printJson({ jobs: jobs.map((job) => ({ ...job, hasHandler: isInFile(job) })) });
+    else if (jobs.length === 0) printLine(Object.keys(filter).length > 0 ? 'No job matches.' : 'There are no jobs.');
     else {
       const rows = jobs.map((job) => [
         job.name,
@@ -138,7 +141,12 @@ export function backfill(
       readTypedTime('--from', options.from, zone, now),
       readTypedTime('--until', options.until, zone, now),
     ];
-    return job.backfill({ from, until, force: options.force });
+    // A date alone is meant as that whole day.
+    const end = /^\s*\d{4}-\d\d-\d\d\s*$/.test(options.until)
+      ? instantOf(zone, (dayAt(zone, until) + 1) * DAY) - 1
+      : until;
+    if (end < from) throw new InvalidArgumentError('--until is earlier than --from.');
+    return job.backfill({ from, until: end, force: options.force });
   });
 }
 

@@ -23,6 +23,8 @@ import { type ConfigError, Problems } from './problems.js';
 
 const MAX_BYTES = 5_000_000;
 const MAX_VALUES = 2_000_000;
+// Reading cannot be interrupted, and typed text is read while jobs are running.
+const MAX_TYPED = 64_000;
 const MAX_DEPTH = 100;
 // YAML takes a leading * for an alias and reserves @, and cron expressions start with both.
 const UNQUOTED = /([\w-]+):\s+(\*[\s/;,][^#}]*?|@\w+)\s*(?:[}#]|, \w+:|$)/;
@@ -38,6 +40,9 @@ async function readText(file: string, problems: Problems): Promise<string> {
     return problems.fail('It is not UTF-8 text. Save it as UTF-8.');
   }
 }
+
+/** The significant digits of a number in decimal. */
+const digitsOf = (text: string): string => /[1-9](?:\d*[1-9])?/.exec(text.replace(/e.*|\./gi, ''))?.[0] ?? '';
 
 const keyOf = (key: unknown): string => String(isScalar(key) ? key.value : key);
 
@@ -132,10 +137,11 @@ class Source {
         'This number is too large or too small to be held. Put it in quotes.',
         this.lineOfNode(node),
       );
-    if (!/^[-+]?\d+$/.test(source) || !Number.isFinite(value)) return;
-    if (!Number.isSafeInteger(value))
+    if (!Number.isInteger(value) || !/^[-+\d.e]+$/i.test(source)) return;
+    const isWhole = /^[-+]?\d+$/.test(source);
+    if (!Number.isSafeInteger(value) && (isWhole || digitsOf(source) !== digitsOf(String(value))))
       this.problems.add(path(), 'This number is too long to be held exactly. Put it in quotes.', this.lineOfNode(node));
-    else if (/^(\+|0\d)/.test(source) && path().some((key) => key === 'data' || key === 'options')) {
+    else if (isWhole && /^(\+|0\d)/.test(source) && path().some((key) => key === 'data' || key === 'options')) {
       this.problems.add(
         path(),
         `${source} would be read as ${value}. Write that, or put it in quotes.`,
@@ -223,6 +229,7 @@ export async function readSettingsFile(file: string, problems: Problems): Promis
 /** Typed JSON, held to the same rules as a settings file. Empty text is undefined. */
 export function readJsonText(text: unknown): unknown {
   if (typeof text !== 'string') throw invalid('It', 'JSON text', text);
+  if (text.length > MAX_TYPED) throw new InvalidArgumentError('It may have at most 64,000 characters.');
   if (text.trim() === '') return undefined;
   try {
     const value: unknown = JSON.parse(text);

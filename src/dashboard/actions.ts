@@ -7,6 +7,7 @@ import { notFound } from '../scheduler/registry.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 
 const sentences = (...parts: (string | false | null)[]): string => parts.filter(Boolean).join(' ');
+const isHeld = ({ state }: JobInfo): boolean => state === 'paused' || state === 'disabled';
 
 export async function requireJob(scheduler: Scheduler, name: string): Promise<JobInfo> {
   const job = await scheduler.get(name);
@@ -44,9 +45,12 @@ export class Actions {
   }
 
   async runNow(): Promise<string> {
-    const lack = await this.lack(await this.job());
+    const job = await this.job();
+    const [lack, though] = [await this.lack(job), isHeld(job) ? `, though it is ${job.state}` : ''];
     await this.scheduler.runNow(this.name);
-    return lack ? `A run of ${this.name} is asked for. ${lack}` : `${this.name} will run as soon as it is free.`;
+    return lack
+      ? `A run of ${this.name} is asked for. ${lack}`
+      : `${this.name} will run as soon as it is free${though}.`;
   }
 
   async cancel(): Promise<string> {
@@ -62,7 +66,7 @@ export class Actions {
     const job = await this.job();
     const count = await this.scheduler.backfill(this.name, period);
     if (count === 0)
-      return `${this.name} has nothing to run then: its present schedule has no past slot there that has not succeeded or is not already waiting.`;
+      return `${this.name} has nothing to run then: any past slot of its present schedule in that time has succeeded, or is already waiting to run.`;
     const slots = `${count.toLocaleString('en')} slot${count === 1 ? '' : 's'} of ${this.name}`;
     const hold = await this.hold(job);
     const wait = hold === null ? await this.lack(job) : `Nothing runs while ${hold}.`;
@@ -98,13 +102,18 @@ export class Actions {
     return requireJob(this.scheduler, this.name);
   }
 
-  private async hold({ state, group }: JobInfo): Promise<string | null> {
-    if (state !== 'paused' && state !== 'disabled') return null;
+  private async hold(job: JobInfo): Promise<string | null> {
+    const { state, group } = job;
+    if (!isHeld(job)) return null;
     const isOfGroup = group !== null && (await this.scheduler.get(group))?.state === state;
     return `${isOfGroup ? `its group ${show(group)}` : 'it'} is ${state}`;
   }
 
   private async lack(job: JobInfo): Promise<string | null> {
+    const members = await Promise.all(job.members.map((member) => this.scheduler.get(member)));
+    // The members of a paused group all read as paused, whatever their own state.
+    if (job.kind === 'group' && !isHeld(job) && members.every((member) => member === null || isHeld(member)))
+      return 'None of its members is active, so nothing will run.';
     const workers = await this.scheduler.workers();
     if (workers.count === 0) return 'No scheduler is started, so nothing runs until one is.';
     return workers.canRun(job) ? null : 'No started process has its code, so it cannot run until one does.';

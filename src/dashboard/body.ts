@@ -11,7 +11,7 @@ const tooLarge = (): HTTPException =>
 export async function readBody(request: Request): Promise<Record<string, unknown>> {
   if (request.bodyUsed) {
     const message =
-      "The server read this request's body before the dashboard did. Under Hono, pass c.req to dashboard.fetch, and not c.req.raw.";
+      "The server read this request's body before the dashboard did. Under Hono, use c.req and not c.req.raw, both to read it and for dashboard.fetch.";
     throw new HTTPException(500, { message });
   }
   if (Number(request.headers.get('content-length')) > MAX_BYTES) throw tooLarge();

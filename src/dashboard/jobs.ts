@@ -2,6 +2,7 @@
 import { scheduleOf, slotBeforeJitter } from '../policies/combinators/jitter.js';
 import type { Policy } from '../policies/interfaces.js';
 import { policyFromJSON } from '../policies/json/from-json.js';
+import { isSlot } from '../policies/past-times.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { StartedWorkers } from '../scheduler/queries/workers.js';
 
@@ -19,14 +20,10 @@ function policyOf({ policy }: JobInfo): Policy | null {
   }
 }
 
-/** Whether the job may be on a schedule, and so can be backfilled. */
-export function hasPastSlots(job: JobInfo): boolean {
+/** The slot of the job's present schedule that history shows at this time, without its jitter. Null if there is none. */
+export function slotOnSchedule(job: JobInfo, time: number): number | null {
   const policy = policyOf(job);
-  return policy ? scheduleOf(policy) !== null : job.triggerCount > 0 || job.nextTriggerTime !== null;
-}
-
-/** History shows a slot with its jitter, and a backfill takes it without. */
-export function plainSlot(job: JobInfo, time: number): number {
-  const policy = policyOf(job);
-  return policy ? slotBeforeJitter(policy, time) : time;
+  if (!policy) return job.isSchedule ? time : null;
+  const [schedule, slot] = [scheduleOf(policy), slotBeforeJitter(policy, time)];
+  return schedule && isSlot(schedule, slot) ? slot : null;
 }

@@ -69,9 +69,10 @@ export function createDashboard<Native = unknown>(scheduler: Scheduler, options:
   return {
     async fetch(request) {
       if (!('raw' in request)) return app.fetch(request, { native: request });
-      return app.fetch(request.raw.bodyUsed ? await cloneRawRequest(request as unknown as HonoRequest) : request.raw, {
-        native: request,
-      });
+      const { raw } = request;
+      // If Hono has kept no copy of a body that was read, the call that needs the body says so.
+      const whole = raw.bodyUsed ? await cloneRawRequest(request as unknown as HonoRequest).catch(() => raw) : raw;
+      return app.fetch(whole, { native: request });
     },
     middleware: (request, response) => serve(request as IncomingMessage, response as ServerResponse, request),
     fastify(given) {

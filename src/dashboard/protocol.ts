@@ -31,7 +31,6 @@ export interface JobList {
 
 export interface JobDetail {
   job: Job;
-  hasPastSlots: boolean;
   history: Entry[];
 }
 

@@ -10,7 +10,7 @@ import { readTypedTime } from '../time/typed-time.js';
 import { SECOND } from '../time/units.js';
 import { toZone } from '../time/zone-names.js';
 import { requireJob } from './actions.js';
-import { hasPastSlots, lacksCode } from './jobs.js';
+import { lacksCode } from './jobs.js';
 import type { About } from './protocol.js';
 import { buildTimeline } from './timeline.js';
 
@@ -75,7 +75,6 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
       const job = await requireJob(scheduler, nameIn(context));
       return context.json({
         job: { ...job, ...presentable(job.data), lacksCode: lacksCode(job, await scheduler.workers()) },
-        hasPastSlots: hasPastSlots(job),
         history: await scheduler.history(job.name, { limit: HISTORY_SHOWN }),
       });
     })

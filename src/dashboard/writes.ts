@@ -16,7 +16,7 @@ import { toZone } from '../time/zone-names.js';
 import { Actions, requireJob, runsLeft } from './actions.js';
 import { readBody } from './body.js';
 import { sameOriginJson } from './guards.js';
-import { plainSlot } from './jobs.js';
+import { slotOnSchedule } from './jobs.js';
 import { Previewer, type WorkedOut } from './preview.js';
 import { inField } from './wording.js';
 
@@ -32,6 +32,14 @@ function changedOptions(text: unknown, was: unknown): JobChanges {
     throw invalid('They', 'an object of options, with no data in it', options);
   const changed = Object.keys({ ...old, ...options }).filter((key) => !isDeepStrictEqual(old[key], options[key]));
   return Object.fromEntries(changed.map((key) => [key, options[key] ?? null]));
+}
+
+function checkUnchanged(what: string, was: unknown, stored: unknown): void {
+  // The comparison minds prototypes, and under Jest the job's copy may be from another realm than the request's.
+  if (isDeepStrictEqual(was ?? null, copyOf(stored ?? null))) return;
+  throw new HTTPException(409, {
+    message: `The ${what} has been changed since this editor was opened. Cancel, and look again.`,
+  });
 }
 
 /** The page's calls that have a body. All but the preview change a job. */
@@ -76,7 +84,9 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
   for (const call of ['pause', 'resume', 'runNow', 'cancel', 'remove'] as const) write(call, [], (job) => job[call]());
 
   write('rerun', ['from', 'until'], async (job, { from, until }, name) => {
-    const slot = plainSlot(await requireJob(scheduler, name), toTime('from', from));
+    const slot = slotOnSchedule(await requireJob(scheduler, name), toTime('from', from));
+    if (slot === null)
+      return `That time is not on its present schedule, so it gets an extra run for now. ${await job.runNow()}`;
     return job.backfill({ from: slot, until: toTime('until', until) });
   });
 
@@ -90,16 +100,13 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
 
   write('reschedule', ['policy', 'was'], async (job, body, name) => {
     const { policy } = await preview(body.policy, name);
-    // The comparison minds prototypes, and under Jest the job's copy may be from another realm than the request's.
-    if ('was' in body && !isDeepStrictEqual(body.was, copyOf((await requireJob(scheduler, name)).policy))) {
-      throw new HTTPException(409, {
-        message: 'The schedule has been changed since this editor was opened. Cancel, and look again.',
-      });
-    }
+    if ('was' in body) checkUnchanged('schedule', body.was, (await requireJob(scheduler, name)).policy);
     return inField('Schedule', () => job.reschedule(policy));
   });
 
-  write('update', ['data', 'options', 'was'], async (job, body) => {
+  write('update', ['data', 'dataWas', 'options', 'was'], async (job, body, name) => {
+    if (body.data !== undefined && 'dataWas' in body)
+      checkUnchanged('data', body.dataWas, (await requireJob(scheduler, name)).data);
     const data = body.data === undefined ? {} : { data: (await readData(body.data)) ?? null };
     return inField('Options', () => job.update({ ...changedOptions(body.options, body.was), ...data }));
   });

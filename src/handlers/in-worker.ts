@@ -4,7 +4,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { checkName, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError, PermanentError, RetryAfterError } from '../index.js';
-import { type AnyHandler, handlerFor } from './run.js';
+import { type AnyHandler, type AnyRun, handlerFor } from './run.js';
 import { THREAD_SOURCE, type ThrownData } from './thread-source.js';
 
 export interface InWorkerOptions {
@@ -25,18 +25,18 @@ function toError({ name = 'Error', message, stack, code, delay, cause, errors }:
   );
 }
 
-/** Resolves when the thread has ended: with null if its handler succeeded. */
-function runThread(workerData: object, signal: AbortSignal): Promise<{ error: unknown } | null> {
+/** Resolves with null if the handler succeeds. If it is aborted, it resolves only when the thread has ended. */
+function runThread(workerData: object, run: AnyRun): Promise<{ error: unknown } | null> {
   const thread = new Worker(THREAD_SOURCE, { eval: true, workerData });
-  let failure: { error: unknown } | null | undefined;
-  signal.addEventListener('abort', () => void thread.terminate());
-  thread.on('message', (thrown: ThrownData | null) => (failure = thrown && { error: toError(thrown) }));
-  thread.on('error', (error) => (failure ??= { error }));
+  const exited = new Promise<number>((resolve) => thread.on('exit', resolve));
+  run.waitUntil?.(exited);
+  run.signal.addEventListener('abort', () => void thread.terminate());
   return new Promise((resolve) => {
-    thread.on('exit', (code) => {
-      const message = `The thread ended with code ${code} before its handler had finished.`;
-      resolve(failure === undefined ? { error: new Error(message) } : failure);
-    });
+    thread.on('message', (thrown: ThrownData | null) => resolve(thrown && { error: toError(thrown) }));
+    thread.on('error', (error) => resolve({ error }));
+    void exited.then((code) =>
+      resolve({ error: new Error(`The thread ended with code ${code} before its handler had finished.`) }),
+    );
   });
 }
 
@@ -58,7 +58,7 @@ export function inWorker(modulePath: string | URL, options: InWorkerOptions = {}
   return handlerFor(async (run) => {
     const { name, id, handler, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data } = run;
     const copy = { name, id, handler, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data };
-    const failure = await runThread({ ...module, run: copy }, run.signal);
+    const failure = await runThread({ ...module, run: copy }, run);
     if (failure) throw failure.error;
   });
 }

@@ -32,14 +32,15 @@ export const THREAD_SOURCE = `(async () => {
     const call = handler?.execute?.bind(handler) ?? handler;
     if (typeof call !== 'function' || /Generator/.test(call[Symbol.toStringTag]))
       throw new TypeError(url + ' has no export ' + JSON.stringify(exportName) + ' that is a handler.');
-    await call({ ...run, signal: new AbortController().signal, waitUntil: (cleanUp) => void cleanUps.push(cleanUp) });
+    await call({ ...run, signal: new AbortController().signal, waitUntil: (cleanUp) => void cleanUps.push(Promise.resolve(cleanUp).catch(() => {})) });
     // A rejection that nothing handles is noticed only after this turn.
     await new Promise(setImmediate);
     parentPort.postMessage(null);
   } catch (thrown) {
     parentPort.postMessage(toData(thrown, 5));
   }
-  await Promise.allSettled(cleanUps);
+  // This is less than stop() waits, so that the thread does not outlive it.
+  await Promise.race([Promise.all(cleanUps), new Promise((done) => setTimeout(done, 4000))]);
   // Output that the main thread has not yet taken would be lost.
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.end(done))));
   process.exit();

@@ -211,9 +211,8 @@ export class Scheduler extends JobManager {
   }
 
   /** Which schedulers are started on the store, in all processes, and what they can run. */
-  async workers(): Promise<StartedWorkers> {
-    await this.#engine.declarer.flush();
-    return Workers.of(this.#engine);
+  workers(): Promise<StartedWorkers> {
+    return this.#engine.declarer.borrowStore(() => Workers.of(this.#engine));
   }
 
   /** Adds a listener, and returns a function that removes it. */

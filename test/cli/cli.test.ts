@@ -278,8 +278,9 @@ test('backfill, reschedule and cancel mend a job, and status filters the jobs', 
   await prints(running, /flaky failed attempt 1, and retries in 1h/);
   expect(await says('status', '--failing')).toMatch(/^JOB.*\nflaky +retrying.*error: two.*\n$/);
   expect(await says('status', '--state', 'scheduled', '--search', 'POR')).toMatch(/^JOB.*\nreport.*\n$/);
+  expect(await says('status', '--prefix', 'none')).toBe('No job matches.\n');
   expect(await says('cancel', 'flaky')).toBe('The retry of flaky is cancelled.\n');
-  expect(await says('backfill', 'report', '--from', '2020-01-01', '--until', '2021-06-01')).toBe(
+  expect(await says('backfill', 'report', '--from', '2020-01-01', '--until', '2021-01-01')).toBe(
     '2 slots of report will run.\n',
   );
   await prints(running, /report succeeded .*backfill, for 2021-01-01T00:00/);

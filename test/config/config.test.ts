@@ -283,10 +283,10 @@ jobs:
 
 test('a number that cannot be held is refused', async () => {
   const folder = scratchFolder({
-    'jobs.yaml': 'jobs: { job: { command: ls, every: 1d, data: [1e999, 1e-999, 0e5] } }',
+    'jobs.yaml': 'jobs: { job: { command: ls, every: 1d, data: [1e999, 1e-999, 1234567890123456789.0, 0e5, 1e21] } }',
   });
   const { problems } = await loadScheduler(join(folder, 'jobs.yaml')).catch((error) => error);
-  expect(problems.map(({ path }) => path)).toEqual(['jobs.job.data[0]', 'jobs.job.data[1]']);
+  expect(problems.map(({ path }) => path)).toEqual(['jobs.job.data[0]', 'jobs.job.data[1]', 'jobs.job.data[2]']);
 });
 
 describe('command and isolate', () => {

@@ -99,6 +99,7 @@ describe('writes', () => {
     ['reschedule', { name: 'report', policy: { every: 60 } }, 400, /no unit/],
     ['reschedule', { name: 'report', policy: { at: '2000-01-01T00:00Z' } }, 400, /no time/],
     ['reschedule', { name: 'report', policy: { every: '1h' }, was: { every: '2h' } }, 409, /has been changed/],
+    ['update', { name: 'report', data: '1', dataWas: 2, options: '' }, 409, /data has been changed/],
     ['pause', { name: 'nobody' }, 404, /no job/],
     ['pause', [], 400, /JSON object/],
   ])('%s with %j is refused', async (path, body, status, message) => {
@@ -175,6 +176,32 @@ test('a slot with jitter is run again from the time that history shows', async (
   const [{ scheduledTime }] = await scheduler.history('job');
   const response = await post('rerun', { name: 'job', from: scheduledTime, until: scheduledTime });
   expect(await response.json()).toEqual({ message: '1 slot of job will run.' });
+});
+
+test('a run that is not on the present schedule is made again as an extra run', async () => {
+  const { scheduler, clock, post } = await served();
+  scheduler.add('job', () => fail(), every('1h'));
+  await clock.advance('1h');
+  await scheduler.reschedule('job', every('1d'));
+  const [{ scheduledTime }] = await scheduler.history('job');
+  const { message } = await (await post('rerun', { name: 'job', from: scheduledTime, until: scheduledTime })).json();
+  expect([message, (await scheduler.history('job'))[0].trigger]).toEqual([
+    expect.stringMatching(/extra run/),
+    'runNow',
+  ]);
+});
+
+test('a group with no active member is not said to run', async () => {
+  const { scheduler, record, post } = await served();
+  scheduler.group('group', every('1h')).add('member', record, { enabled: false });
+  expect((await (await post('runNow', { name: 'group' })).json()).message).toMatch(/None of its members is active/);
+});
+
+test("a calendar's own zone wins over the editor's", async () => {
+  const text =
+    'BEGIN:VCALENDAR\nX-WR-TIMEZONE:Asia/Tokyo\nBEGIN:VEVENT\nDTSTART:20270104\nRRULE:FREQ=DAILY\nEND:VEVENT\nEND:VCALENDAR';
+  const response = await (await served()).post('preview', { policy: { text, timeZone: 'Europe/Berlin' } });
+  expect((await response.json()).times[0]).toBe('2027-01-03T15:00:00.000Z');
 });
 
 describe('mounted', () => {

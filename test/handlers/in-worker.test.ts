@@ -22,6 +22,7 @@ const JOBS = `
   export const stray = () => new Promise(() => setTimeout(() => { throw new Error('stray'); }));
   export const exits = () => process.exit(3);
   export const hangs = () => new Promise(() => {});
+  export const tidies = (run) => { run.waitUntil(Promise.reject(new Error('late'))); run.waitUntil(new Promise((done) => setTimeout(done, 50)).then(() => write('tidy'))); };
   export const talks = () => { for (let line = 0; line < 3; line++) console.log(line); };`;
 
 function setUp() {
@@ -56,6 +57,15 @@ test('PermanentError and RetryAfterError work from a thread', async () => {
   const retry = { attempts: 2, delay: '1h' };
   expect(await runOnce(handler('permanent'), { retry })).toMatchObject({ attempts: 1 });
   expect(await runOnce(handler('later'), { retry })).toMatchObject({ attempts: 2 });
+});
+
+test("a thread's clean-up does not change the outcome, and stop() waits for it", async () => {
+  const { handler, output } = setUp();
+  const { scheduler } = virtualScheduler();
+  await scheduler.add('job', handler('tidies'), null).start();
+  await scheduler.runNow('job', { wait: true });
+  await scheduler.stop();
+  expect([await outcomesOf(scheduler, 'job'), output()]).toEqual([['succeeded'], 'tidy']);
 });
 
 test('a timeout ends a thread that never yields, and other jobs keep time meanwhile', async () => {

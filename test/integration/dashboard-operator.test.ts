@@ -137,6 +137,8 @@ function operatorTests(newBackend, host) {
     await button(page, 'Create').click();
     await shows(page.locator('h1'), 'reminder');
     expect((await scheduler.get('reminder')).nextTriggerTime).toEqual(new Date('2999-03-05T00:00Z'));
+    await button(page, 'Edit schedule').click();
+    expect(await page.getByLabel('Date and time').inputValue()).toBe('2999-03-05T01:00');
   });
 
   test('the first screen leads to what is wrong, and each action says what really came of it', async () => {
@@ -152,7 +154,7 @@ function operatorTests(newBackend, host) {
     await lists(page, ['flaky']);
     await shows(page.locator('tbody'), /retrying[^]*boom[^]*attempt 2/);
     await link(page, 'flaky').click();
-    await shows(page.locator('dl'), /Next attempt[^]*in 60 min\s*attempt 2\s+Attempt 1 failed\s+boom/);
+    await shows(page.locator('dl'), /Next attempt[^]*in 60 min\s*attempt 2\s+Attempt 1 of 3 failed\s+boom/);
     expect(await page.locator('main').innerText()).not.toMatch(/running|not run yet/);
 
     await page.goBack();

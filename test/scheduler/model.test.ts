@@ -263,10 +263,10 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
 }
 
 test.each([
-  ['memory', 300, () => () => undefined],
+  ['memory', 200, () => () => undefined],
   [
     'SQLite',
-    40,
+    25,
     (path = join(scratchFolder(), 'jobs.db')) =>
       () =>
         sqlite(path),

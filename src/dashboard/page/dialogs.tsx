@@ -52,7 +52,12 @@ export function NewJob(): VNode {
 export function EditSettings({ job }: { job: Job }): VNode {
   const { change } = useShell();
   const [{ data, options }, bind] = useTexts({ data: toJson(job.data), options: toJson(job.options) });
-  const body = { name: job.name, options, was: job.options, data: data === toJson(job.data) ? undefined : data };
+  const body = {
+    name: job.name,
+    options,
+    was: job.options,
+    ...(data !== toJson(job.data) && { data, dataWas: job.data ?? null }),
+  };
   const example = job.kind === 'group' ? '{ "missed": "skip" }' : '{ "timeout": "10m", "retry": { "attempts": 3 } }';
   return (
     <Dialog title={`Settings of ${job.name}`} action="Save" submit={() => change('update', body)}>

@@ -64,7 +64,7 @@ export function HealthSummary({ health: { storeError, counts, problems } }: { he
               {number(counts[name])}
               {counts[name] >= MAX_COUNT && '+'}
             </strong>{' '}
-            {name}
+            {name === 'running' ? 'in progress' : name}
           </a>
         ))}
         {problems.length === 0 && (

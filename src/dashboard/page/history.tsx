@@ -87,16 +87,10 @@ function Detail({ entry: { error, reason, count = 1, until, attempts } }: { entr
 }
 
 /** A slot runs again under its own id. A timer's run, or one by hand, has no slot to go back to. */
-function RunAgain({
-  entry,
-  detail: { job, hasPastSlots, history },
-}: {
-  entry: Entry;
-  detail: JobDetail;
-}): VNode | null {
+function RunAgain({ entry, detail: { job, history } }: { entry: Entry; detail: JobDetail }): VNode | null {
   const { scheduledTime: from, until = from, outcome, trigger, count = 1 } = entry;
   if (useShell().about.readOnly || outcome === 'succeeded') return null;
-  const isSlot = hasPastSlots && trigger !== 'runNow';
+  const isSlot = job.isSchedule && trigger !== 'runNow';
   const successes = history.filter((other) => other.outcome === 'succeeded' && other.trigger !== 'runNow');
   if (
     isSlot &&

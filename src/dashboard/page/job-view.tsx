@@ -26,7 +26,14 @@ function Facts({ job }: { job: Job }): VNode {
   const facts: [string, ComponentChild][] = [
     ['Schedule', job.description],
     [job.retry ? 'Next attempt' : 'Next run', <NextRun key="next" job={job} />],
-    [`Attempt ${(job.retry?.attempt ?? 0) - 1} failed`, job.retry && <ErrorView error={job.retry.error} />],
+    [
+      `Attempt ${(job.retry?.attempt ?? 0) - 1} of ${job.options.retry?.attempts ?? 1} failed`,
+      job.retry && (
+        <div class="error">
+          <ErrorView error={job.retry.error} />
+        </div>
+      ),
+    ],
     ['Code', job.lacksCode && 'No started process has it, so the job cannot run.'],
     ['Last run', <Moment key="run" time={job.lastTriggerTime} />],
     ['Last success', <Moment key="success" time={job.lastSuccessTime} />],
@@ -45,7 +52,7 @@ function Facts({ job }: { job: Job }): VNode {
   );
 }
 
-function Buttons({ detail: { job, hasPastSlots } }: { detail: JobDetail }): VNode {
+function Buttons({ detail: { job } }: { detail: JobDetail }): VNode {
   const { open } = useShell();
   const [body, isPaused] = [{ name: job.name }, job.state === 'paused'];
   return (
@@ -59,7 +66,7 @@ function Buttons({ detail: { job, hasPastSlots } }: { detail: JobDetail }): VNod
       <ChangeButton call="cancel" body={body}>
         Cancel runs
       </ChangeButton>
-      {hasPastSlots && <button onClick={() => open(<Backfill job={job} />)}>Backfill</button>}
+      {job.isSchedule && <button onClick={() => open(<Backfill job={job} />)}>Backfill</button>}
       {job.kind !== 'member' && <button onClick={() => open(<EditSchedule job={job} />)}>Edit schedule</button>}
       <button onClick={() => open(<EditSettings job={job} />)}>
         {job.kind === 'group' ? 'Edit options' : 'Edit data and options'}

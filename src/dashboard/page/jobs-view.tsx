@@ -84,8 +84,8 @@ export function JobsView(): VNode {
     ...(filter === 'failing' ? { failing: 'true' } : { state: filter }),
   };
   const { data: list, isCurrent, error } = useLoad<JobList>(pathOf('jobs', query), 2000, version);
-  const { data: health } = useLoad<Health>('health', 4000, version);
-  useScroll(route, isCurrent && health !== undefined);
+  const { data: health, error: healthError } = useLoad<Health>('health', 4000, version);
+  useScroll(route, isCurrent && (health !== undefined || healthError !== null));
   // A later page whose jobs have all gone gives way to the one before.
   const isPastEnd = isCurrent && list?.jobs.length === 0 && cursors.length > 0;
   useLayoutEffect(() => {
@@ -105,7 +105,7 @@ export function JobsView(): VNode {
             <option value="">All</option>
             {FILTERS.map((name) => (
               <option key={name} value={name}>
-                {name.charAt(0).toUpperCase() + name.slice(1)}
+                {name === 'running' ? 'In progress' : name.charAt(0).toUpperCase() + name.slice(1)}
               </option>
             ))}
           </select>
@@ -116,7 +116,7 @@ export function JobsView(): VNode {
           </button>
         )}
       </div>
-      <LoadFailure error={error} />
+      <LoadFailure error={error ?? healthError} />
       {health && <HealthSummary health={health} />}
       <div class="card" aria-busy={!isCurrent}>
         {list?.jobs.length ? (

@@ -111,7 +111,11 @@ export function Badge({ tone, children }: { tone: string; children: ComponentChi
 export function Badges({ job: { state, retry, consecutiveFailures, lacksCode } }: { job: JobSummary }): VNode {
   return (
     <span class="badges">
-      {retry && state === 'running' ? <Badge tone="failed">retrying</Badge> : <Badge tone={state}>{state}</Badge>}
+      {retry && state === 'running' ? (
+        <Badge tone="failed">retrying</Badge>
+      ) : (
+        !(lacksCode && state === 'scheduled') && <Badge tone={state}>{state}</Badge>
+      )}
       {consecutiveFailures > 0 && <Badge tone="failed">failing</Badge>}
       {lacksCode && <Badge tone="missed">no code</Badge>}
     </span>

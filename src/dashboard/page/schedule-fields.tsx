@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { needsDayRule, ZONE_PREFIX } from '../../calendar/cron-text.js';
-import { isAwsText, kindOfText } from '../../calendar/text-kind.js';
+import { needsDayRule } from '../../calendar/cron-text.js';
+import { hasOwnZone, isAwsText, kindOfText } from '../../calendar/text-kind.js';
 import { systemClock } from '../../time/clock.js';
+import { MINUTE } from '../../time/units.js';
 import type { Job, Preview } from '../protocol.js';
 import { explainFailure, post } from './client.js';
 import { useTexts } from './dialog.js';
@@ -30,8 +31,16 @@ type Texts = Record<Kind | 'kind' | 'zone' | 'dayRule' | 'dialect', string>;
 // No input can hold this, so it stands for a field that nobody has typed in.
 const UNTOUCHED = '\0';
 
+/** The picker has no seconds, and cannot say that it means the second pass of a repeated hour. */
+function fitsDatePicker(instant: string, zone: string): boolean {
+  const time = Date.parse(instant);
+  return (
+    time % MINUTE === 0 && [30, 60].every((back) => inputTime(time - back * MINUTE, zone) !== inputTime(time, zone))
+  );
+}
+
 /** A policy goes in a simpler field than JSON only if that loses nothing of it. */
-function startingTexts(policy: Job['policy'], displayZone: string): Texts {
+function startingTexts(policy: Job['policy'], usualZone: string): Texts {
   const {
     timeZone,
     dayRule = '',
@@ -53,9 +62,10 @@ function startingTexts(policy: Job['policy'], displayZone: string): Texts {
   if (!other && typeof value === 'string') {
     if (['cron', 'calendar', 'rrule'].includes(key)) return { ...texts, kind: 'text', text: value };
     if (key === 'every') return { ...texts, kind: key, every: value };
-    if (key === 'at' && value.endsWith(':00.000Z'))
-      return { ...texts, kind: 'once', once: inputTime(value, timeZone ?? displayZone), zone: timeZone ?? displayZone };
   }
+  const [instant, otherInstant] = key === 'at' ? [value ?? []].flat() : [];
+  if (instant !== undefined && otherInstant === undefined && fitsDatePicker(instant, usualZone))
+    return { ...texts, kind: 'once', once: inputTime(instant, usualZone) };
   if (key === 'timer' && interval !== undefined && firstDelay === interval)
     return { ...texts, kind: key, timer: interval };
   return { ...texts, kind: 'json', json: toJson(policy) };
@@ -122,7 +132,7 @@ function submitOnEnter(event: KeyboardEvent & { currentTarget: HTMLTextAreaEleme
 /** The fields for a schedule, with its preview, and what to send for it. */
 export function useSchedule(stored: Job['policy'], name: string, isNew: boolean): { fields: VNode; policy: object } {
   const shell = useShell();
-  const [texts, bind] = useTexts(() => startingTexts(stored, shell.zone));
+  const [texts, bind] = useTexts(() => startingTexts(stored, shell.about.timeZone ?? shell.zone));
   const kind = texts.kind as Kind;
   // Until JSON is typed, its field shows what was last understood under another kind.
   const understood = useRef(toJson(stored ?? undefined));
@@ -171,7 +181,7 @@ export function useSchedule(stored: Job['policy'], name: string, isNew: boolean)
           <select {...bind('dayRule')}>{optionsOf(DAY_RULES)}</select>
         </Field>
       )}
-      {(kind === 'once' || (kind === 'text' && !ZONE_PREFIX.test(text.trim()))) && (
+      {(kind === 'once' || (kind === 'text' && !hasOwnZone(text))) && (
         <Field label="Time zone">
           <input list="zones" autocomplete="off" {...bind('zone')} value={zone} />
         </Field>

@@ -1,4 +1,5 @@
-import { soon } from '../../time/clock.js';
+import { soon, within } from '../../time/clock.js';
+import { SECOND } from '../../time/units.js';
 import { declare, remove } from '../model/declare.js';
 import { noteStart } from '../model/edits.js';
 import { exists } from '../model/job.js';
@@ -12,9 +13,9 @@ export class Declarer {
   private opening: Promise<void> | null = null;
   private isOpen = false;
   private wasClosed = false;
-  /** Whether the store is open only for calls of `borrowStore`, and how many of them are going. */
+  /** Whether the store is open only for calls of `borrowStore`, and those that are going. */
   private isBorrowed = false;
-  private borrowers = 0;
+  private readonly borrowers = new Set<Promise<unknown>>();
   private storing: Promise<void> | null = null;
 
   constructor(private readonly engine: Engine) {}
@@ -67,12 +68,13 @@ export class Declarer {
     const isBorrowed = this.isBorrowed || (this.wasClosed && this.opening === null);
     const flushing = this.flush();
     this.isBorrowed = isBorrowed;
-    this.borrowers++;
+    const working = Promise.resolve(flushing).then(work);
+    this.borrowers.add(working);
     try {
-      await flushing;
-      return await work();
+      return await working;
     } finally {
-      if (--this.borrowers === 0 && this.isBorrowed) await this.closeNow();
+      this.borrowers.delete(working);
+      if (this.borrowers.size === 0 && this.isBorrowed) await this.closeNow();
     }
   }
 
@@ -80,6 +82,8 @@ export class Declarer {
     const { engine } = this;
     if (this.opening === null) return;
     await this.flush()?.catch((error: unknown) => this.isOpen && engine.reporter.storageFault(error));
+    // A probe that is under way would otherwise report the store as unreachable.
+    if (this.borrowers.size > 0) await within(SECOND, Promise.allSettled(this.borrowers));
     await engine.edits.idle;
     await this.closeNow();
   }

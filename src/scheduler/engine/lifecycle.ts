@@ -107,6 +107,7 @@ export class Lifecycle {
     this.halt(timeout);
     await this.starting;
     await engine.dispatcher.idle;
+    engine.codeWatch.stop();
     await engine.worker.idle();
     await engine.rescuer.idle;
     await engine.results.idle;

@@ -29,6 +29,8 @@ export interface JobInfo {
   retry: { attempt: number; time: Date; error: ErrorData } | null;
   /** Null for a policy that exists only in code, and for a job that has none. A member has its group's. */
   policy: PolicyData | null;
+  /** Whether the policy is a schedule, which has past slots that can be backfilled. */
+  isSchedule: boolean;
   /** The policy in English. */
   description: string;
   options: StoredOptions;
@@ -95,6 +97,7 @@ export function toJobInfo(subject: Subject, hasHandler: boolean): JobInfo {
         }
       : null,
     policy: copyOf(timedBy.spec.policy?.data ?? null),
+    isSchedule: timedBy.spec.policy?.isSchedule ?? false,
     description: capitalised(timedBy.spec.policy?.phrase ?? (kind === 'member' ? 'never' : 'only when asked to')),
     options: copyOf(spec.options),
     data: spec.data,

@@ -104,7 +104,7 @@ export function decodeSpec(text: string): Spec {
   let spec = largeSpecs.get(text);
   if (spec === undefined) {
     spec = parseSpec(text);
-    if (JSON.stringify(spec.policy).length < LARGE_POLICY) return spec;
+    if (JSON.stringify([spec.policy, spec.declared.policy, spec.past]).length < LARGE_POLICY) return spec;
     if (largeSpecs.size === LARGE_SPECS_KEPT) largeSpecs.clear();
     largeSpecs.set(text, spec);
   }
