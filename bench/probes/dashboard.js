@@ -6,6 +6,14 @@ import { input, report } from './support.js';
 
 const FIRST_SCREEN = ['tbody tr:nth-child(50)', '.counts'];
 
+/* global document, requestAnimationFrame */
+/** It runs in the page. Playwright's own wait looks only twice a second after the first few tries. */
+async function untilDrawn(selectors) {
+  const frame = () => new Promise(requestAnimationFrame);
+  while (!selectors.every((selector) => document.querySelector(selector))) await frame();
+  await frame().then(frame);
+}
+
 /** From asking for the page in a new tab until the elements are drawn: the slowest of five times. */
 async function timeToShow(browser, url, selectors) {
   const times = [];
@@ -13,7 +21,7 @@ async function timeToShow(browser, url, selectors) {
     const page = await browser.newPage();
     const began = performance.now();
     await page.goto(url);
-    for (const selector of selectors) await page.locator(selector).waitFor();
+    await page.evaluate(untilDrawn, selectors);
     times.push(performance.now() - began);
     await page.close();
   }

@@ -21,10 +21,12 @@ for _, queue in ipairs(call('SMEMBERS', prefix .. 'queues')) do
   repeat
     local wanted = left
     local page = call('ZRANGEBYSCORE', key, '-inf', ARGV[2], 'WITHSCORES', 'LIMIT', offset, wanted)
-    for i = 1, #page, 2 do
-      local indexes = string.match(call('HGET', prefix .. 'heads', page[i]), '[^\\t]*$')
+    local names = {}
+    for i = 1, #page / 2 do names[i] = page[2 * i - 1] end
+    for i, head in ipairs(#names > 0 and call('HMGET', prefix .. 'heads', unpack(names)) or {}) do
+      local indexes = string.match(head, '[^\\t]*$')
       if string.find(indexes, ' scheduled', 1, true) or string.find(indexes, ' running', 1, true) then
-        found[#found + 1], left = {page[i], queue, page[i + 1]}, left - 1
+        found[#found + 1], left = {names[i], queue, page[2 * i]}, left - 1
       end
     end
     offset = offset + wanted

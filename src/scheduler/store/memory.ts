@@ -24,6 +24,8 @@ interface Row {
   wake: HeapEntry<Row> | null;
   stale: HeapEntry<Row> | null;
   keepsAlive: boolean;
+  /** Its index in `unusual`, or -1. */
+  place: number;
   /** Oldest first. */
   history: StoredEntry[] | null;
 }
@@ -48,7 +50,7 @@ export class MemoryStore implements Store {
   private readonly wakes = new Heap<Row>();
   private readonly staleTimes = new Heap<Row>();
   /** The jobs that are failing, held by a worker, or in any state but `scheduled` and `finished`. Most are not. */
-  private readonly unusual = new Set<Row>();
+  private readonly unusual: Row[] = [];
   private readonly runningOnStart = new Set<Row>();
   private readonly limits = new Map<string, Limit>();
   /** Due jobs that the last selector left out. */
@@ -197,13 +199,13 @@ export class MemoryStore implements Store {
       wake: null,
       stale: null,
       keepsAlive: false,
+      place: -1,
       history: null,
     };
     row.state = write.state;
     row.isFailing = write.isFailing;
     const isUsual = (write.state === 'scheduled' || write.state === 'finished') && !write.isFailing;
-    if ((isUsual && write.workers.length === 0) || write.isDeletion) this.unusual.delete(row);
-    else this.unusual.add(row);
+    this.setUnusual(row, (!isUsual || write.workers.length > 0) && !write.isDeletion);
     if (job.spec.rules.runOnStart) this.runningOnStart.add(row);
     else if (write.isNewSpec) this.runningOnStart.delete(row);
     if (row.stale) this.staleTimes.remove(row.stale);
@@ -217,6 +219,18 @@ export class MemoryStore implements Store {
     else if (found === undefined) this.rows.set(job.name, row);
     if (write.isDeletion || found === undefined) this.sortedNames.changed(job.name);
     return write;
+  }
+
+  /** Each run joins the list and leaves it, which in a `Set` would add a tenth to the run's cost. */
+  private setUnusual(row: Row, isUnusual: boolean): void {
+    if (isUnusual === row.place >= 0) return;
+    if (isUnusual) {
+      row.place = this.unusual.push(row) - 1;
+      return;
+    }
+    const last = this.unusual.pop() as Row;
+    if (last !== row) this.unusual[(last.place = row.place)] = last;
+    row.place = -1;
   }
 
   private setWake(row: Row, time: number | null): void {
