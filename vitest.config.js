@@ -1,10 +1,19 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 import { embedPage } from './rolldown.config.js';
 
 const source = fileURLToPath(new URL('src', import.meta.url));
 // These start many processes, or wait out real locks.
 const INTEGRATION = ['test/{integration,cli}/**/*.test.ts', 'test/sqlite/{files,formats,day-rules,processes}.test.ts'];
+
+/** The suites that run in real time are small files that take longest. Started last, they would run on alone. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const isLong = ({ moduleId }) => Number(/(conformance|memory|command|docs)\.test/.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
+  }
+}
 
 export default defineConfig({
   plugins: [embedPage],
@@ -16,6 +25,7 @@ export default defineConfig({
   },
   test: {
     restoreMocks: true,
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
         extends: true,
@@ -25,7 +35,10 @@ export default defineConfig({
           exclude: INTEGRATION,
           testTimeout: 60_000,
           // The suites that run in real time mostly wait, so there are more workers than a small machine has cores.
-          maxWorkers: 4,
+          maxWorkers: 5,
+          // Loading the library afresh for each file would take a fifth of the run.
+          isolate: false,
+          unstubEnvs: true,
           sequence: { groupOrder: 1 },
         },
       },
