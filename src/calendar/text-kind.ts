@@ -1,4 +1,5 @@
-// The dashboard's page uses this too, so it imports nothing.
+// The dashboard's page uses this too, so it imports only what the page can.
+import { ZONE_PREFIX } from './cron-text.js';
 
 export type TextKind = 'rrule' | 'interval' | 'awsAt' | 'date' | 'calendar' | 'cron';
 
@@ -29,5 +30,5 @@ export function isAwsText(text: string): boolean {
 }
 
 export function hasOwnZone(text: string): boolean {
-  return /^\s*(?:CRON_)?TZ\s*=|\bX-WR-TIMEZONE:|\bDTSTART\S*(?:TZID=|\dZ)/i.test(text);
+  return ZONE_PREFIX.test(text.trim()) || /\bX-WR-TIMEZONE:|\bDTSTART\S*(?:TZID=|\dZ)/i.test(text);
 }

@@ -4,12 +4,6 @@ import type { Policy } from '../policies/interfaces.js';
 import { policyFromJSON } from '../policies/json/from-json.js';
 import { isSlot } from '../policies/past-times.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
-import type { StartedWorkers } from '../scheduler/queries/workers.js';
-
-/** With no scheduler started, nothing is known about code. */
-export function lacksCode(job: JobInfo, workers: StartedWorkers): boolean {
-  return workers.count > 0 && !workers.canRun(job);
-}
 
 /** Null if only some code has it. */
 function policyOf({ policy }: JobInfo): Policy | null {

@@ -4,13 +4,13 @@ import { checkName } from '../errors/checks.js';
 import { toJsonValue } from '../errors/json.js';
 import type { JobState } from '../scheduler/model/summary.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
+import { lacksCode } from '../scheduler/queries/workers.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { within } from '../time/clock.js';
 import { readTypedTime } from '../time/typed-time.js';
 import { SECOND } from '../time/units.js';
 import { toZone } from '../time/zone-names.js';
 import { requireJob } from './actions.js';
-import { lacksCode } from './jobs.js';
 import type { About } from './protocol.js';
 import { buildTimeline } from './timeline.js';
 

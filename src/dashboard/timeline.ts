@@ -1,8 +1,8 @@
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
+import { lacksCode } from '../scheduler/queries/workers.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { breathe, realClock } from '../time/clock.js';
-import { lacksCode } from './jobs.js';
 import type { Timeline } from './protocol.js';
 import { addMark, COLUMNS, Marker, STEP } from './timeline-marks.js';
 

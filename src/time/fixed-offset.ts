@@ -1,5 +1,3 @@
-// The dashboard's page uses this too, so it imports nothing.
-
 const FIXED_OFFSET = /^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$/;
 
 /** The seconds east of UTC in a zone name such as `+05:30`, or null. It is read here since `Intl` on Node.js 20 refuses it. */

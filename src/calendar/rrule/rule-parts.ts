@@ -5,7 +5,7 @@ import { suggest } from '../../errors/suggest.js';
 import { sortedSet } from '../../time/sorted.js';
 import { type DateValue, readDateValue } from './date-values.js';
 
-export const FREQUENCIES = ['SECONDLY', 'MINUTELY', 'HOURLY', 'DAILY', 'WEEKLY', 'MONTHLY', 'YEARLY'] as const;
+const FREQUENCIES = ['SECONDLY', 'MINUTELY', 'HOURLY', 'DAILY', 'WEEKLY', 'MONTHLY', 'YEARLY'] as const;
 export const WEEKDAY_CODES = ['SU', 'MO', 'TU', 'WE', 'TH', 'FR', 'SA'] as const;
 
 export type Frequency = (typeof FREQUENCIES)[number];

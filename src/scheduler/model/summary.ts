@@ -55,7 +55,7 @@ export function isFailing({ progress: { position, end, runs, lastOutcome } }: Jo
 }
 
 /** A job that is disabled or has finished well is meant to be idle. A paused one may have been forgotten. */
-export function staleTime(job: Job): number | null {
+function staleTime(job: Job): number | null {
   const { rules, addedAt } = job.spec;
   if (rules.expectSuccessWithin === null || !rules.enabled) return null;
   if (stateOf(job) === 'finished' && !isFailing(job)) return null;

@@ -13,6 +13,11 @@ export interface StartedWorkers {
   canRun(job: { readonly name: string; readonly handler: string | null }): boolean;
 }
 
+/** With no scheduler started, nothing is known about code. */
+export function lacksCode(job: Parameters<StartedWorkers['canRun']>[0], workers: StartedWorkers): boolean {
+  return workers.count > 0 && !workers.canRun(job);
+}
+
 interface Code {
   readonly handlers: Pick<ReadonlySet<string>, 'has'>;
   readonly jobs: Pick<ReadonlySet<string>, 'has'>;
@@ -59,8 +64,7 @@ export class Workers implements StartedWorkers {
     return this.started.some(({ handlers, jobs }) => (handler === null ? jobs.has(name) : handlers.has(handler)));
   }
 
-  /** With no worker at all, nothing is known about code. */
   lackCodeFor({ name, queue }: WakingJob): boolean {
-    return this.count > 0 && !this.canRun({ name, handler: queue || null });
+    return lacksCode({ name, handler: queue || null }, this);
   }
 }

@@ -56,7 +56,6 @@ export class MemoryStore implements Store {
   /** Due jobs that the last selector left out. */
   private skipped = { selector: null as Selector | null, rows: new Set<Row>() };
   private keepingAlive = 0;
-  private code: string | null = null;
   private clockMark: string | null = null;
 
   constructor(private readonly host: StoreHost) {
@@ -151,13 +150,13 @@ export class MemoryStore implements Store {
     return Promise.resolve([]);
   }
 
-  advertise(code: string): Promise<void> {
-    this.code = code;
+  advertise(): Promise<void> {
+    // There is no other process to tell.
     return Promise.resolve();
   }
 
   liveWorkers(): Promise<LiveWorker[]> {
-    return Promise.resolve(this.worker === null ? [] : [{ id: this.worker, code: this.code }]);
+    return Promise.resolve(this.worker === null ? [] : [{ id: this.worker, code: null }]);
   }
 
   /** All queues share one heap, so the limit is for them all. */

@@ -1,3 +1,5 @@
+import { indexOfFirstFrom } from '../../time/sorted.js';
+
 const MAX_INSERTIONS = 100;
 
 /** The keys of a map, in order. They are first sorted when they are first read, and changes are merged in after that. */
@@ -22,7 +24,7 @@ export class SortedNames {
   /** It may also give keys that have been deleted. */
   *withPrefix(prefix: string, after: string): Iterable<string> {
     const sorted = this.upToDate();
-    const start = firstFrom(sorted, after < prefix ? prefix : `${after}\0`);
+    const start = indexOfFirstFrom(sorted, after < prefix ? prefix : `${after}\0`);
     for (let index = start; sorted[index]?.startsWith(prefix); index++) yield sorted[index] ?? '';
   }
 
@@ -30,19 +32,8 @@ export class SortedNames {
     let sorted = this.sorted ?? [...this.map.keys()].sort();
     // The sort finds the run that is already in order, and merges the rest into it.
     if (this.added.size > MAX_INSERTIONS) sorted = [...sorted, ...this.added].sort();
-    else for (const name of this.added) sorted.splice(firstFrom(sorted, name), 0, name);
+    else for (const name of this.added) sorted.splice(indexOfFirstFrom(sorted, name), 0, name);
     this.added.clear();
     return (this.sorted = sorted);
   }
-}
-
-function firstFrom(sorted: readonly string[], name: string): number {
-  let low = 0;
-  let high = sorted.length;
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((sorted[middle] ?? '') >= name) high = middle;
-    else low = middle + 1;
-  }
-  return low;
 }
