@@ -8,7 +8,9 @@ export function invalid(what: string, expected: string, given: unknown): Invalid
 
 /** Unlike `instanceof`, this knows a date from another realm. */
 export function isDate(value: unknown): value is Date {
-  return value instanceof Date || Object.prototype.toString.call(value) === '[object Date]';
+  return (
+    value instanceof Date || (typeof value === 'object' && Object.prototype.toString.call(value) === '[object Date]')
+  );
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -21,7 +21,7 @@ export interface Context extends Settings {
   readonly sender: string;
   /** New names that another transaction was lately found to be storing. It only guides the order of tries. */
   readonly contested: Set<string>;
-  transaction<Result>(session: Session, work: () => Promise<Result>): Promise<Result>;
+  transaction<Result>(session: Session, work: (rows: string[]) => Promise<Result>, first?: string): Promise<Result>;
 }
 
 /** Short, since a worker's is written with every run. It needs no escaping. */

@@ -2,9 +2,11 @@ import type { ClientBase, CustomTypesConfig, PoolClient } from 'pg';
 import { breathe, realClock } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 
-/** Somewhere to send statements. Each gives one column of text, with no nulls. */
+/** Somewhere to send statements. Each gives one column of text, with no nulls. Of several in one text, the last does. */
 export interface Session {
   query(text: string, values?: unknown[]): Promise<string[]>;
+  /** The text as a constant, for a statement that is sent with others and so can have no parameters. */
+  literal(text: string): string;
 }
 
 const ANSWER_WITHIN = 10 * SECOND;
@@ -16,8 +18,10 @@ export function sessionOn(client: ClientBase): Session {
   return {
     async query(text, values) {
       const result = await client.query<[string]>({ text, values, rowMode: 'array', types: AS_TEXT });
-      return Array.isArray(result) ? [] : result.rows.map((row) => row[0]);
+      const { rows } = Array.isArray(result) ? (result.at(-1) as typeof result) : result;
+      return rows.map((row) => row[0]);
     },
+    literal: (text) => client.escapeLiteral(text),
   };
 }
 
@@ -55,6 +59,10 @@ export class Connection implements Session {
           realClock.clearTimeout(timer);
         });
     });
+  }
+
+  literal(text: string): string {
+    return this.session.literal(text);
   }
 
   release(): void {

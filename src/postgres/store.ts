@@ -24,7 +24,7 @@ import { Heartbeat } from './heartbeat.js';
 import { migrate } from './migrate.js';
 import { checkPrivileges } from './privileges.js';
 import { type Session, sessionOn } from './session.js';
-import { lockDueJobs } from './sql/claim-jobs.js';
+import { type DueJobs, dueJobsFrom, lockDueJobs } from './sql/claim-jobs.js';
 import { abandonedJobs, cancellingJobs } from './sql/held-jobs.js';
 import { jobFrom } from './sql/job-line.js';
 import { listNames } from './sql/list-names.js';
@@ -80,7 +80,7 @@ export class PostgresStore implements Store {
       connections,
       sender: newId(),
       contested: new Set(),
-      transaction: (session, work) => inTransaction(session, idleLimit, this.worker, work),
+      transaction: (session, work, first) => inTransaction(session, idleLimit, this.worker, work, first),
     };
     try {
       const id = await connections.use(
@@ -113,16 +113,11 @@ export class PostgresStore implements Store {
     if (heartbeat) heartbeat.selector = selector;
     // The poll that follows a new lease looks for what is due.
     if (!heartbeat?.lease.isHeld) return { nextWake: null };
-    const claim = async (session: Session): Promise<ClaimResult> => {
-      const [askedAt, workers] = [monotonic(), heartbeat.liveWorkers.length];
-      const { lines, now, nextWake } = await lockDueJobs(
-        session,
-        context.schema,
-        selector,
-        limit,
-        workers,
-        !this.isBehind,
-      );
+    const claim = async (
+      session: Session,
+      askedAt: number,
+      { lines, now, nextWake }: DueJobs,
+    ): Promise<ClaimResult> => {
       clock.sample(now, askedAt);
       this.isBehind = nextWake === now;
       if (!heartbeat.lease.isHeld) return { nextWake };
@@ -137,7 +132,11 @@ export class PostgresStore implements Store {
         lost: conflicts.map(({ job }) => job.name),
       };
     };
-    return context.connections.use((session) => context.transaction(session, () => claim(session)), true);
+    return context.connections.use((session) => {
+      const askedAt = monotonic();
+      const lock = lockDueJobs(session, context.schema, selector, limit, heartbeat.liveWorkers.length, !this.isBehind);
+      return context.transaction(session, (rows) => claim(session, askedAt, dueJobsFrom(rows)), lock);
+    }, true);
   }
 
   async update(names: readonly string[], decide: Decide<Job | null>, options: UpdateOptions = {}): Promise<void> {

@@ -37,7 +37,7 @@ export class Emitter<Events extends Record<keyof Events, unknown[]>> {
   }
 
   has(event: keyof Events): boolean {
-    return this.subscribers(event).length > 0;
+    return this.subscriptions.size > 0 && this.subscribers(event).length > 0;
   }
 
   /** Whether anyone is listening. If not, the event is not kept. */

@@ -67,7 +67,8 @@ export class Registry {
   }
 
   lacksMember({ spec }: Job): boolean {
-    return spec.declared.members.some((member) => !this.jobs.has(member));
+    for (const member of spec.declared.members) if (!this.jobs.has(member)) return true;
+    return false;
   }
 }
 

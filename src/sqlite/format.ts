@@ -26,7 +26,9 @@ const SCHEMA = `
     runs_on_start INTEGER NOT NULL,
     limit_key TEXT,
     limit_concurrency INTEGER,
-    progress TEXT NOT NULL
+    progress TEXT NOT NULL,
+    kept INTEGER NOT NULL DEFAULT 0,
+    recent TEXT
   );
   CREATE UNIQUE INDEX jobs_by_name ON jobs (name);
   CREATE INDEX jobs_by_state ON jobs (state, name);
@@ -42,7 +44,7 @@ const SCHEMA = `
   CREATE TABLE history (
     id INTEGER NOT NULL,
     number INTEGER NOT NULL,
-    entry TEXT NOT NULL,
+    entries TEXT NOT NULL,
     PRIMARY KEY (id, number)
   ) WITHOUT ROWID;
   CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;

@@ -1,22 +1,35 @@
 import type { StoredEntry } from '../scheduler/model/history.js';
 import type { Write } from '../scheduler/model/summary.js';
-import { decodeEntry, encodeEntry } from '../scheduler/store/codec.js';
+import { decodeHistory, encodeEntries } from '../scheduler/store/history-rows.js';
 import type { Statements } from './statements.js';
 
-export function appendHistory(sql: Statements, id: number, { job, entries }: Write, limit: number): void {
-  const { recorded } = job.progress;
-  let number = recorded - entries.length;
-  for (const entry of entries)
-    sql.run('INSERT OR REPLACE INTO history VALUES (?, ?, ?)', id, ++number, encodeEntry(entry));
+/** For an update of a job's row. It takes the entries, their number and the history limit. */
+export const ADD_TO_RECENT = 'recent = concat_ws(char(9), recent, ?), kept = min(kept + ?, ?)';
+
+const ARCHIVE = 'INSERT INTO history SELECT id, ?, concat_ws(char(9), recent, ?) FROM jobs WHERE id = ?';
+const JOB_PART = 'SELECT id, concat_ws(char(9), kept, recent) FROM jobs WHERE name = ?';
+const TABLE_PART = 'SELECT entries FROM history WHERE id = ? ORDER BY number DESC LIMIT ?';
+
+/** Puts the job's recent entries, and those of the write, in a row of the table. */
+export function archive(sql: Statements, id: number, write: Write, limit: number): void {
+  const { recorded } = write.job.progress;
+  sql.run(ARCHIVE, recorded, encodeEntries(write), id);
+  sql.run('UPDATE jobs SET recent = NULL, kept = min(kept + ?, ?) WHERE id = ?', write.entries.length, limit, id);
   if (recorded > limit) sql.run('DELETE FROM history WHERE id = ? AND number <= ?', id, recorded - limit);
 }
 
-export function clearHistory(sql: Statements, id: number): void {
+export function deleteArchive(sql: Statements, id: number): void {
   sql.run('DELETE FROM history WHERE id = ?', id);
 }
 
+export function clearHistory(sql: Statements, id: number): void {
+  deleteArchive(sql, id);
+  sql.run('UPDATE jobs SET recent = NULL, kept = 0 WHERE id = ?', id);
+}
+
 export function readHistory(sql: Statements, name: string, limit: number): StoredEntry[] {
-  const query =
-    'SELECT entry FROM history WHERE id = (SELECT id FROM jobs WHERE name = ?) ORDER BY number DESC LIMIT ?';
-  return sql.texts(query, name, limit).map(decodeEntry);
+  // While the loop goes on, the second read sees the same snapshot.
+  for (const [id, recent] of sql.iterate<[number, string]>(JOB_PART, name))
+    return decodeHistory([recent, ...sql.texts(TABLE_PART, id, limit)], limit);
+  return [];
 }

@@ -2,8 +2,9 @@
 import type { Job } from '../scheduler/model/job.js';
 import type { Write } from '../scheduler/model/summary.js';
 import { decodeProgress, decodeSpec, encodeProgress, encodeSpec } from '../scheduler/store/codec.js';
+import { archives, encodeEntries } from '../scheduler/store/history-rows.js';
 import { queueOf } from '../scheduler/store/store.js';
-import { appendHistory, clearHistory } from './history.js';
+import { ADD_TO_RECENT, archive, clearHistory, deleteArchive } from './history.js';
 import type { Statements } from './statements.js';
 
 /** A job that remembers its row, so that it can be written again with no read. */
@@ -14,20 +15,27 @@ export interface StoredJob extends Job {
 }
 
 // prettier-ignore
-export type JobRow = [
-  id: number, name: string, version: number, plainState: string | null, permits: number, queuedAt: number | null,
-  spec: string | null, progress: string,
-];
+export type JobRow = [id: number, name: string, version: number, indexed: string, spec: string | null, progress: string];
 
+// Each column costs the driver time, so `indexed` is the state or, if any of RARE_COLUMNS is in use, an array of two.
 // A large spec is left out and read by itself, so that a batch of them is never all in memory as text.
 export const JOB_COLUMNS = `jobs.id, name, version,
-  iif(is_failing OR is_cancelling OR permits OR queued_at IS NOT NULL OR stale_at IS NOT NULL, NULL, state), permits, queued_at,
+  iif(is_failing OR is_cancelling OR permits OR queued_at IS NOT NULL OR stale_at IS NOT NULL, json_array(permits, queued_at), state),
   iif(octet_length(spec) < 10000, spec, NULL), progress`;
 
-export function toJob(sql: Statements, row: JobRow): StoredJob {
-  const [id, name, version, plainState, permits, queuedAt, smallSpec, progress] = row;
+export function toJob(sql: Statements, [id, name, version, indexed, smallSpec, progress]: JobRow): StoredJob {
   const spec = decodeSpec(smallSpec ?? (sql.texts('SELECT spec FROM specs WHERE id = ?', id)[0] as string));
-  return { name, version, permits, queuedAt, spec, progress: decodeProgress(progress), id, plainState };
+  const rare = indexed.startsWith('[') ? (JSON.parse(indexed) as [permits: number, queuedAt: number | null]) : null;
+  return {
+    name,
+    version,
+    permits: rare?.[0] ?? 0,
+    queuedAt: rare?.[1] ?? null,
+    spec,
+    progress: decodeProgress(progress),
+    id,
+    plainState: rare ? null : indexed,
+  };
 }
 
 export function isStored(job: Job): job is StoredJob {
@@ -62,8 +70,11 @@ const stateOf = ({ state, workers }: Write): string =>
   state === 'running' && workers.length > 0 ? 'scheduled' : state;
 
 const placesFor = (columns: string): string => columns.replace(/\w+/g, '?');
-const updateOf = (columns: string): string =>
-  `UPDATE jobs SET (${columns}) = (${placesFor(columns)}) WHERE id = ? AND version = ?`;
+
+function updateOf(columns: string): { readonly alone: string; readonly withEntries: string } {
+  const [update, where] = [`UPDATE jobs SET (${columns}) = (${placesFor(columns)})`, 'WHERE id = ? AND version = ?'];
+  return { alone: `${update} ${where}`, withEntries: `${update}, ${ADD_TO_RECENT} ${where}` };
+}
 
 const ALL_COLUMNS = `${USUAL_COLUMNS}, state, ${RARE_COLUMNS}, ${SPEC_COLUMNS}`;
 const INSERT = `INSERT OR IGNORE INTO jobs (${ALL_COLUMNS}, name) VALUES (${placesFor(ALL_COLUMNS)}, ?)`;
@@ -72,12 +83,16 @@ const UPDATE_USUAL = updateOf(USUAL_COLUMNS);
 const UPDATE_STATE = updateOf(`${USUAL_COLUMNS}, state`);
 const UPDATE_ALL = updateOf(ALL_COLUMNS);
 
+function usualValues(write: Write): unknown[] {
+  return [write.job.version, write.wakeAt, workersOf(write), encodeProgress(write.job.progress)];
+}
+
 function allValues(write: Write): unknown[] {
-  const { job, wakeAt } = write;
+  const { job } = write;
   const { runOnStart, limit } = job.spec.rules;
   // prettier-ignore
   return [
-    job.version, wakeAt, workersOf(write), encodeProgress(job.progress), stateOf(write),
+    ...usualValues(write), stateOf(write),
     Number(mayBeFailing(write)), Number(write.isCancelling), job.permits, job.queuedAt, write.staleAt,
     queueOf(job), Number(runOnStart), limit?.key ?? null, limit?.concurrency ?? null,
   ];
@@ -88,26 +103,37 @@ function insertRow(sql: Statements, write: Write): number | null {
   return inserted.changes === 0 ? null : Number(inserted.lastInsertRowid);
 }
 
-function updateRow(sql: Statements, write: Write, job: StoredJob): number | null {
-  const { wakeAt, oldVersion } = write;
-  const { id, version, plainState: before } = job;
+/** Whether the write's entries go in the job's own row. */
+const addsToRecent = (write: Write): boolean =>
+  write.entries.length > 0 && isStored(write.job) && !write.clearsHistory && !archives(write);
+
+function updateRow(sql: Statements, write: Write, job: StoredJob, historyLimit: number): number | null {
+  const { id, plainState: before } = job;
   const isPlain =
     !mayBeFailing(write) && !write.isCancelling && job.permits === 0 && (job.queuedAt ?? write.staleAt) === null;
   const state = (job.plainState = isPlain ? stateOf(write) : null);
-  if (write.isNewSpec || before === null || state === null)
-    return sql.run(UPDATE_ALL, ...allValues(write), id, oldVersion).changes > 0 ? id : null;
-  const progress = encodeProgress(job.progress);
-  const { changes } =
-    state === before
-      ? sql.run(UPDATE_USUAL, version, wakeAt, workersOf(write), progress, id, oldVersion)
-      : sql.run(UPDATE_STATE, version, wakeAt, workersOf(write), progress, state, id, oldVersion);
+  const setsAll = write.isNewSpec || before === null || state === null;
+  const update = setsAll ? UPDATE_ALL : state === before ? UPDATE_USUAL : UPDATE_STATE;
+  const values = setsAll ? allValues(write) : usualValues(write);
+  if (update === UPDATE_STATE) values.push(state);
+  const { changes } = addsToRecent(write)
+    ? sql.run(
+        update.withEntries,
+        ...values,
+        encodeEntries(write),
+        write.entries.length,
+        historyLimit,
+        id,
+        write.oldVersion,
+      )
+    : sql.run(update.alone, ...values, id, write.oldVersion);
   return changes > 0 ? id : null;
 }
 
 function deleteJob(sql: Statements, id: number, version: number): boolean {
   if (sql.run('DELETE FROM jobs WHERE id = ? AND version = ?', id, version).changes === 0) return false;
   sql.run('DELETE FROM specs WHERE id = ?', id);
-  clearHistory(sql, id);
+  deleteArchive(sql, id);
   return true;
 }
 
@@ -115,10 +141,10 @@ function deleteJob(sql: Statements, id: number, version: number): boolean {
 export function writeJob(sql: Statements, write: Write, historyLimit: number): boolean {
   const { job } = write;
   if (write.isDeletion && isStored(job)) return deleteJob(sql, job.id, write.oldVersion);
-  const id = isStored(job) ? updateRow(sql, write, job) : insertRow(sql, write);
+  const id = isStored(job) ? updateRow(sql, write, job, historyLimit) : insertRow(sql, write);
   if (id === null) return false;
   if (write.isNewSpec) sql.run('INSERT OR REPLACE INTO specs VALUES (?, ?)', id, encodeSpec(job.spec));
-  if (write.clearsHistory) clearHistory(sql, id);
-  if (write.entries.length > 0) appendHistory(sql, id, write, historyLimit);
+  if (write.clearsHistory && isStored(job)) clearHistory(sql, id);
+  if (write.entries.length > 0 && !addsToRecent(write)) archive(sql, id, write, historyLimit);
   return true;
 }

@@ -1,6 +1,6 @@
 import { invalid, isDate } from '../errors/checks.js';
 import { isRealDate } from './civil.js';
-import { MAX_TIME } from './units.js';
+import { MAX_TIME, SECOND } from './units.js';
 
 /**
  * A `Date`, ISO text with an offset such as `'2027-01-01T09:00Z'`, or epoch milliseconds. Where a `timeZone` has been
@@ -39,8 +39,17 @@ export function toDate(time: number | null): Date | null {
   return time === null ? null : new Date(time);
 }
 
+// Every run's id holds its slot. `toISOString` is slow, and the runs of a batch mostly share their second.
+let latest = { time: NaN, text: '', second: NaN, upToSecond: '' };
+
 export function toIso(time: number): string {
-  return new Date(time).toISOString();
+  if (time === latest.time) return latest.text;
+  const whole = Math.trunc(time);
+  const second = Math.floor(whole / SECOND);
+  const isKnown = second === latest.second && whole <= MAX_TIME;
+  const upToSecond = isKnown ? latest.upToSecond : new Date(whole).toISOString().slice(0, -'000Z'.length);
+  latest = { time, text: `${upToSecond}${String(whole - second * SECOND).padStart(3, '0')}Z`, second, upToSecond };
+  return latest.text;
 }
 
 /** `2027-01-01 09:00`, with seconds only if there are some. */

@@ -10,16 +10,17 @@ import { Schedule } from '../built-in.js';
 import type { PolicyData } from '../json/plain-data.js';
 import type { LocalTimeOptions } from './wall-times.js';
 
+function toTimes(instants: readonly unknown[], zone: Zone | undefined): readonly number[] {
+  return sortedSet(instants.map((instant, index) => toTimeIn(`at[${index}]`, instant, zone)));
+}
+
 export class Instants extends Schedule {
   readonly #times: readonly number[];
 
   constructor(instants: readonly unknown[], zone?: Zone) {
     super();
     if (instants.length === 0) throw new InvalidArgumentError('at needs at least one instant.');
-    const times = instants.map((instant, index) =>
-      toTimeIn(instants.length === 1 ? 'The time' : `at[${index}]`, instant, zone),
-    );
-    this.#times = times.length === 1 ? times : sortedSet(times);
+    this.#times = instants.length === 1 ? [toTimeIn('The time', instants[0], zone)] : toTimes(instants, zone);
   }
 
   /** Its instant, if it has just the one. */

@@ -25,15 +25,17 @@ export function toBigintArray(values: readonly unknown[]): Buffer {
 }
 
 export function toTextArray(values: readonly unknown[]): Buffer {
-  let units = 0;
-  for (const value of values) if (typeof value === 'string') units += value.length;
-  const bytes = newArray(TEXT, values.length, 3 * units);
+  // One write costs far less than one for each value. The gaps are for the lengths.
+  const text = values.join('    ');
+  const size = Buffer.byteLength(text);
+  const bytes = newArray(TEXT, values.length, size);
   const view = new DataView(bytes.buffer, bytes.byteOffset);
+  if (size > 0) bytes.write(text, HEADER_SIZE + 4);
   let end = HEADER_SIZE;
   for (const value of values) {
-    const size = typeof value === 'string' ? bytes.write(value, end + 4) : -1;
-    view.setInt32(end, size);
-    end += 4 + Math.max(size, 0);
+    const length = typeof value !== 'string' ? -1 : size === text.length ? value.length : Buffer.byteLength(value);
+    view.setInt32(end, length);
+    end += 4 + Math.max(length, 0);
   }
   return bytes.subarray(0, end);
 }

@@ -60,21 +60,26 @@ export function defineClaim(schema: Schema): string {
 }
 
 /**
- * Locks the earliest due jobs until the end of the transaction.
+ * The statement that locks the earliest due jobs until the end of the transaction.
  *
  * @param workers - How many are alive.
  * @param shares - Whether to leave the others their share.
  */
-export async function lockDueJobs(
+export function lockDueJobs(
   session: Session,
   schema: Schema,
   { queues, skip }: Selector,
   limit: number,
   workers: number,
   shares: boolean,
-): Promise<DueJobs> {
-  const values = [queues, [...skip], limit, workers, shares && workers > 1];
-  const lines = await session.query(`SELECT ${schema.qualify('claim')}($1, $2, $3, $4, $5)`, values);
-  const [now, next] = (lines.pop() ?? '').split(' ');
-  return { lines, now: Number(now), nextWake: next ? Number(next) : null };
+): string {
+  const queueList = `ARRAY[${queues.map((queue) => session.literal(queue)).join()}]::text[]`;
+  const skipList = `string_to_array(${session.literal([...skip].join('\n'))}, E'\\n')`;
+  return `SELECT ${schema.qualify('claim')}(${queueList}, ${skipList}, ${limit}, ${workers}, ${shares && workers > 1})`;
+}
+
+/** @param rows - What that statement gave. */
+export function dueJobsFrom(rows: readonly string[]): DueJobs {
+  const [now, next] = (rows.at(-1) ?? '').split(' ');
+  return { lines: rows.slice(0, -1), now: Number(now), nextWake: next ? Number(next) : null };
 }

@@ -1,7 +1,8 @@
 // A batch of writes goes to the server as one parameter for each column. Long texts and large numbers go as binary
 // arrays, which neither side has to parse. The rest go as one text, with a line for each job and an empty line for null.
 import type { Write } from '../../scheduler/model/summary.js';
-import { encodeEntry, encodeProgress, encodeSpec } from '../../scheduler/store/codec.js';
+import { encodeProgress, encodeSpec } from '../../scheduler/store/codec.js';
+import { encodeEntries } from '../../scheduler/store/history-rows.js';
 import { queueOf } from '../../scheduler/store/store.js';
 import { toBigintArray, toTextArray } from './binary-array.js';
 import type { LocatedJob } from './job-line.js';
@@ -40,10 +41,7 @@ export const PROGRESS_COLUMNS: Columns = {
   state: ['text', ({ state }) => state],
   workers: ['text', ({ workers }) => (workers.length > 1 ? workers.join(' ') : workers[0])],
   progress: ['long text', ({ job }) => encodeProgress(job.progress)],
-  entries: [
-    'long text',
-    ({ entries }) => (entries.length > 1 ? entries.map(encodeEntry).join('\t') : entries[0] && encodeEntry(entries[0])),
-  ],
+  entries: ['long text', encodeEntries],
   added: ['integer', ({ entries }) => entries.length || null],
 };
 
@@ -81,16 +79,21 @@ export function rowsFrom(columns: Columns): string {
   return `(SELECT place, ${fields.join(', ')} FROM generate_series(1, total) AS place) AS w`;
 }
 
+/** What is past the end of an array reads as null, so a column that is seldom used costs nothing. */
+function valuesOf(read: Column[1], writes: readonly Write[]): (string | number | null)[] {
+  const values: (string | number | null)[] = [];
+  for (let index = 0; index < writes.length; index++) {
+    const value = read(writes[index] as Write) ?? null;
+    if (value === null) continue;
+    while (values.length < index) values.push(null);
+    values.push(value);
+  }
+  return values;
+}
+
 export function valuesFor(columns: Columns, writes: readonly Write[]): (string | Buffer)[] {
   return Object.values(columns).map(([type, read]) => {
-    // What is past the end of an array reads as null, so a column that is seldom used costs nothing.
-    const values: (string | number | null)[] = [];
-    for (let index = 0; index < writes.length; index++) {
-      const value = read(writes[index] as Write) ?? null;
-      if (value === null) continue;
-      while (values.length < index) values.push(null);
-      values.push(value);
-    }
+    const values = valuesOf(read, writes);
     if (type === 'long text') return toTextArray(values);
     return type === 'bigint' ? toBigintArray(values) : values.join('\n');
   });

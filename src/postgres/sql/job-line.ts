@@ -1,6 +1,6 @@
 // A job comes back as one text, which costs the driver less than seven columns. No name or JSON holds a tab.
 import type { Job } from '../../scheduler/model/job.js';
-import { decodeJob } from '../../scheduler/store/codec.js';
+import { decodeProgress, decodeSpec } from '../../scheduler/store/codec.js';
 
 /** A job with the place where its row was last seen, which saves its next write a search of the index. */
 export interface LocatedJob extends Job {
@@ -12,16 +12,15 @@ const FIELDS = ['name', 'version', 'permits', 'queued_at', 'spec', 'progress', '
 /** Of a row with the alias `job`. */
 export const JOB_LINE = `concat(${FIELDS.map((field) => `job.${field}`).join(`, E'\\t', `)})`;
 
-export function jobFrom(line: string): Job {
+export function jobFrom(line: string): LocatedJob {
   const [name = '', version, permits, queuedAt, spec = '', progress = '', ctid] = line.split('\t');
-  const job: LocatedJob = decodeJob(
+  return {
     name,
-    Number(version),
-    Number(permits),
-    queuedAt ? Number(queuedAt) : null,
-    spec,
-    progress,
-  );
-  job.ctid = ctid;
-  return job;
+    version: Number(version),
+    permits: Number(permits),
+    queuedAt: queuedAt ? Number(queuedAt) : null,
+    spec: decodeSpec(spec),
+    progress: decodeProgress(progress),
+    ctid,
+  };
 }

@@ -1,5 +1,5 @@
 import type { StoredEntry } from '../../scheduler/model/history.js';
-import { decodeEntry } from '../../scheduler/store/codec.js';
+import { decodeHistory } from '../../scheduler/store/history-rows.js';
 import type { Session } from '../session.js';
 import type { Schema } from './schema.js';
 
@@ -28,10 +28,5 @@ export async function readHistory(
 ): Promise<StoredEntry[]> {
   const values = [name, Math.min(limit, 2 ** 31 - 1)];
   const rows = await session.query(`SELECT ${schema.qualify('read_history')}($1, $2)`, values);
-  const parts = rows.map((row) => row.split('\t'));
-  const kept = Number(parts[0]?.shift() ?? 0);
-  return parts
-    .flatMap((entries) => entries.reverse())
-    .slice(0, Math.min(kept, limit))
-    .map(decodeEntry);
+  return decodeHistory(rows, limit);
 }

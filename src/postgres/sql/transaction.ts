@@ -5,19 +5,21 @@ import { labelOf } from './workers.js';
  * Does the work in a transaction, which the server ends if this process falls silent, so that its locks are let go.
  *
  * @param worker - The worker that this process is, if any.
+ * @param first - A statement to send with the `BEGIN`, which saves a round trip. The work is given its rows.
  */
 export async function inTransaction<Result>(
   session: Session,
   idleLimit: number,
   worker: string | null,
-  work: () => Promise<Result>,
+  work: (rows: string[]) => Promise<Result>,
+  first = '',
 ): Promise<Result> {
   const label = worker === null ? '' : `; SET LOCAL application_name = '${labelOf(worker)}'`;
   try {
-    await session.query(
-      `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${idleLimit}${label}`,
+    const rows = await session.query(
+      `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${idleLimit}${label}; ${first}`,
     );
-    const result = await work();
+    const result = await work(rows);
     await session.query('COMMIT');
     return result;
   } catch (error) {

@@ -1,14 +1,7 @@
-import type { Write } from '../../scheduler/model/summary.js';
+import { archives } from '../../scheduler/store/history-rows.js';
 import { type Columns, flag, IS_UNCHANGED, PROGRESS_COLUMNS, ROW_COLUMNS, rowsFrom, SPEC_COLUMNS } from './columns.js';
 import { lookUp } from './schema.js';
 import type { WriteFunction } from './write-function.js';
-
-const ENTRIES_TO_A_ROW = 4;
-
-/** Whether the job's recent entries move to the history table. An error is too long to copy with every write. */
-function archives({ job, entries }: Write): boolean {
-  return entries.length > job.progress.recorded % ENTRIES_TO_A_ROW || entries.some(({ error }) => error !== null);
-}
 
 const columns: Columns = {
   ...ROW_COLUMNS,

@@ -17,6 +17,9 @@ const SKIP_FOR = MINUTE;
 const LOOK_AGAIN_AFTER = 10;
 // Two claims smaller than this cost more than they gain by overlapping.
 const SMALLEST_HALF = 250;
+// A new process begins with small claims. Its code is still slow, so its first runs start sooner. And V8 then sees
+// that a run's objects are short-lived, where a large first batch would have it put them all in the old generation.
+const FIRST_CLAIM = 100;
 
 /** One timer, set for the store's earliest wake time, and the loop that claims the jobs that are due. */
 export class Dispatcher implements AlarmOwner, Claim {
@@ -34,7 +37,10 @@ export class Dispatcher implements AlarmOwner, Claim {
   private hasBacklog = false;
   /** The places under `concurrency` that the claims under way may take. */
   private claiming = 0;
+  private claimed = 0;
   private readonly claimSize: number;
+  /** Whether a claim may take the place of a run that has ended while its result is still being written. */
+  private readonly overlapsWrites: boolean;
   private selector: { queues: string[]; skip: Set<string>; until: number } | null = null;
   /** Jobs with a run that has crashed twice. They are started one at a time. */
   private readonly reserved = new Set<string>();
@@ -42,6 +48,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   constructor(private readonly engine: Engine) {
     const { clock, batchSize, takesTwoBatches } = engine.store;
     const half = Math.max(Math.floor(engine.settings.concurrency / 2), SMALLEST_HALF);
+    this.overlapsWrites = takesTwoBatches === true && engine.settings.concurrency >= 2 * SMALLEST_HALF;
     this.settings = { clock, unref: false };
     this.claimSize = takesTwoBatches ? Math.min(half, batchSize) : batchSize;
   }
@@ -52,7 +59,8 @@ export class Dispatcher implements AlarmOwner, Claim {
   }
 
   private get room(): number {
-    return this.engine.worker.room - this.claiming;
+    const { worker } = this.engine;
+    return worker.room + (this.overlapsWrites ? worker.roomToCome : 0) - this.claiming;
   }
 
   start(): void {
@@ -123,7 +131,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   private async run(): Promise<void> {
     const { engine } = this;
     while (this.isWanted && engine.isStarted) {
-      await engine.pacer.pause();
+      await (this.hasBacklog ? engine.pacer.gather() : engine.pacer.pause());
       this.isWanted = false;
       await engine.retry.whileStarted(() => this.dispatch());
     }
@@ -140,7 +148,7 @@ export class Dispatcher implements AlarmOwner, Claim {
       this.fullSince ??= engine.now();
       return;
     }
-    const limit = Math.min(room, this.claimSize);
+    const limit = Math.min(room, this.claimSize, Math.max(FIRST_CLAIM, Math.floor(this.claimed / 2)));
     this.heardOf = Infinity;
     const changes: (Change | undefined)[] = [];
     const { nextWake, unref = false } = await this.claimAndBegin(limit, changes);
@@ -156,7 +164,7 @@ export class Dispatcher implements AlarmOwner, Claim {
 
   private mayClaimBeside(): boolean {
     const { store, isStarted } = this.engine;
-    if (!store.takesTwoBatches || !isStarted || !this.hasBacklog) return false;
+    if (!store.takesTwoBatches || !isStarted || !this.hasBacklog || this.claimed < 2 * this.claimSize) return false;
     return this.claiming > 0 && this.room >= this.claimSize && this.reserved.size === 0;
   }
 
@@ -176,6 +184,7 @@ export class Dispatcher implements AlarmOwner, Claim {
     this.claiming += limit;
     try {
       const result = await this.claim(limit, changes);
+      this.claimed += changes.length;
       this.hasBacklog = changes.length === limit;
       for (const change of changes) if (change) this.begin(change);
       return result;

@@ -7,7 +7,7 @@ import { callThrough, type Wrapped } from '../middleware.js';
 import { cancelOvertakenRuns } from '../model/advance.js';
 import type { Change } from '../model/change.js';
 import { complete, suspend } from '../model/complete.js';
-import type { Job, OpenRun } from '../model/job.js';
+import { type Job, type OpenRun, runningWith } from '../model/job.js';
 import { cancellation } from '../model/open-runs.js';
 import type { Engine } from './engine.js';
 import { runMembers } from './run-members.js';
@@ -19,15 +19,19 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
   readonly name: string;
   readonly token: number;
   readonly worker: string | null;
-  readonly view: JobRunView;
   /** Null for a group. */
   readonly handler: JobHandler | null;
   isStopping = false;
+  /** Where it is among the worker's `executions`. */
+  place = 0;
   endTime = 0;
+  /** When it is to be warned of, if it is still going. */
+  overrunsAt: number | null = null;
   /** For a group that cannot go on yet: until when. Null is until the member that it is at has been resumed. */
   waitsUntil: number | null | undefined;
   onRecorded: (() => void) | null = null;
   private readonly attempt: Attempt = new Attempt(this);
+  private keptView: JobRunView | null = null;
   private result: AttemptResult | null = null;
   /** Whether the store no longer had this attempt when its result came. */
   private isStale = false;
@@ -44,7 +48,11 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
     this.token = run.token;
     this.worker = run.worker;
     this.handler = engine.registry.handlerFor(job);
-    this.view = new JobRunView(job, run, this.attempt, engine.worker.cleanUps);
+  }
+
+  /** What the handler and listeners are given. */
+  get view(): JobRunView {
+    return (this.keptView ??= new JobRunView(this.job, this.run, this.attempt, this.engine.worker.cleanUps));
   }
 
   get isGroup(): boolean {
@@ -105,7 +113,9 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
     this.cancelTimer?.disarm();
     this.result = result;
     this.endTime = this.engine.now();
-    this.engine.results.submit(this);
+    // Half of what a run holds while it waits to be recorded, which the collector would have to move.
+    if (this.hasSucceeded && !this.engine.reporter.tellsOfSuccess) this.keptView = null;
+    this.engine.worker.attemptEnded(this);
   }
 
   step(change: Change): void {
@@ -121,7 +131,7 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
   }
 
   private isOpenIn(job: Job | null): boolean {
-    return job?.progress.runs.some(({ token, state }) => token === this.token && state === 'running') ?? false;
+    return job !== null && runningWith(job, this.token) !== undefined;
   }
 
   settle(failure: { error: unknown } | null): void {

@@ -11,7 +11,8 @@ const WORTH_A_LOOK = 20;
 export class OverrunWatch implements AlarmOwner {
   private readonly alarm: Alarm = new Alarm(this);
   private alarmTime = Infinity;
-  private readonly watched = new Map<Execution, number>();
+  /** How many executions have an `overrunsAt`. */
+  private watched = 0;
   /** The jobs that have been warned of. Each is warned of again only after a run of it has ended in time. */
   private readonly warned = new Set<string>();
 
@@ -24,13 +25,14 @@ export class OverrunWatch implements AlarmOwner {
   watch(execution: Execution): void {
     const time = this.timeFor(execution);
     if (time === null) return;
-    this.watched.set(execution, time);
+    execution.overrunsAt = time;
+    this.watched++;
     if (time < this.alarmTime) this.setAlarm(time);
   }
 
   ended(execution: Execution): void {
     const { name, run, endTime, hasSucceeded, job } = execution;
-    if (this.watched.size > 0 && this.watched.delete(execution) && this.watched.size === 0) this.setAlarm(Infinity);
+    if (execution.overrunsAt !== null) this.unwatch(execution);
     if (this.warned.size === 0 && endTime - (run.startTime ?? endTime) < WORTH_A_LOOK) return;
     const time = this.timeFor(execution) ?? Infinity;
     if (time < endTime) this.warn(execution, time);
@@ -39,15 +41,24 @@ export class OverrunWatch implements AlarmOwner {
 
   ring(now: number): void {
     let next = Infinity;
-    for (const [execution, time] of this.watched) {
+    for (const execution of this.engine.worker.executions.all()) {
+      const time = execution.overrunsAt ?? Infinity;
       if (time > now) next = Math.min(next, time);
-      else if (this.watched.delete(execution) && !execution.isOver) this.warn(execution, time);
+      else {
+        this.unwatch(execution);
+        if (!execution.isOver) this.warn(execution, time);
+      }
     }
     this.setAlarm(next);
   }
 
   clockSetBack(): void {
     this.ring(this.engine.now());
+  }
+
+  private unwatch(execution: Execution): void {
+    execution.overrunsAt = null;
+    if (--this.watched === 0) this.setAlarm(Infinity);
   }
 
   private timeFor({ job, run }: Execution): number | null {

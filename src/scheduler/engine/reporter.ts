@@ -27,6 +27,11 @@ export class Reporter {
     return this.engine.settings.logger;
   }
 
+  /** Whether anyone would be told of a run that has ended well. */
+  get tellsOfSuccess(): boolean {
+    return this.events.has('afterRun') || this.events.has('afterGroup') || this.logger !== consoleLogger;
+  }
+
   emit<Name extends keyof SchedulerEvents>(event: Name, ...args: SchedulerEvents[Name]): boolean {
     if (!this.events.queue(event, ...args)) return false;
     this.engine.context.run(() => this.events.deliver());
@@ -59,7 +64,8 @@ export class Reporter {
     for (const event of change.events) {
       if (event.type === 'missed') this.missed(change, toMissedSlots(event.dropped));
       else if (event.type === 'fault') this.error(event.error, name);
-      else this.attemptEnded(change, event);
+      else if (event.type === 'retry' || event.entry.error !== null || this.tellsOfSuccess)
+        this.attemptEnded(change, event);
     }
   }
 
@@ -71,7 +77,7 @@ export class Reporter {
   }
 
   private attemptEnded({ job, oldSpec }: Change, event: Extract<JobEvent, { run: unknown }>): void {
-    const execution = this.engine.worker.find(event.run.token);
+    const execution = this.engine.worker.executions.get(event.run.token);
     // A run can also end between attempts, or be found cut off, and then no handler has seen this view of it.
     const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null), this.engine.worker.cleanUps);
     if (event.type === 'retry') {

@@ -7,6 +7,7 @@ import { release } from '../model/complete.js';
 import type { Job, OpenRun } from '../model/job.js';
 import type { Engine } from './engine.js';
 import { Execution } from './execution.js';
+import { Executions } from './executions.js';
 
 /** Code of the user's that `stop` waits for. */
 export interface Activity {
@@ -17,13 +18,15 @@ export interface Activity {
 
 /** The runs that this process has in hand: from their claim until their result is on record. */
 export class Worker {
-  private readonly executions = new Map<number, Execution>();
+  readonly executions = new Executions();
   private readonly errorHandlers = new Set<Activity>();
   private readonly current = new AsyncLocalStorage<Activity>();
   private readonly waiters = new Set<() => void>();
   /** The tokens of runs that were cancelled while the answer to their claim was on its way. */
   private readonly cancelledEarly = new Set<number>();
   private placesTaken = 0;
+  /** How many of those are for attempts that have ended, and are not yet on record. */
+  private placesEnding = 0;
   private alone: Execution | null = null;
   /** Whether a stop has run out of patience, so that nothing more is to be started or waited for. */
   isAbandoning = false;
@@ -39,6 +42,11 @@ export class Worker {
     return this.engine.settings.concurrency - this.placesTaken;
   }
 
+  /** The places that will be free once results are on record. It has a bound, since writing them may keep failing. */
+  get roomToCome(): number {
+    return Math.min(this.placesEnding, this.engine.settings.concurrency);
+  }
+
   get isEmpty(): boolean {
     return this.executions.size === 0;
   }
@@ -51,14 +59,8 @@ export class Worker {
   get caller(): Activity | undefined {
     const activity = this.current.getStore();
     const isGoing =
-      activity instanceof Execution
-        ? this.executions.has(activity.token)
-        : activity && this.errorHandlers.has(activity);
+      activity instanceof Execution ? this.executions.has(activity) : activity && this.errorHandlers.has(activity);
     return isGoing ? activity : undefined;
-  }
-
-  find(token: number): Execution | undefined {
-    return this.executions.get(token);
   }
 
   /** Makes the attempt that a change has started. A member's takes the place of its group. */
@@ -74,7 +76,7 @@ export class Worker {
       engine.results.send(change.job.name, (again) => release(again, run.token));
       return null;
     }
-    this.executions.set(run.token, execution);
+    this.executions.add(execution);
     if (group === null) this.placesTaken++;
     if (group === null && (run.crashes ?? 0) >= CRASHES_BEFORE_ALONE) this.alone = execution;
     engine.context.run(() => this.current.run(execution, () => execution.start()));
@@ -82,9 +84,17 @@ export class Worker {
     return execution;
   }
 
+  attemptEnded(execution: Execution): void {
+    if (execution.group === null) this.placesEnding++;
+    this.engine.results.submit(execution);
+  }
+
   finished(execution: Execution): void {
-    this.executions.delete(execution.token);
-    if (execution.group === null) this.placesTaken--;
+    this.executions.delete(execution);
+    if (execution.group === null) {
+      this.placesTaken--;
+      this.placesEnding--;
+    }
     if (execution === this.alone) this.alone = null;
     this.engine.overruns.ended(execution);
     this.engine.dispatcher.roomMade();
@@ -113,7 +123,7 @@ export class Worker {
 
   /** @param worker - Null for every worker that this process has been. */
   loseLease(worker: string | null): void {
-    for (const execution of [...this.executions.values()])
+    for (const execution of this.executions.all())
       if (execution.worker === (worker ?? execution.worker))
         this.interrupt(execution, 'its lease was lost, so another process may run it again');
     this.engine.rescuer.lookForAbandoned();
@@ -121,7 +131,7 @@ export class Worker {
 
   /** Aborts the runs that `idle(caller)` waits for. */
   abandon(caller?: Activity): void {
-    const going = [...this.executions.values()].filter(({ isOver, isStopping }) => !isOver && !(caller && isStopping));
+    const going = this.executions.all().filter(({ isOver, isStopping }) => !isOver && !(caller && isStopping));
     this.isAbandoning = true;
     for (const execution of going) this.interrupt(execution, 'the scheduler was stopped and could wait no longer');
     for (const { isGroup, name } of going) if (!isGroup) this.interrupted.push(name);
@@ -130,11 +140,9 @@ export class Worker {
 
   /** Resolves when nothing is in hand or, for a caller that is itself in hand, nothing but such callers. */
   idle(caller?: Activity): Promise<void> {
-    const isIdle = (): boolean => {
-      for (const activities of [this.executions.values(), this.isAbandoning ? [] : this.errorHandlers])
-        for (const { isStopping } of activities) if (!caller || !isStopping) return false;
-      return true;
-    };
+    const isAwaited = ({ isStopping }: Activity): boolean => !caller || !isStopping;
+    const isIdle = (): boolean =>
+      !this.executions.some(isAwaited) && (this.isAbandoning || ![...this.errorHandlers].some(isAwaited));
     return new Promise((resolve) => {
       const check = (): void => {
         if (isIdle() && this.waiters.delete(check)) resolve();

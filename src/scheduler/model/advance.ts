@@ -6,7 +6,7 @@ import { SECOND } from '../../time/units.js';
 import type { Change } from './change.js';
 import type { LateReason } from './history.js';
 import type { Job, OpenRun } from './job.js';
-import { cancelRun, hasPermit, hasRoom, move, openRun, startableRuns, startAttempt } from './open-runs.js';
+import { cancelRun, hasPermit, hasRoom, move, nextToStart, openRun, startableRuns, startAttempt } from './open-runs.js';
 import { tryPlan, countFrom, dropDueSlots, dropLastSlots, plan, planAfter } from './planning.js';
 import { nextRequest, openRequestedRun } from './requests.js';
 import { ABSENT, holdOn } from './spec.js';
@@ -41,7 +41,7 @@ export function advance(change: Change, claim: Claim): void {
   plan(change);
   if (hasRoom(job)) openNextRun(change, Math.min(now, claim.fullSince ?? now));
 
-  const run = startableRuns(job).find(({ worker }) => worker === null);
+  const run = nextToStart(job);
   if (run === undefined || !hasPermit(job)) return;
   if ((run.crashes ?? 0) >= CRASHES_BEFORE_ALONE) {
     run.worker = change.process.worker;

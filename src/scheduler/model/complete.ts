@@ -7,14 +7,14 @@ import { stopsAfter } from '../../runs/rules.js';
 import { CRASHES_BEFORE_ALONE } from './advance.js';
 import { appended, type Change } from './change.js';
 import { runIdOf } from './history.js';
-import type { OpenRun } from './job.js';
+import { type OpenRun, runningWith } from './job.js';
 import { cancellation, closeRun, endRun, move, recordRun } from './open-runs.js';
 import { revise } from './revise.js';
 import { holdOn } from './spec.js';
 
 /** Nothing if the token is stale: the result has landed already, or the run was given to another worker. */
 function runWithToken(change: Change, token: number): OpenRun | undefined {
-  const run = change.job.progress.runs.find((run) => run.token === token && run.state === 'running');
+  const run = runningWith(change.job, token);
   if (run) change.isDirty = true;
   return run;
 }

@@ -43,12 +43,8 @@ export interface StoredEntry extends Omit<HistoryEntry<number>, 'id'> {
 /** The highest `historyLimit`, so asking for this many entries gives them all. */
 export const MAX_HISTORY = 1_000_000;
 
-// The runs of a batch mostly share their slot, and writing a date is slow.
-let latest = { slot: NaN, text: '' };
-
 export function runIdOf(name: string, slot: number, trigger: RunTrigger, request: number): string {
-  if (latest.slot !== slot) latest = { slot, text: `@${toIso(slot)}` };
-  return trigger === 'runNow' ? `${name}${latest.text}#${request}` : name + latest.text;
+  return trigger === 'runNow' ? `${name}@${toIso(slot)}#${request}` : `${name}@${toIso(slot)}`;
 }
 
 export function missedEntry({ from, until, count, reason }: Dropped): StoredEntry {

@@ -21,6 +21,7 @@ export interface OpenRun {
   /** The attempts begun so far. */
   attempts: number;
   startTime: number | null;
+  late: LateReason | undefined;
   // The rest are absent from most runs.
   /** While it is retrying, when the next attempt is due. */
   resumeAt?: number;
@@ -32,7 +33,6 @@ export interface OpenRun {
   crashes?: number;
   /** Since when it waited for its first attempt, if that did not follow at once. */
   waitingSince?: number;
-  late?: LateReason;
   isCancelled?: true;
   /** The job was paused during it, so it gets no further attempt. */
   isLastAttempt?: true;
@@ -154,10 +154,17 @@ export function finishedSince({ progress: { end, position } }: Job): number | nu
   return end && Math.min(end.time, end.reason === 'policy' ? Infinity : (position.cursor ?? Infinity));
 }
 
-export function countRuns({ progress }: Job, test: (run: OpenRun) => boolean): number {
+export function countRuns(job: Job, test: (run: OpenRun, job: Job) => boolean): number {
+  const { runs } = job.progress;
   let count = 0;
-  for (const run of progress.runs) if (test(run)) count++;
+  for (let index = 0; index < runs.length; index++) if (test(runs[index] as OpenRun, job)) count++;
   return count;
+}
+
+/** The run whose attempt has this token, if that attempt is still going. */
+export function runningWith({ progress }: Job, token: number): OpenRun | undefined {
+  for (const run of progress.runs) if (run.token === token && run.state === 'running') return run;
+  return undefined;
 }
 
 const TOKEN_RANGE = 2 ** 48 - 1;

@@ -41,6 +41,7 @@ export function openRun(
     token: 0,
     attempts: 0,
     startTime: null,
+    late: undefined,
   };
   progress.runs = appended(progress.runs, run);
   progress.lastTrigger = trigger;
@@ -136,23 +137,33 @@ export function isHeldBack(job: Job, { trigger, member }: { trigger: RunTrigger;
   return trigger === 'backfill' && (holdOn(job.spec) !== null || job.progress.heldMembers.includes(member ?? ''));
 }
 
+export const isRunning = (run: OpenRun): boolean => run.state === 'running';
+const isQueued = (run: OpenRun): boolean => run.state === 'queued';
+const hasWorker = (run: OpenRun): boolean => run.worker !== null;
+const takesRoom = (run: OpenRun, job: Job): boolean => !isQueued(run) || !isHeldBack(job, run);
+
 /** Whether the job may open another run. */
 export function hasRoom(job: Job): boolean {
-  const open = countRuns(job, (run) => run.state !== 'queued' || !isHeldBack(job, run));
-  return open < runsAllowed(job.spec.rules.overlap);
+  return countRuns(job, takesRoom) < runsAllowed(job.spec.rules.overlap);
 }
 
 /** The queued runs that could start now, were it not for the job's `limit`. */
 export function startableRuns(job: Job): readonly OpenRun[] {
   const { runs } = job.progress;
-  const queued = countRuns(job, (run) => run.state === 'queued');
-  if (queued === 0) return NOTHING;
-  const room = Math.max(runsAllowed(job.spec.rules.overlap) - (runs.length - queued), 0);
-  return runs.filter((run) => run.state === 'queued' && (!isHeldBack(job, run) || run.isCancelled)).slice(0, room);
+  const room = runsAllowed(job.spec.rules.overlap) - (runs.length - countRuns(job, isQueued));
+  let startable: readonly OpenRun[] = NOTHING;
+  for (const run of runs)
+    if (isQueued(run) && startable.length < room && (!isHeldBack(job, run) || run.isCancelled))
+      startable = appended(startable, run);
+  return startable;
 }
 
-export const isRunning = (run: OpenRun): boolean => run.state === 'running';
+/** The first of those that no worker has reserved. */
+export function nextToStart(job: Job): OpenRun | undefined {
+  if (countRuns(job, isQueued) > 0) for (const run of startableRuns(job)) if (!hasWorker(run)) return run;
+  return undefined;
+}
 
 export function hasPermit(job: Job): boolean {
-  return job.spec.rules.limit === null || job.permits > countRuns(job, (run) => run.worker !== null);
+  return job.spec.rules.limit === null || job.permits > countRuns(job, hasWorker);
 }

@@ -46,8 +46,8 @@ export interface Spec {
   readonly past: readonly Period[];
 }
 
-// Not frozen, since V8 takes a slow path for every loop that has met a frozen array.
-export const NOTHING: readonly never[] = [];
+// V8 slows every loop that has met two kinds of array. So this is not frozen, and is of the kind that holds objects.
+export const NOTHING = [null].slice(1) as unknown as readonly never[];
 
 export function newSpec(declared: Definition, now: number, paused: boolean, hostZone: string | null): Spec {
   const { policy, options, data } = declared;

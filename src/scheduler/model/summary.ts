@@ -1,9 +1,9 @@
 // The end of every change: planning what it left open, and working out what the store indexes.
 import { expiryOf, isGood } from './advance.js';
-import type { Change } from './change.js';
+import { appended, type Change } from './change.js';
 import type { StoredEntry } from './history.js';
-import { countRuns, type Job, newToken } from './job.js';
-import { hasPermit, hasRoom, isRunning, startableRuns } from './open-runs.js';
+import { countRuns, type Job, newToken, type OpenRun } from './job.js';
+import { hasPermit, hasRoom, isRunning, nextToStart, startableRuns } from './open-runs.js';
 import { hasOpenQuestion, isTimed, lastSlotUnderHold, plan } from './planning.js';
 import { nextRequest } from './requests.js';
 import { holdOn, isAbsent, NOTHING } from './spec.js';
@@ -41,16 +41,21 @@ export interface Write {
   readonly limitKeys: readonly string[];
 }
 
-export function stateOf({ spec, progress }: Job): JobState {
+const isAttached = (run: OpenRun): boolean => !run.isDetached;
+const hasFailed = (run: OpenRun): boolean => run.failure !== undefined;
+
+export function stateOf(job: Job): JobState {
+  const { spec, progress } = job;
   const hold = holdOn(spec);
   if (hold !== null) return hold;
-  if (progress.runs.some((run) => !run.isDetached)) return 'running';
+  if (countRuns(job, isAttached) > 0) return 'running';
   if (progress.end === null) return 'scheduled';
   return progress.end.reason === 'fault' ? 'faulted' : 'finished';
 }
 
-export function isFailing({ progress: { position, end, runs, lastOutcome } }: Job): boolean {
-  if (position.consecutiveFailures > 0 || runs.some(({ failure }) => failure !== undefined)) return true;
+export function isFailing(job: Job): boolean {
+  const { position, end, runs, lastOutcome } = job.progress;
+  if (position.consecutiveFailures > 0 || countRuns(job, hasFailed) > 0) return true;
   return end !== null && (end.reason === 'fault' || (runs.length === 0 && !isGood(lastOutcome)));
 }
 
@@ -64,7 +69,7 @@ function staleTime(job: Job): number | null {
 
 export function workersOf({ progress: { runs, question } }: Job): readonly string[] {
   let workers: readonly string[] = question?.worker === undefined ? NOTHING : [question.worker];
-  for (const { worker } of runs) if (worker !== null && !workers.includes(worker)) workers = [...workers, worker];
+  for (const { worker } of runs) if (worker !== null && !workers.includes(worker)) workers = appended(workers, worker);
   return workers;
 }
 
@@ -72,7 +77,7 @@ function wakeTimeOf(change: Change): number | null {
   const { job, now } = change;
   const { runs, position, question, startSlot } = job.progress;
   if (!isTimed(job)) return null;
-  if (startableRuns(job).some(({ worker }) => worker === null) && hasPermit(job)) return now;
+  if (nextToStart(job) && hasPermit(job)) return now;
   let wakeAt = expiryOf(change) ?? Infinity;
   for (const run of runs)
     if (run.state !== 'running') wakeAt = Math.min(wakeAt, run.resumeAt ?? Infinity, run.cancelAt ?? Infinity);
@@ -85,7 +90,8 @@ function wakeTimeOf(change: Change): number | null {
 
 /** Gives back the places under its limit that the job no longer needs, and joins the line if it needs more. */
 function settlePermits({ job, now, oldSpec }: Change): readonly string[] {
-  const [key, oldKey] = [job.spec.rules.limit?.key, oldSpec.rules.limit?.key];
+  const key = job.spec.rules.limit?.key;
+  const oldKey = oldSpec.rules.limit?.key;
   if (key === undefined && oldKey === undefined) return NOTHING;
   const running = countRuns(job, isRunning);
   const waiting = startableRuns(job);
@@ -103,13 +109,17 @@ export function toWrite(change: Change): Write | null {
   const isRemoved = isAbsent(job.spec);
   if (!change.isDirty || (isRemoved && oldVersion === 0)) return null;
   plan(change);
-  for (const run of job.progress.runs) if (run.startTime === null) run.waitingSince ??= change.now;
+  const isNewSpec = job.spec !== oldSpec;
+  let isCancelling = false;
+  for (const run of job.progress.runs) {
+    if (run.startTime === null) run.waitingSince ??= change.now;
+    isCancelling ||= isRunning(run) && (run.isCancelled ?? (isNewSpec && run.cancelAt !== undefined));
+  }
   const limitKeys = settlePermits(change);
   const wakeAt = wakeTimeOf(change);
   change.wakeAt = wakeAt === null ? null : Math.ceil(wakeAt);
   job.version = newToken();
   job.progress.updatedAt = change.now;
-  const isNewSpec = job.spec !== oldSpec;
   return {
     job,
     oldVersion,
@@ -122,9 +132,7 @@ export function toWrite(change: Change): Write | null {
     isFailing: isFailing(job),
     staleAt: staleTime(job),
     workers: workersOf(job),
-    isCancelling: job.progress.runs.some(
-      (run) => isRunning(run) && (run.isCancelled ?? (isNewSpec && run.cancelAt !== undefined)),
-    ),
+    isCancelling,
     limitKeys,
   };
 }

@@ -1,13 +1,13 @@
 // Jobs and history as text, for the stores that outlive a process. Changing what this writes changes their formats.
 // What every run writes is an array, and what is seldom there is left out, since text is most of the cost of a run.
 import { copyOf } from '../../errors/json.js';
-import type { MissedReason } from '../../runs/missed.js';
 import { type ErrorData, fromErrorData, toErrorData } from '../model/error-data.js';
 import type { LateReason, Outcome, RunTrigger, StoredEntry } from '../model/history.js';
 import type { Job, OpenRun, Progress, Request, RunState } from '../model/job.js';
 import { NO_OPTIONS, rulesFor, type StoredOptions } from '../model/options.js';
 import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
 import { absentUnder, type Definition, isAbsent, NOTHING, type Period, type Spec } from '../model/spec.js';
+import { arrayText } from './array-text.js';
 
 type Time = number | null;
 
@@ -22,17 +22,11 @@ interface EncodedSpec extends Partial<Omit<Definition, 'policy'>> {
   past?: (Omit<Period, 'policy'> & { policy: StoredPolicy | null })[];
 }
 
+// Every run of a backlog is late. So a run or entry that has nothing else that is seldom there ends in the reason alone.
+// prettier-ignore
 type EncodedRun = [
-  number,
-  RunTrigger,
-  number,
-  number,
-  RunState,
-  string | null,
-  number,
-  number,
-  Time,
-  Partial<OpenRun>?,
+  slot: number, RunTrigger, request: number, missedCount: number, RunState, worker: string | null, token: number,
+  attempts: number, startTime: Time, seldom?: Partial<OpenRun> | LateReason,
 ];
 
 type Seldom = Partial<Pick<Progress, 'requestCount' | 'question' | 'startSlot' | 'groupRun' | 'heldMembers'>> & {
@@ -47,13 +41,13 @@ type EncodedProgress = [
   triggerCount: number, policyTriggerCount: number, consecutiveFailures: number,
   lastSlot: Time, lastSuccessfulSlot: Time, lastTriggerTime: Time, lastSuccessTime: Time, lastEndTime: Time,
   recorded: number, lastOutcome: Outcome | null, lastTrigger: RunTrigger | null, updatedAt: number,
-  endTime: Time, endReason: NonNullable<Progress['end']>['reason'] | null, runs: EncodedRun[], seldom?: Seldom,
+  endTime: Time, endReason: NonNullable<Progress['end']>['reason'] | null, runs: readonly EncodedRun[], seldom?: Seldom,
 ];
 
 // prettier-ignore
 type EncodedEntry = [
   Outcome, RunTrigger, scheduledTime: number, startTime: Time, endTime: Time, attempts: number, request: number,
-  seldom?: { error?: ErrorData; late?: LateReason; waitingSince?: number; reason?: MissedReason; until?: number; count?: number },
+  seldom?: Partial<Pick<StoredEntry, 'error' | 'late' | 'waitingSince' | 'reason' | 'until' | 'count'>> | LateReason,
 ];
 
 const refTo = (stored: StoredPolicy | null | undefined): PolicyRef | null =>
@@ -143,7 +137,8 @@ function parseSpec(text: string): Spec {
   };
 }
 
-const USUAL_RUN_KEYS = 9;
+// The keys that every run has are its first, and `late` is the last of them.
+const USUAL_RUN_KEYS = 10;
 
 function encodeRun(run: OpenRun, base: number): EncodedRun {
   const { slot, trigger, request, missedCount, state, worker, token, attempts, startTime } = run;
@@ -151,23 +146,24 @@ function encodeRun(run: OpenRun, base: number): EncodedRun {
   const encoded: EncodedRun = [
     minus(slot, base), trigger, request, missedCount, state, worker, token, attempts, minus(startTime, base),
   ];
-  // The keys that every run has are its first.
-  const keys = Object.keys(run) as (keyof OpenRun)[];
-  if (keys.length > USUAL_RUN_KEYS)
-    encoded[9] = Object.fromEntries(keys.slice(USUAL_RUN_KEYS).map((key) => [key, run[key]]));
+  if (Object.keys(run).length > USUAL_RUN_KEYS)
+    encoded.push(Object.fromEntries(Object.entries(run).slice(USUAL_RUN_KEYS - 1)));
+  else if (run.late) encoded.push(run.late);
   return encoded;
 }
 
 function decodeRun(encoded: EncodedRun, base: number): OpenRun {
   const [due, trigger, request, missedCount, state, worker, token, attempts, started, seldom] = encoded;
   const [slot, startTime] = [plus(due, base), plus(started, base)];
-  const run = { slot, trigger, request, missedCount, state, worker, token, attempts, startTime };
-  return seldom ? Object.assign(run, seldom) : run;
+  const late = typeof seldom === 'string' ? seldom : undefined;
+  const run = { slot, trigger, request, missedCount, state, worker, token, attempts, startTime, late };
+  return typeof seldom === 'object' ? Object.assign(run, seldom) : run;
 }
 
 export function encodeProgress(progress: Progress): string {
   const { position: at, end, requests, requestCount, question, startSlot, groupRun, heldMembers } = progress;
   const base = Math.floor(progress.updatedAt);
+  const runs = progress.runs.length > 0 ? progress.runs.map((run) => encodeRun(run, base)) : NOTHING;
   // prettier-ignore
   const encoded: EncodedProgress = [
     minus(at.next, base), minus(at.cursor, base), at.catchUps, at.missedCount,
@@ -175,7 +171,7 @@ export function encodeProgress(progress: Progress): string {
     minus(at.lastSlot, base), minus(at.lastSuccessfulSlot, base),
     minus(at.lastTriggerTime, base), minus(at.lastSuccessTime, base), minus(at.lastEndTime, base),
     progress.recorded, progress.lastOutcome, progress.lastTrigger, progress.updatedAt,
-    minus(end?.time ?? null, base), end?.reason ?? null, progress.runs.map((run) => encodeRun(run, base)),
+    minus(end?.time ?? null, base), end?.reason ?? null, runs,
   ];
   if (at.lastError !== null || requestCount > 0 || (question ?? startSlot ?? groupRun) !== null) {
     encoded[19] = {
@@ -189,18 +185,19 @@ export function encodeProgress(progress: Progress): string {
       heldMembers: heldMembers.length > 0 ? heldMembers : undefined,
     };
   }
-  return JSON.stringify(encoded);
+  return arrayText(encoded);
 }
 
 export function decodeProgress(text: string): Progress {
+  // Read by index, since destructuring an array goes through an iterator, which is slow until it has been optimised.
   // prettier-ignore
-  const [
-    next, cursor, catchUps, missedCount,
-    triggerCount, policyTriggerCount, consecutiveFailures,
-    lastSlot, lastSuccessfulSlot, lastTriggerTime, lastSuccessTime, lastEndTime,
-    recorded, lastOutcome, lastTrigger, updatedAt,
-    endTime, endReason, runs, seldom,
-  ] = JSON.parse(text) as EncodedProgress;
+  const {
+    0: next, 1: cursor, 2: catchUps, 3: missedCount,
+    4: triggerCount, 5: policyTriggerCount, 6: consecutiveFailures,
+    7: lastSlot, 8: lastSuccessfulSlot, 9: lastTriggerTime, 10: lastSuccessTime, 11: lastEndTime,
+    12: recorded, 13: lastOutcome, 14: lastTrigger, 15: updatedAt,
+    16: endTime, 17: endReason, 18: runs, 19: seldom,
+  } = JSON.parse(text) as EncodedProgress;
   const base = Math.floor(updatedAt);
   const lastError = seldom?.lastError ? fromErrorData(seldom.lastError) : null;
   return {
@@ -245,30 +242,20 @@ export function decodeJob(
 }
 
 export function encodeEntry(entry: StoredEntry): string {
-  const {
-    outcome,
-    trigger,
-    scheduledTime,
-    startTime,
-    endTime,
-    attempts,
-    request,
-    error,
-    late,
-    waitingSince,
-    reason,
-    until,
-    count,
-  } = entry;
-  const [started, ended] = [minus(startTime, scheduledTime), minus(endTime, scheduledTime)];
-  const encoded: EncodedEntry = [outcome, trigger, scheduledTime, started, ended, attempts, request];
-  if (error ?? late ?? waitingSince ?? reason)
-    encoded[7] = { error: error ?? undefined, late, waitingSince, reason, until, count };
-  return JSON.stringify(encoded);
+  const { scheduledTime: slot, error, late, waitingSince, reason, until, count } = entry;
+  // prettier-ignore
+  const encoded: EncodedEntry = [
+    entry.outcome, entry.trigger, slot, minus(entry.startTime, slot), minus(entry.endTime, slot), entry.attempts, entry.request,
+  ];
+  if ((error ?? waitingSince ?? reason) !== undefined)
+    encoded.push({ error: error ?? undefined, late, waitingSince, reason, until, count });
+  else if (late) encoded.push(late);
+  return arrayText(encoded);
 }
 
 export function decodeEntry(text: string): StoredEntry {
   const [outcome, trigger, scheduledTime, started, ended, attempts, request, seldom] = JSON.parse(text) as EncodedEntry;
   const [startTime, endTime] = [plus(started, scheduledTime), plus(ended, scheduledTime)];
-  return { outcome, trigger, scheduledTime, startTime, endTime, attempts, request, error: null, ...seldom };
+  const rest = typeof seldom === 'string' ? { late: seldom } : seldom;
+  return { outcome, trigger, scheduledTime, startTime, endTime, attempts, request, error: null, ...rest };
 }
