@@ -11,6 +11,7 @@ const IS_DUE = 'queue = :queue AND wake_at <= :now';
 const IS_WANTED = 'name NOT IN (SELECT value FROM json_each(:skip))';
 const FIRST = 'ORDER BY wake_at LIMIT :limit';
 const DUE_JOBS = `SELECT ${JOB_COLUMNS} FROM jobs CROSS JOIN specs USING (id) WHERE ${IS_DUE} AND ${IS_WANTED} ${FIRST}`;
+const ANY_DUE_JOBS = `SELECT ${JOB_COLUMNS} FROM jobs CROSS JOIN specs USING (id) WHERE ${IS_DUE} ${FIRST}`;
 const DUE_TIMES = `SELECT wake_at FROM jobs WHERE ${IS_DUE} AND ${IS_WANTED} ${FIRST}`;
 
 const FIRST_QUEUE = "SELECT queue FROM jobs WHERE wake_at IS NOT NULL AND queue >= '' ORDER BY queue LIMIT 1";
@@ -37,7 +38,7 @@ export function dueJobs(sql: Statements, selector: Selector, now: number, limit:
   const skip = JSON.stringify([...selector.skip]);
   const queues = firstWakes(sql, selector, -Infinity).flatMap(([queue, time]) => (time <= now ? queue : []));
   const take = (queue: string, limit: number): StoredJob[] =>
-    sql.rows<JobRow>(DUE_JOBS, { queue, now, skip, limit }).map((row) => toJob(sql, row));
+    sql.rows<JobRow>(selector.skip.size > 0 ? DUE_JOBS : ANY_DUE_JOBS, { queue, now, skip, limit }).map((row) => toJob(sql, row));
   if (queues.length < 2) return queues.flatMap((queue) => take(queue, limit));
 
   // The wake times alone say whose turn each place in the batch is, so that no job is read in vain.

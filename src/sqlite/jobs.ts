@@ -23,7 +23,8 @@ export const JOB_COLUMNS = `jobs.id, name, version,
   iif(is_failing OR is_cancelling OR permits OR queued_at IS NOT NULL OR stale_at IS NOT NULL, json_array(permits, queued_at), state),
   iif(octet_length(spec) < 10000, spec, NULL), progress`;
 
-export function toJob(sql: Statements, [id, name, version, indexed, smallSpec, progress]: JobRow): StoredJob {
+export function toJob(sql: Statements, row: JobRow): StoredJob {
+  const { 0: id, 1: name, 2: version, 3: indexed, 4: smallSpec, 5: progress } = row;
   const spec = decodeSpec(smallSpec ?? (sql.texts('SELECT spec FROM specs WHERE id = ?', id)[0] as string));
   const rare = indexed.startsWith('[') ? (JSON.parse(indexed) as [permits: number, queuedAt: number | null]) : null;
   return {

@@ -14,19 +14,27 @@ import type {
   WakingJob,
 } from '../scheduler/store/store.js';
 import type { Clock } from '../time/clock.js';
+import { Batch } from './batch.js';
 import { Connection } from './connection.js';
 import { loadDriver } from './driver.js';
 import { dueJobs, earliestJobs, firstWakes } from './due-jobs.js';
 import { storageFault, whileBusy } from './faults.js';
 import { readHistory } from './history.js';
-import { isStored, readJob, readJobs, writeJob } from './jobs.js';
+import { isStored, readJob, readJobs } from './jobs.js';
 import { isBeingMigrated, migrate } from './migrate.js';
 import { readNames } from './names.js';
 import { formatOfFile } from './open.js';
-import { grantPermits } from './permits.js';
 import { startPolling } from './poll.js';
 import type { Statements } from './statements.js';
 import { Workers } from './workers.js';
+
+/** The write for a job that is as expected, which needs no read. Null if there can be none. */
+function decideUnread(expected: Job | null | undefined, decide: Decide<Job | null>, index: number): Write | null {
+  if (expected === undefined || (expected !== null && !isStored(expected))) return null;
+  const write = decide(expected, index);
+  // A handler has had the expected job's data, and what it did to that must not be stored.
+  return expected !== null && write?.isNewSpec ? null : write;
+}
 
 /** Jobs in one file. Every started process claims from it, each in a write transaction. */
 export class SqliteStore implements Store {
@@ -91,10 +99,11 @@ export class SqliteStore implements Store {
       return sql.transaction(() => {
         const now = this.clock.now();
         const jobs = dueJobs(sql, selector, now, limit);
-        const writes = jobs.map((job, index) => this.write(sql, decide(job, index)));
-        if (this.grant(sql, writes) || jobs.length === limit) return now;
+        const batch = new Batch(sql, this.host.historyLimit);
+        jobs.forEach((job, index) => batch.write(decide(job, index)));
+        if (batch.grantPermits(now) || jobs.length === limit) return now;
         // Any job that is still due, and was not just written, is one that the selector skips.
-        return writes.reduce((least, write) => Math.min(least, write?.wakeAt ?? Infinity), earliest(sql, now));
+        return Math.min(batch.earliestWake, earliest(sql, now));
       });
     });
     return { nextWake: nextWake === Infinity ? null : nextWake };
@@ -102,12 +111,11 @@ export class SqliteStore implements Store {
 
   async update(names: readonly string[], decide: Decide<Job | null>, options: UpdateOptions = {}): Promise<void> {
     const hasGranted = await this.parts.connection.write((sql) => {
-      const writes = names.map(
-        (name, index) =>
-          this.writeUnread(sql, options.expected?.[index], decide, index) ??
-          this.write(sql, decide(readJob(sql, name), index)),
-      );
-      return this.grant(sql, writes);
+      const batch = new Batch(sql, this.host.historyLimit);
+      names.forEach((name, index) => {
+        if (!batch.write(decideUnread(options.expected?.[index], decide, index))) batch.write(decide(readJob(sql, name), index));
+      });
+      return batch.grantPermits(this.clock.now());
     });
     if (hasGranted) this.host.wake();
   }
@@ -179,30 +187,6 @@ export class SqliteStore implements Store {
     if (this.opened === null)
       throw new StorageError(`${this.path} was closed by stop() while this call was under way.`);
     return this.opened;
-  }
-
-  /** Gives the write if it was made. */
-  private write(sql: Statements, write: Write | null): Write | null {
-    return write && writeJob(sql, write, this.host.historyLimit) ? write : null;
-  }
-
-  /** Gives the write if the job was as expected, so that it needed no read. */
-  private writeUnread(
-    sql: Statements,
-    expected: Job | null | undefined,
-    decide: Decide<Job | null>,
-    index: number,
-  ): Write | null {
-    if (expected === undefined || (expected !== null && !isStored(expected))) return null;
-    const write = decide(expected, index);
-    // A handler has had the expected job's data, and what it did to that must not be stored.
-    return expected !== null && write?.isNewSpec ? null : this.write(sql, write);
-  }
-
-  private grant(sql: Statements, writes: readonly (Write | null)[]): boolean {
-    const keys = new Set<string>();
-    for (const write of writes) if (write) for (const key of write.limitKeys) keys.add(key);
-    return grantPermits(sql, keys, this.clock.now());
   }
 
   /** Once a file is lost, other processes take this one for dead or know nothing of it, and may run its jobs. */

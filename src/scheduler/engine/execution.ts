@@ -16,7 +16,6 @@ import type { WriteRequest } from './writer.js';
 
 /** One attempt at a run in this process: it calls the handler, and then is the request that records the result. */
 export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest {
-  readonly name: string;
   readonly token: number;
   readonly worker: string | null;
   /** Null for a group. */
@@ -44,10 +43,13 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
     readonly run: OpenRun,
     readonly group: Execution | null,
   ) {
-    this.name = job.name;
     this.token = run.token;
     this.worker = run.worker;
     this.handler = engine.registry.handlerFor(job);
+  }
+
+  get name(): string {
+    return this.job.name;
   }
 
   /** What the handler and listeners are given. */

@@ -10,7 +10,7 @@ import * as planner from '../../runs/planner.js';
 import { hasReachedMaxCount } from '../../runs/rules.js';
 import type { Change } from './change.js';
 import { missedEntry } from './history.js';
-import { countRuns, type Job, newToken, type OpenRun } from './job.js';
+import { countRuns, type Job, newToken, type OpenRun, type Question } from './job.js';
 import { holdOn, isAbsent } from './spec.js';
 
 const isForSlot = (run: OpenRun): boolean => run.trigger === 'schedule' && !run.isDetached;
@@ -84,7 +84,7 @@ export function hasOpenQuestion(job: Job): boolean {
 
 /** Finds the next slot, if that is not known. A policy that may be slow or keep state is left for `isAsking`. */
 export function plan(change: Change): void {
-  const { job, now, process } = change;
+  const { job, now } = change;
   const { progress, spec } = job;
   if (!isTimed(job)) return;
   if (hasReachedMaxCount(progress.position, spec.rules)) {
@@ -93,7 +93,12 @@ export function plan(change: Change): void {
   }
   const { question } = progress;
   const policy = question && hasOpenQuestion(job) && change.policy;
-  if (!policy) return;
+  if (policy) ask(change, policy, question);
+}
+
+function ask(change: Change, policy: Policy, question: Question): void {
+  const { job, now, process } = change;
+  const { progress, spec } = job;
   if (scheduleOf(policy) || spec.policy?.isTimer) {
     followPlan(change, () => planner.planFrom(policy, progress.position, question.since));
   } else if (process.worker !== null && (question.notBefore ?? now) <= now && process.canRun(job)) {
@@ -115,15 +120,18 @@ export function planAfter(change: Change, run: OpenRun, time: number, following?
     return;
   }
   const cursor = (position.cursor = Math.max(position.cursor ?? question?.since ?? time, question?.since ?? -Infinity));
-  if (policy === null || run.spansOutage) {
-    countFrom(job, Math.min(cursor, time));
-    return;
-  }
+  if (policy === null || run.spansOutage) countFrom(job, Math.min(cursor, time));
+  else followSchedule(change, policy, time, following);
+}
+
+function followSchedule(change: Change, policy: Policy, time: number, following?: Answer): void {
+  const { progress, spec } = change.job;
+  const { position, question } = progress;
   followPlan(change, () => {
     const plan = planner.planAfterRun(policy, position, time, spec.rules, following);
     // A one-off that was given during the run is late, and not overlapped: it has no other chance.
     const isOnlyChance = question?.isFirst && plan.slot === null && plan.dropped;
-    return isOnlyChance ? planner.waitFor(isOnlyChance.from, cursor) : plan;
+    return isOnlyChance ? planner.waitFor(isOnlyChance.from, position.cursor) : plan;
   });
 }
 

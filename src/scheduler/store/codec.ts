@@ -1,6 +1,7 @@
 // Jobs and history as text, for the stores that outlive a process. Changing what this writes changes their formats.
 // What every run writes is an array, and what is seldom there is left out, since text is most of the cost of a run.
 import { copyOf } from '../../errors/json.js';
+import { appended } from '../model/change.js';
 import { type ErrorData, fromErrorData, toErrorData } from '../model/error-data.js';
 import type { LateReason, Outcome, RunTrigger, StoredEntry } from '../model/history.js';
 import type { Job, OpenRun, Progress, Request, RunState } from '../model/job.js';
@@ -163,7 +164,8 @@ function decodeRun(encoded: EncodedRun, base: number): OpenRun {
 export function encodeProgress(progress: Progress): string {
   const { position: at, end, requests, requestCount, question, startSlot, groupRun, heldMembers } = progress;
   const base = Math.floor(progress.updatedAt);
-  const runs = progress.runs.length > 0 ? progress.runs.map((run) => encodeRun(run, base)) : NOTHING;
+  let runs: readonly EncodedRun[] = NOTHING;
+  for (const run of progress.runs) runs = appended(runs, encodeRun(run, base));
   // prettier-ignore
   const encoded: EncodedProgress = [
     minus(at.next, base), minus(at.cursor, base), at.catchUps, at.missedCount,
