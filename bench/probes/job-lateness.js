@@ -6,18 +6,21 @@ import { input, report } from './support.js';
 const [COUNT, SECONDS, WARM_UP] = [10_000, 10, 2000];
 const { cron, Scheduler } = await import(input.folder ? `${pathToFileURL(input.folder)}/dist/index.js` : 'tickwright');
 const scheduler = new Scheduler();
-const lateness = new Float64Array(COUNT * SECONDS);
+const [slots, delays] = [new Float64Array(COUNT * 2 * SECONDS), new Float64Array(COUNT * 2 * SECONDS)];
 let samples = 0;
-let opens = Infinity;
 
+// It does the same while warming up, or the first second that counts would pay for compiling it again.
 function handler({ scheduledTime }) {
   const slot = scheduledTime.getTime();
-  if (slot >= opens && samples < lateness.length) lateness[samples++] = Date.now() - slot;
+  slots[samples] = slot;
+  delays[samples++] = Date.now() - slot;
 }
 
 for (let job = 0; job < COUNT; job++) scheduler.add(`job-${job}`, handler, cron('* * * * * *'));
 await scheduler.start();
-opens = Math.ceil(Date.now() / 1000) * 1000 + WARM_UP;
-await sleep(opens + SECONDS * 1000 - Date.now());
-if (samples !== lateness.length) throw new Error(`There were ${samples} runs`);
+const opens = Math.ceil(Date.now() / 1000) * 1000 + WARM_UP;
+const closes = opens + SECONDS * 1000;
+await sleep(closes - Date.now());
+const lateness = delays.filter((_, index) => slots[index] >= opens && slots[index] < closes);
+if (lateness.length !== COUNT * SECONDS) throw new Error(`There were ${lateness.length} runs`);
 report({ p50: quantile(lateness, 0.5), p99: quantile(lateness, 0.99) });

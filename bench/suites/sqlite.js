@@ -26,7 +26,7 @@ async function throughput(newPath, kind, rounds) {
 
 async function storingAndRunning(newPath) {
   const kinds = {
-    'one-offs': await throughput(newPath, 'oneOffs', 3),
+    'one-offs': await throughput(newPath, 'oneOffs', 5),
     'cron jobs with options, data and random names': await throughput(newPath, 'recurring', 1),
   };
   printTable(

@@ -38,7 +38,9 @@ export function dueJobs(sql: Statements, selector: Selector, now: number, limit:
   const skip = JSON.stringify([...selector.skip]);
   const queues = firstWakes(sql, selector, -Infinity).flatMap(([queue, time]) => (time <= now ? queue : []));
   const take = (queue: string, limit: number): StoredJob[] =>
-    sql.rows<JobRow>(selector.skip.size > 0 ? DUE_JOBS : ANY_DUE_JOBS, { queue, now, skip, limit }).map((row) => toJob(sql, row));
+    sql
+      .rows<JobRow>(selector.skip.size > 0 ? DUE_JOBS : ANY_DUE_JOBS, { queue, now, skip, limit })
+      .map((row) => toJob(sql, row));
   if (queues.length < 2) return queues.flatMap((queue) => take(queue, limit));
 
   // The wake times alone say whose turn each place in the batch is, so that no job is read in vain.

@@ -113,7 +113,8 @@ export class SqliteStore implements Store {
     const hasGranted = await this.parts.connection.write((sql) => {
       const batch = new Batch(sql, this.host.historyLimit);
       names.forEach((name, index) => {
-        if (!batch.write(decideUnread(options.expected?.[index], decide, index))) batch.write(decide(readJob(sql, name), index));
+        if (!batch.write(decideUnread(options.expected?.[index], decide, index)))
+          batch.write(decide(readJob(sql, name), index));
       });
       return batch.grantPermits(this.clock.now());
     });

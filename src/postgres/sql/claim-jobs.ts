@@ -1,6 +1,6 @@
 import type { Selector } from '../../scheduler/store/store.js';
 import type { Session } from '../session.js';
-import { JOB_LINE } from './job-line.js';
+import { JOB_FIELDS, JOB_LINE } from './job-line.js';
 import { nextWake, NOT_SKIPPED } from './next-wake.js';
 import { NOW, type Schema } from './schema.js';
 
@@ -38,16 +38,17 @@ export function defineClaim(schema: Schema): string {
       END IF;
 
       IF cardinality(due_queues) = 1 THEN
-        RETURN QUERY SELECT ${JOB_LINE} ${dueIn('due_queues[1]')} LIMIT wanted FOR UPDATE SKIP LOCKED;
+        RETURN QUERY SELECT ${JOB_LINE}
+        FROM (SELECT ${JOB_FIELDS} ${dueIn('due_queues[1]')} LIMIT wanted FOR UPDATE SKIP LOCKED) AS job;
         GET DIAGNOSTICS taken = ROW_COUNT;
       ELSIF due_queues <> '{}' THEN
         -- The queues are merged first, so that only the rows that are taken are locked.
         RETURN QUERY
-          SELECT locked.line FROM (SELECT due.id FROM ${candidates} ORDER BY due.wake_at OFFSET 0) AS earliest,
+          SELECT ${JOB_LINE} FROM (SELECT due.id FROM ${candidates} ORDER BY due.wake_at OFFSET 0) AS earliest,
           LATERAL (
-            SELECT ${JOB_LINE} AS line FROM ${schema.jobs} AS job
+            SELECT ${JOB_FIELDS} FROM ${schema.jobs} AS job
             WHERE job.ctid = earliest.id AND coalesce(job.wake_at <= now, false) FOR UPDATE SKIP LOCKED
-          ) AS locked
+          ) AS job
           LIMIT wanted;
         GET DIAGNOSTICS taken = ROW_COUNT;
       END IF;

@@ -12,6 +12,9 @@ const FIELDS = ['name', 'version', 'permits', 'queued_at', 'spec', 'progress', '
 /** Of a row with the alias `job`. */
 export const JOB_LINE = `concat(${FIELDS.map((field) => `job.${field}`).join(`, E'\\t', `)})`;
 
+/** What to select in a subquery that locks. The server would make the line even for a row that it then skips. */
+export const JOB_FIELDS = FIELDS.map((field) => `job.${field}`).join(', ');
+
 export function jobFrom(line: string): LocatedJob {
   const [name = '', version, permits, queuedAt, spec = '', progress = '', ctid] = line.split('\t');
   return {

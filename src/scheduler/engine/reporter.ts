@@ -55,7 +55,8 @@ export class Reporter {
   }
 
   runBegins({ isGroup, run, view }: Execution): void {
-    if (isGroup && run.member === undefined) this.emit('beforeGroup', { name: view.name, scheduledTime: view.scheduledTime });
+    if (isGroup && run.member === undefined)
+      this.emit('beforeGroup', { name: view.name, scheduledTime: view.scheduledTime });
     else if (!isGroup && this.events.has('beforeRun')) this.emit('beforeRun', view);
   }
 
