@@ -50,6 +50,22 @@ onServer('PostgreSQL', (server) => {
     expect(runs.map(({ name }) => name)).toEqual(['free', 'held']);
   });
 
+  test('due jobs that are locked hold up none behind them, however low the concurrency', async () => {
+    const { schedulerOn, reader, transaction } = await setUp();
+    const { scheduler, record, runs } = schedulerOn(server.url, { concurrency: 1 });
+    const start = Date.now();
+    const jobs = Array.from({ length: 14 }, (_, index) => ({
+      name: `job-${index}`,
+      handler: ['even', 'odd'][index % 2],
+      policy: { at: new Date(start + index) },
+    }));
+    await reader.createMany(jobs);
+    for (const { name } of jobs.slice(0, 12)) await reader.remove(name, { transaction });
+    await scheduler.define('even', record).define('odd', record).start();
+    await reaches(runs, 2);
+    expect(runs.map(({ name }) => name).sort()).toEqual(['job-12', 'job-13']);
+  });
+
   test('stop names a run whose result is locked out, and that job holds up no cancel', async () => {
     const { schedulerOn, reader, transaction } = await setUp();
     const [first, second] = [schedulerOn(), schedulerOn()];

@@ -290,6 +290,26 @@ export function backendConformance(newStore) {
     expect([Math.max(...counts), missed]).toEqual([2, []]);
   });
 
+  test('concurrency holds through a backlog in which only some runs are slow', async () => {
+    const { scheduler, record, runs } = setUp({ concurrency: 1000 });
+    const { handler, entered, open } = gate();
+    const jobs = Array.from({ length: 4400 }, (_, index) => ({
+      name: `job-${index}`,
+      handler: 'work',
+      policy: { at: new Date() },
+    }));
+    const recorded = [];
+    let calls = 0;
+    scheduler.on('afterRun', (run) => recorded.push(run));
+    await scheduler.define('work', (run) => (++calls % 4 === 0 ? handler(run) : record(run))).createMany(jobs);
+    await scheduler.start();
+    await Promise.all([reaches(entered, 1000), reaches(recorded, 3000)]);
+    expect([entered.length, runs.length]).toEqual([1000, 3000]);
+    open();
+    await reaches(recorded, 4400);
+    expect([calls, new Set(recorded.map(({ id }) => id)).size]).toEqual([4400, 4400]);
+  });
+
   test('a wait for the limit is not lateness, and a mute policy neither holds a place nor ignores edits', async () => {
     const { scheduler, record, runs } = setUp({ concurrency: 1 });
     const { handler, entered, open } = gate();
@@ -324,6 +344,30 @@ export function backendConformance(newStore) {
     );
     expect((await scheduler.history('job', { limit: 1 })).map(({ id }) => id)).toEqual([runs[5].id]);
     expect((await scheduler.explain('job', runs[0].scheduledTime)).reason).toBe('forgotten');
+  });
+
+  test('history is the latest entries in order, after each run, whichever of them failed', async () => {
+    const { scheduler } = setUp({ historyLimit: 6 });
+    // A tab separates stored entries, and the text is longer than the buffer that they are written in.
+    const message = 'naïve\t"😀"\n'.repeat(500);
+    const all = [];
+    scheduler.on('afterRun', (_, entry) => all.unshift(entry));
+    await scheduler.add('job', () => [2, 7, 8].includes(all.length) && fail(new Error(message)), null).start();
+    while (all.length < 15) {
+      await scheduler.runNow('job', { wait: true });
+      expect(await scheduler.history('job')).toEqual(all.slice(0, 6));
+    }
+    expect(all.filter(({ error }) => error?.message.startsWith(message.slice(0, 100)))).toHaveLength(3);
+  });
+
+  test('a handler may have any name', async () => {
+    const { scheduler, record, runs } = setUp();
+    const handlers = ["it's", 'back\\', "\\'); --", '$1 $$', '{"a",b}', '日本'];
+    for (const handler of handlers)
+      await scheduler.define(handler, record).create(handler, { handler, policy: { at: new Date() } });
+    await scheduler.start();
+    await reaches(runs, handlers.length);
+    expect(runs.map(({ handler }) => handler).sort()).toEqual(handlers.sort());
   });
 
   test('history keeps to its limit when one save brings more entries than that', async () => {

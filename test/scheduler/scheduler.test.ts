@@ -1,4 +1,5 @@
 import { at, cron, every, Scheduler, TimerTriggerPolicy } from 'tickwright';
+import { VirtualClock } from 'tickwright/testing';
 import { describe, expect, test } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
 import { runModule } from '../support/processes.js';
@@ -368,4 +369,12 @@ test('lastSuccessfulSlot forgets a slot that ran while the clock was a year ahea
   }
   expect(runs.filter((run) => run.lastSuccessfulSlot > run.scheduledTime)).toEqual([]);
   expect(runs.at(-1).lastSuccessfulSlot).toEqual(runs.at(-2).scheduledTime);
+});
+
+test("a run's id holds its slot as toISOString writes it", async () => {
+  const slots = [-1001, -1000, -999, -1, 0, 1, 10, 100, 999, 1000, 1005];
+  const { scheduler, clock, record, runs } = virtualScheduler({ clock: new VirtualClock(-2000) });
+  await scheduler.add('job', record, at(...slots)).start();
+  await clock.advance('1m');
+  expect(runs.map(({ id }) => id)).toEqual(slots.map((slot) => `job@${new Date(slot).toISOString()}`));
 });

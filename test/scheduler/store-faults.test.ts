@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { fail } from '../support/errors.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
-import { atOnce, never, reaches, untilAborted } from './real-time.js';
+import { atOnce, isPast, never, reaches, untilAborted } from './real-time.js';
 
 /** `after.update` and `after.claim` are awaited when a call has been committed, with the names that it wrote. */
 function setUp() {
@@ -55,6 +55,17 @@ test("a member whose start's answer is lost still runs, once", async () => {
   loseAnswerFor('member');
   await scheduler.runNow('group', { wait: true });
   expect([runs.length, await outcomesOf(scheduler, 'member')]).toEqual([1, ['succeeded']]);
+});
+
+test("slots that a claim has dropped are announced once, though the claim's answer is lost", async () => {
+  const { scheduler, record, missed, after } = setUp();
+  await scheduler.create('job', { handler: 'work', policy: { at: new Date() }, missed: 'skip', grace: 50 });
+  await isPast(scheduler, Date.now() + 50);
+  after.claim = (names) => names.includes('job') && fail(new Error('the connection was lost'));
+  await scheduler.define('work', record).start();
+  await reaches(missed, 1);
+  await scheduler.stop();
+  expect([missed, await outcomesOf(scheduler, 'job')]).toMatchObject([[{ name: 'job', count: 1 }], ['missed']]);
 });
 
 test('a cancel that overtakes the answer to a claim aborts the run', async () => {

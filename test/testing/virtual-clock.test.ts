@@ -6,7 +6,8 @@ import { sinceStart, START } from '../support/time.js';
 
 test('timers that are not cleared fire in order of time, then of setting', async () => {
   const property = fc.asyncProperty(
-    fc.array(fc.tuple(fc.nat(20), fc.boolean()), { maxLength: 60, size: 'max' }),
+    // Timers that are set in a row for one time are kept in another way, so those must be common.
+    fc.array(fc.tuple(fc.oneof(fc.nat(20), fc.constant(7)), fc.boolean()), { maxLength: 60, size: 'max' }),
     async (timers) => {
       const clock = new VirtualClock(START);
       const fired = [];

@@ -17,16 +17,19 @@ export function defineClaim(schema: Schema): string {
   const dueIn = (queue: string): string => `
     FROM ${schema.jobs} AS job WHERE job.queue = ${queue} AND job.wake_at <= now AND ${NOT_SKIPPED}
     ORDER BY job.wake_at`;
+  const lookAt = 'wanted * (live + 1)';
   const candidates = `
     unnest(due_queues) AS q (queue),
-    LATERAL (SELECT job.ctid AS id, job.wake_at ${dueIn('q.queue')} LIMIT wanted * (live + 1)) AS due`;
+    LATERAL (SELECT job.ctid AS id, job.wake_at ${dueIn('q.queue')} LIMIT ${lookAt}) AS due`;
   return schema.define(
     'claim(queues text[], skip text[], wanted integer, live integer, shares boolean) RETURNS SETOF text',
     `
     DECLARE
       now bigint := ${NOW};
       due_queues text[];
+      due_queue text;
       taken integer := 0;
+      has_more boolean := false;
     BEGIN
       due_queues := ARRAY(
         SELECT q.queue FROM unnest(queues) AS q (queue), LATERAL (SELECT ${dueIn('q.queue')} LIMIT 1) AS due
@@ -37,11 +40,7 @@ export function defineClaim(schema: Schema): string {
         INTO wanted FROM ${candidates};
       END IF;
 
-      IF cardinality(due_queues) = 1 THEN
-        RETURN QUERY SELECT ${JOB_LINE}
-        FROM (SELECT ${JOB_FIELDS} ${dueIn('due_queues[1]')} LIMIT wanted FOR UPDATE SKIP LOCKED) AS job;
-        GET DIAGNOSTICS taken = ROW_COUNT;
-      ELSIF due_queues <> '{}' THEN
+      IF cardinality(due_queues) > 1 THEN
         -- The queues are merged first, so that only the rows that are taken are locked.
         RETURN QUERY
           SELECT ${JOB_LINE} FROM (SELECT due.id FROM ${candidates} ORDER BY due.wake_at OFFSET 0) AS earliest,
@@ -51,9 +50,22 @@ export function defineClaim(schema: Schema): string {
           ) AS job
           LIMIT wanted;
         GET DIAGNOSTICS taken = ROW_COUNT;
+        -- Others may have locked most of the candidates, with more jobs due behind them.
+        has_more := taken BETWEEN 1 AND wanted - 1 AND EXISTS (
+          SELECT FROM unnest(due_queues) AS q (queue), LATERAL (SELECT ${dueIn('q.queue')} OFFSET ${lookAt} LIMIT 1) AS due
+        );
       END IF;
 
-      IF taken = wanted AND due_queues <> '{}' THEN RETURN NEXT concat(now, ' ', now);
+      -- There is one queue, or every candidate was locked. This steps over any number of locked rows.
+      FOREACH due_queue IN ARRAY due_queues LOOP
+        EXIT WHEN taken > 0;
+        RETURN QUERY SELECT ${JOB_LINE}
+        FROM (SELECT ${JOB_FIELDS} ${dueIn('due_queue')} LIMIT wanted FOR UPDATE SKIP LOCKED) AS job;
+        GET DIAGNOSTICS taken = ROW_COUNT;
+        has_more := taken > 0 AND cardinality(due_queues) > 1;
+      END LOOP;
+
+      IF has_more OR (taken = wanted AND due_queues <> '{}') THEN RETURN NEXT concat(now, ' ', now);
       ELSE RETURN NEXT concat(now, ' ', ${nextWake(schema, '> now')});
       END IF;
     END`,

@@ -195,7 +195,7 @@ export class Dispatcher implements AlarmOwner, Claim {
 
   /** One transaction: takes the jobs that are due, and applies `advance` to each. */
   private async claim(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
-    const { store, process, registry, results } = this.engine;
+    const { store, process, registry } = this.engine;
     if (this.selector === null || this.selector.until <= this.engine.now())
       this.selector = { queues: ['', ...registry.handlers.keys()], skip: new Set(), until: Infinity };
     let now: number | undefined;
@@ -212,11 +212,26 @@ export class Dispatcher implements AlarmOwner, Claim {
         changes.forEach((change, index) => lost.has(change?.job.name ?? '') && (changes[index] = undefined));
       return result;
     } catch (error) {
-      // The claim may have landed though its answer was lost. Left at that, its runs would never be made.
-      for (const change of changes)
-        if (change) results.send(change.job.name, (again) => release(again, change.started?.token));
+      for (const change of changes) if (change) this.giveBack(change);
       throw error;
     }
+  }
+
+  /** A claim that failed may have landed though its answer was lost. Left at that, its run would never be made. */
+  private giveBack(claimed: Change): void {
+    const { results, reporter } = this.engine;
+    let hasLanded = false;
+    results.submit({
+      name: claimed.job.name,
+      step(change) {
+        hasLanded ||= claimed.job.version !== claimed.oldVersion && claimed.showsIn(change.job);
+        release(change, claimed.started?.token);
+      },
+      settle(failure) {
+        if (failure) reporter.storageFault(failure.error);
+        if (hasLanded) reporter.announce(claimed);
+      },
+    });
   }
 
   /** Whether this process has the code for the job. If not, the job is left out of its claims for a while. */

@@ -52,17 +52,8 @@ const itemOf = (name: string, requests: WriteRequest[]): Item => ({
   isInDoubt: false,
 });
 
-/** The version shows it or, if the job has been written again since, something that only this change could have done. */
 function hasLanded({ change, requests }: Item, job: Job | null): boolean {
-  if (!change?.isDirty) return false;
-  const { version, progress } = change.job;
-  const { started, isAsking } = change;
-  return (
-    job?.version === version ||
-    (started !== null && job?.progress.runs.some(({ token }) => token === started.token) === true) ||
-    (isAsking && job?.progress.question?.token === progress.question?.token) ||
-    requests.some((request) => request.hasLanded?.(job))
-  );
+  return change?.isDirty === true && (change.showsIn(job) || requests.some((request) => request.hasLanded?.(job)));
 }
 
 /** Changes jobs by name, in the order asked. Requests that arrive together share a transaction. */

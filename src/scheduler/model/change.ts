@@ -59,6 +59,16 @@ export class Change {
     return this.process.policyOf(this.job);
   }
 
+  /** Whether the stored job has this change's version or, if written again since, what only this change can have done. */
+  showsIn(stored: Job | null): boolean {
+    const { started, isAsking, job } = this;
+    return (
+      stored?.version === job.version ||
+      (started !== null && stored?.progress.runs.some(({ token }) => token === started.token) === true) ||
+      (isAsking && stored?.progress.question?.token === job.progress.question?.token)
+    );
+  }
+
   record(entry: StoredEntry): void {
     this.job.progress.recorded++;
     this.job.progress.lastOutcome = entry.outcome;
