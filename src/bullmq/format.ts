@@ -33,7 +33,7 @@ export class Format {
     this.markers = link.queue<Marker>('records');
     const storeChanged = (): Promise<void> => Promise.reject(new SetUpElsewhere('The store has been set up.'));
     // The process that migrates may keep less history than those that wrote it.
-    this.unready = new Records(link, { clock, historyLimit: Number.MAX_SAFE_INTEGER, storeChanged });
+    this.unready = new Records(link, { clock, historyLimit: () => Number.MAX_SAFE_INTEGER, storeChanged });
   }
 
   /** Gives the store's id, which tells it from one that has been emptied since. */

@@ -37,7 +37,11 @@ export class OpenStore {
     private readonly known: { id: string | null },
   ) {
     this.format = new Format(link, host, clock);
-    this.records = new Records(link, { clock, historyLimit: host.historyLimit, storeChanged: () => this.prepare() });
+    this.records = new Records(link, {
+      clock,
+      historyLimit: () => host.historyLimit,
+      storeChanged: () => this.prepare(),
+    });
     this.wakeUps = new WakeUps(link, this.records, clock);
     this.transactions = new Transactions(host, clock, this.records, this.wakeUps);
     this.lease = new Lease(link, (worker) => host.leaseLost(worker));

@@ -23,7 +23,7 @@ type ScriptCommand = (args: Argument[]) => Promise<[number, unknown]>;
 
 export interface RecordsOwner {
   readonly clock: ServerClock;
-  readonly historyLimit: number;
+  historyLimit(): number;
   /** The store is not the one that was opened. A script is tried again when this resolves. */
   storeChanged(): Promise<void>;
 }
@@ -132,7 +132,7 @@ export class Records {
       values[0] = JSON.stringify({
         ...(parts.length === 0 ? extras : { priority: extras.priority }),
         from: this.origin,
-        historyLimit: this.owner.historyLimit,
+        historyLimit: this.owner.historyLimit(),
         limitKeys: [...limitKeys],
         version: String(newToken()),
         isCancelling,
@@ -161,7 +161,7 @@ export class Records {
     const spec = write.isNewSpec ? encodeSpec(job.spec) : '';
     const progress = encodeProgress(job.progress);
     let history = write.clearsHistory ? '-' : '';
-    for (let index = Math.max(entries.length - this.owner.historyLimit, 0); index < entries.length; index++)
+    for (let index = Math.max(entries.length - this.owner.historyLimit(), 0); index < entries.length; index++)
       history += `\n${encodeEntry(entries[index] as StoredEntry)}`;
     values.push(job.name, String(oldVersion), encodeHead(write), String(write.wakeAt ?? ''), spec, progress, history);
     return spec.length + progress.length + history.length;

@@ -45,8 +45,14 @@ export class JobRunView extends RunView implements JobRun {
   readonly handler: string | null;
   readonly #cleanUps: Set<PromiseLike<unknown>>;
 
-  constructor({ name, spec, progress }: Job, run: OpenRun, source: Attempt, cleanUps: Set<PromiseLike<unknown>>) {
-    super(run, progress.position.lastSuccessfulSlot, spec.data, source);
+  constructor(
+    { name, spec, progress }: Job,
+    run: OpenRun,
+    source: Attempt,
+    cleanUps: Set<PromiseLike<unknown>>,
+    lastSuccessfulSlot = progress.position.lastSuccessfulSlot,
+  ) {
+    super(run, lastSuccessfulSlot, spec.data, source);
     this.name = name;
     this.id = runIdOf(name, run.slot, run.trigger, run.request);
     this.handler = spec.declared.handler;

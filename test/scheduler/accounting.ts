@@ -124,6 +124,16 @@ export function accountingConformance(setUp) {
     expect(runs.map(({ scheduledTime }) => +scheduledTime)).toEqual([first, second]);
   });
 
+  test('a backfill from before the job was added is not repeated once history has dropped it', async () => {
+    const { scheduler, record, runs } = setUp({ historyLimit: 3 });
+    await scheduler.add('job', record, cron('0 * * * *', UTC), { maxCount: 1 }).start();
+    const period = { ...hoursOf2020(5), wait: true };
+    expect(await scheduler.backfill('job', period)).toBe(5);
+    await expect(scheduler.backfill('job', period)).rejects.toEqual(withCode('ERR_INVALID_ARGUMENT', /force: true/));
+    expect((await scheduler.explain('job', runs[0].scheduledTime)).reason).toBe('forgotten');
+    expect(await scheduler.backfill('job', { from: period.from - 2 * HOUR, until: period.from - HOUR })).toBe(2);
+  });
+
   test('backfill refuses slots that history no longer covers, unless it is forced', async () => {
     const { scheduler, record, runs } = setUp({ historyLimit: 3 });
     await scheduler.add('job', record, every(10), { missed: 'all', maxCount: 8 }).start();

@@ -164,6 +164,20 @@ export function durabilityConformance(newStore) {
     },
   );
 
+  test("a process that only manages a job drops none of its history, whatever that process's limit", async () => {
+    const newProcess = processes();
+    const { scheduler, record } = newProcess({ historyLimit: 50 });
+    await scheduler.add('job', record, every(10), { missed: 'all' }).start();
+    await eventually(async () => expect((await scheduler.history('job')).length).toBeGreaterThan(5));
+    await scheduler.stop();
+    const { scheduler: manager } = newProcess({ historyLimit: 2 });
+    const before = await manager.history('job');
+    await isPast(manager, (await manager.get('job')).nextTriggerTime ?? +manager.now() + 10);
+    await manager.pause('job');
+    const after = await manager.history('job');
+    expect([after[0].outcome, after.slice(-before.length)]).toEqual(['missed', before]);
+  });
+
   test('a lower revision never overwrites a higher', async () => {
     const newProcess = processes();
     const newer = await deploy(newProcess, never, { revision: 2, data: 'new' });

@@ -1,8 +1,10 @@
+import { join } from 'node:path';
 import { at, cron, every, Scheduler, TimerTriggerPolicy } from 'tickwright';
+import { sqlite } from 'tickwright/sqlite';
 import { VirtualClock } from 'tickwright/testing';
 import { describe, expect, test } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
-import { runModule } from '../support/processes.js';
+import { runModule, scratchFolder } from '../support/processes.js';
 import { outcomesOf, stateOf, virtualScheduler } from '../support/schedulers.js';
 import { HOUR, MINUTE, sinceStart, START, UTC } from '../support/time.js';
 
@@ -377,4 +379,42 @@ test("a run's id holds its slot as toISOString writes it", async () => {
   await scheduler.add('job', record, at(...slots)).start();
   await clock.advance('1m');
   expect(runs.map(({ id }) => id)).toEqual(slots.map((slot) => `job@${new Date(slot).toISOString()}`));
+});
+
+describe.each([
+  ['in memory', () => undefined],
+  ['on SQLite', () => sqlite(join(scratchFolder(), 'jobs.db'))],
+])('%s', (_, newBackend) => {
+  test('a wait behind the jobs of earlier claims costs no slot, even under skip', async () => {
+    const { scheduler, clock, runs, missed } = virtualScheduler({ backend: newBackend() });
+    const jobs = Array.from({ length: 1200 }, (_, index) => ({ name: `${index}`, handler: 'work', missed: 'skip' }));
+    // The first handler blocks the process for longer than the grace.
+    scheduler.define('work', (run) => runs.push(run) === 1 && clock.jump(5 * MINUTE));
+    await scheduler.createMany(jobs.map((job) => ({ ...job, policy: { at: on('01:00') } })));
+    await scheduler.start();
+    await clock.advance('2h');
+    expect([runs.length, missed]).toEqual([1200, []]);
+    expect(await scheduler.history(runs.at(-1).name)).toMatchObject([{ late: 'concurrency' }]);
+  });
+
+  test('every slot that passed while the scheduler was down says so, and one that came during the catch-up does not', async () => {
+    const { scheduler, clock } = virtualScheduler({ backend: newBackend() });
+    await scheduler.add('job', () => clock.sleep('15m'), hourly, { missed: 'all' }).start();
+    await scheduler.stop();
+    await clock.advance('280m');
+    await scheduler.start();
+    await clock.advance('170m');
+    const lateness = (await scheduler.history('job')).map(({ late }) => late).reverse();
+    expect(lateness).toEqual(['down', 'down', 'down', 'down', 'overlap', undefined, undefined]);
+  });
+
+  test('a listener that is added after an attempt has ended is told what the handler was', async () => {
+    const { scheduler, clock } = virtualScheduler({ backend: newBackend(), logger: undefined });
+    const seen = [];
+    const note = (run) => void seen.push({ ...run });
+    const listenSoon = () => queueMicrotask(() => scheduler.on('afterRun', note));
+    await scheduler.add('job', (run) => (note(run), listenSoon()), hourly).start();
+    await clock.advance('1h');
+    expect(seen).toEqual([seen[0], seen[0]]);
+  });
 });

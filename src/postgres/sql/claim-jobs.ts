@@ -54,9 +54,10 @@ export function defineClaim(schema: Schema): string {
         has_more := taken BETWEEN 1 AND wanted - 1 AND EXISTS (
           SELECT FROM unnest(due_queues) AS q (queue), LATERAL (SELECT ${dueIn('q.queue')} OFFSET ${lookAt} LIMIT 1) AS due
         );
+        IF taken = 0 THEN due_queues := ARRAY(SELECT unnest(due_queues) ORDER BY random()); END IF;
       END IF;
 
-      -- There is one queue, or every candidate was locked. This steps over any number of locked rows.
+      -- There is one queue, or every candidate was locked and the queues take turns. This steps over any number of locked rows.
       FOREACH due_queue IN ARRAY due_queues LOOP
         EXIT WHEN taken > 0;
         RETURN QUERY SELECT ${JOB_LINE}

@@ -37,6 +37,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   private hasBacklog = false;
   /** The places under `concurrency` that the claims under way may take. */
   private claiming = 0;
+  /** How many jobs this process has ever claimed. */
   private claimed = 0;
   private readonly claimSize: number;
   /** Whether a claim may take the place of a run that has ended while its result is still being written. */
@@ -61,6 +62,10 @@ export class Dispatcher implements AlarmOwner, Claim {
   private get room(): number {
     const { worker } = this.engine;
     return worker.room + (this.overlapsWrites ? worker.roomToCome : 0) - this.claiming;
+  }
+
+  private get nextClaimSize(): number {
+    return Math.min(this.claimSize, Math.max(FIRST_CLAIM, Math.floor(this.claimed / 2)));
   }
 
   start(): void {
@@ -148,14 +153,15 @@ export class Dispatcher implements AlarmOwner, Claim {
       this.fullSince ??= engine.now();
       return;
     }
-    const limit = Math.min(room, this.claimSize, Math.max(FIRST_CLAIM, Math.floor(this.claimed / 2)));
+    const limit = Math.min(room, this.nextClaimSize);
+    const askedAt = engine.now();
     this.heardOf = Infinity;
     const changes: (Change | undefined)[] = [];
     const { nextWake, unref = false } = await this.claimAndBegin(limit, changes);
 
     const now = engine.now();
     if (changes.length < limit) this.fullSince = null;
-    else if (limit === room) this.fullSince ??= now;
+    else this.fullSince ??= askedAt;
     const wakeAt = Math.min(nextWake ?? Infinity, this.heardOf, this.selector?.until ?? Infinity);
     if (changes.length === limit || (wakeAt <= now && changes.length > 0)) this.isWanted = true;
     else if (engine.isStarted as boolean)
@@ -164,7 +170,7 @@ export class Dispatcher implements AlarmOwner, Claim {
 
   private mayClaimBeside(): boolean {
     const { store, isStarted } = this.engine;
-    if (!store.takesTwoBatches || !isStarted || !this.hasBacklog || this.claimed < 2 * this.claimSize) return false;
+    if (!store.takesTwoBatches || !isStarted || !this.hasBacklog || this.nextClaimSize < this.claimSize) return false;
     return this.claiming > 0 && this.room >= this.claimSize && this.reserved.size === 0;
   }
 

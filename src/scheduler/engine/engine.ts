@@ -1,11 +1,12 @@
 // The parts of the engine, and what they share. One run passes through three of them:
-//   dispatcher.ts claims it, worker.ts makes the attempt, and writer.ts puts the result on record.
+//   dispatcher.ts claims it, worker.ts has an execution.ts make the attempt, and writer.ts puts the result on record.
 import { StartContext } from '../../runs/context.js';
 import type { AlarmSettings } from '../../time/alarm.js';
 import type { Clock } from '../../time/clock.js';
 import type { Logger } from '../logger.js';
 import type { Middleware } from '../middleware.js';
 import type { Change, Process } from '../model/change.js';
+import { MAX_HISTORY } from '../model/history.js';
 import { newToken } from '../model/job.js';
 import { Registry } from '../registry.js';
 import type { Backend, Store } from '../store/store.js';
@@ -63,8 +64,13 @@ export class Engine {
     readonly settings: EngineSettings,
   ) {
     const { registry } = this;
+    const isWorker = (): boolean => this.store.worker !== null;
     const store = backend.connect({
       ...settings,
+      // A script that only manages jobs may not have been given the workers' limit.
+      get historyLimit(): number {
+        return backend.isDurable && !isWorker() ? MAX_HISTORY : settings.historyLimit;
+      },
       isUnref: (name) => registry.isUnref(name),
       wake: (time) => this.dispatcher.wake(time),
       workerDied: () => this.rescuer.lookForAbandoned(),

@@ -30,6 +30,8 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
   waitsUntil: number | null | undefined;
   onRecorded: (() => void) | null = null;
   private readonly attempt: Attempt = new Attempt(this);
+  /** As it was when the attempt began. */
+  private readonly lastSuccessfulSlot: number | null;
   private keptView: JobRunView | null = null;
   private result: AttemptResult | null = null;
   /** Whether the store no longer had this attempt when its result came. */
@@ -43,6 +45,7 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
     readonly run: OpenRun,
     readonly group: Execution | null,
   ) {
+    this.lastSuccessfulSlot = job.progress.position.lastSuccessfulSlot;
     this.token = run.token;
     this.worker = run.worker;
     this.handler = engine.registry.handlerFor(job);
@@ -54,7 +57,8 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
 
   /** What the handler and listeners are given. */
   get view(): JobRunView {
-    return (this.keptView ??= new JobRunView(this.job, this.run, this.attempt, this.engine.worker.cleanUps));
+    const { job, run, attempt, engine, lastSuccessfulSlot } = this;
+    return (this.keptView ??= new JobRunView(job, run, attempt, engine.worker.cleanUps, lastSuccessfulSlot));
   }
 
   get isGroup(): boolean {

@@ -141,8 +141,11 @@ export class Worker {
   /** Resolves when nothing is in hand or, for a caller that is itself in hand, nothing but such callers. */
   idle(caller?: Activity): Promise<void> {
     const isAwaited = ({ isStopping }: Activity): boolean => !caller || !isStopping;
-    const isIdle = (): boolean =>
-      !this.executions.some(isAwaited) && (this.isAbandoning || ![...this.errorHandlers].some(isAwaited));
+    const isIdle = (): boolean => {
+      if (caller ? this.executions.some(isAwaited) : !this.isEmpty) return false;
+      if (!this.isAbandoning) for (const activity of this.errorHandlers) if (isAwaited(activity)) return false;
+      return true;
+    };
     return new Promise((resolve) => {
       const check = (): void => {
         if (isIdle() && this.waiters.delete(check)) resolve();

@@ -15,7 +15,7 @@ import { ABSENT, holdOn } from './spec.js';
 export interface Claim {
   /** When this process was started. */
   readonly startedAt: number;
-  /** Since when it has had more due jobs than room for them, if it has. Such a wait is not lateness. */
+  /** Since when it has had more due jobs than it could take at once, if it has. Such a wait is not lateness. */
   readonly fullSince: number | null;
 }
 
@@ -127,11 +127,15 @@ export function openDueSlot(change: Change, policy: Policy, due: number, wokenAt
   const late = now - dueAt > LATE_AFTER && whyLate(job, dueAt, judgedAt);
   const run = openSlot(change, policy, plan.slot);
   if (late) run.late = late;
+  // The slots that are still to be caught up were late for the same reason, though they now also wait for this run.
+  if (plan.slot > (job.progress.downUntil ?? -Infinity))
+    job.progress.downUntil = late === 'down' && position.catchUps > 0 ? judgedAt : null;
   planAfter(change, run, judgedAt, plan.following);
 }
 
 function whyLate({ progress }: Job, slot: number, judgedAt: number): LateReason {
   const { lastEndTime } = progress.position;
+  if (slot <= (progress.downUntil ?? -Infinity)) return 'down';
   if (lastEndTime !== null && lastEndTime > slot && judgedAt - lastEndTime <= LATE_AFTER) return 'overlap';
   return judgedAt - slot > LATE_AFTER ? 'down' : 'concurrency';
 }

@@ -104,6 +104,10 @@ export interface Progress {
   lastTrigger: RunTrigger | null;
   /** The latest slot from `runOnStart`, and whether it is still to run. */
   startSlot: { readonly time: number; readonly isOwed: boolean } | null;
+  /** While it catches up after an outage, when that ended. */
+  downUntil: number | null;
+  /** The earliest and latest slot that a backfill of the whole job has asked for. */
+  backfilled: SlotRange | null;
   /** For a member, the last run of its group that it took part in. */
   groupRun: string | null;
   /** For a group, the members whose backfills wait for them to be resumed. */
@@ -135,6 +139,8 @@ export function newProgress(): Progress {
     lastOutcome: null,
     lastTrigger: null,
     startSlot: null,
+    downUntil: null,
+    backfilled: null,
     groupRun: null,
     heldMembers: NOTHING,
     updatedAt: 0,

@@ -29,6 +29,10 @@ export function requestBackfill(
 ): number {
   const { progress } = change.job;
   change.isDirty = true;
+  for (const [from, until] of request.member === undefined ? request.ranges : []) {
+    const [first, last] = progress.backfilled ?? [from, until];
+    progress.backfilled = [Math.min(first, from), Math.max(last, until)];
+  }
   progress.requests = appended(progress.requests, { trigger: 'backfill', number: ++progress.requestCount, ...request });
   return progress.requestCount;
 }

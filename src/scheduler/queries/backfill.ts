@@ -17,6 +17,11 @@ export function forgottenUntil({ progress }: Job, history: readonly StoredEntry[
   return oldest?.endTime ?? oldest?.until ?? progress.updatedAt;
 }
 
+/** Whether the time is among those that have been backfilled, which may be from before the job was added. */
+export function isInPastBackfill({ progress: { backfilled } }: Job, time: number): boolean {
+  return backfilled !== null && backfilled[0] <= time && time <= backfilled[1];
+}
+
 /** The slots in the period, less those on record as succeeded and those that are going to run in any case. */
 export function rangesToBackfill(
   { job, timedBy }: Subject,
@@ -62,7 +67,8 @@ export function rangesToBackfill(
       range = undefined;
       continue;
     }
-    if (slot > job.spec.addedAt && slot <= horizon && !isOnRecord(slot)) {
+    const mayHaveRun = slot > job.spec.addedAt || isInPastBackfill(timedBy, slot);
+    if (mayHaveRun && slot <= horizon && !isOnRecord(slot)) {
       throw new InvalidArgumentError(
         `History no longer shows whether the slot at ${formatInstant(slot)} succeeded, because entries up to ` +
           `${formatInstant(horizon)} have been dropped. Backfill from then, or pass force: true to run such slots whatever became of them.`,

@@ -11,7 +11,7 @@ import type { Zone } from '../../time/zone.js';
 import { type HistoryEntry, type StoredEntry, toHistoryEntry } from '../model/history.js';
 import { finishedSince, type Job, type OpenRun } from '../model/job.js';
 import { holdOn, type Period } from '../model/spec.js';
-import { forgottenUntil } from './backfill.js';
+import { forgottenUntil, isInPastBackfill } from './backfill.js';
 import type { Subject } from './job-info.js';
 
 export type ExplanationReason =
@@ -61,7 +61,7 @@ const ENDINGS = {
   interrupted: 'was interrupted',
 };
 const WAITED_FOR = {
-  down: 'any process with its code was down, asleep or blocked',
+  down: 'every process with its code was down, asleep or blocked',
   overlap: 'an earlier run was still going',
   concurrency: 'the process was at its concurrency',
   limit: 'other jobs had taken the places under its limit',
@@ -115,8 +115,10 @@ class Inquiry {
     const ran = ended.find(({ startTime }) => startTime !== null) ?? ended[0];
     if (ran) return this.explainRun(ran);
     if (this.isInBackfill()) return ['pending', 'That slot is waiting its turn in a backfill.'];
-    if (this.slot === null && this.time <= job.spec.addedAt)
+    if (this.slot === null && this.time <= job.spec.addedAt) {
+      if (isInPastBackfill(timedBy, this.time) && this.time <= forgottenUntil(job, history)) return FORGOTTEN;
       return ['notAdded', `The job was not added until ${this.format(job.spec.addedAt)}.`];
+    }
     if ([job, timedBy].some((owner) => (periodsOf(owner)[0]?.from ?? 0) > Math.max(this.last, owner.spec.addedAt)))
       return FORGOTTEN;
 

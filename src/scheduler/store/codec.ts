@@ -30,7 +30,9 @@ type EncodedRun = [
   attempts: number, startTime: Time, seldom?: Partial<OpenRun> | LateReason,
 ];
 
-type Seldom = Partial<Pick<Progress, 'requestCount' | 'question' | 'startSlot' | 'groupRun' | 'heldMembers'>> & {
+type Seldom = Partial<
+  Pick<Progress, 'requestCount' | 'question' | 'startSlot' | 'downUntil' | 'backfilled' | 'groupRun' | 'heldMembers'>
+> & {
   lastError?: ErrorData;
   seenBy?: string;
   requests?: (Request & { policy?: StoredPolicy })[];
@@ -162,7 +164,7 @@ function decodeRun(encoded: EncodedRun, base: number): OpenRun {
 }
 
 export function encodeProgress(progress: Progress): string {
-  const { position: at, end, requests, requestCount, question, startSlot, groupRun, heldMembers } = progress;
+  const { position: at, end, requests, requestCount, question, startSlot, downUntil, groupRun, heldMembers } = progress;
   const base = Math.floor(progress.updatedAt);
   let runs: readonly EncodedRun[] = NOTHING;
   for (const run of progress.runs) runs = appended(runs, encodeRun(run, base));
@@ -175,7 +177,7 @@ export function encodeProgress(progress: Progress): string {
     progress.recorded, progress.lastOutcome, progress.lastTrigger, progress.updatedAt,
     minus(end?.time ?? null, base), end?.reason ?? null, runs,
   ];
-  if (at.lastError !== null || requestCount > 0 || (question ?? startSlot ?? groupRun) !== null) {
+  if (at.lastError !== null || requestCount > 0 || (question ?? startSlot ?? downUntil ?? groupRun) !== null) {
     encoded[19] = {
       lastError: at.lastError === null ? undefined : toErrorData(at.lastError),
       seenBy: end?.seenBy,
@@ -183,6 +185,8 @@ export function encodeProgress(progress: Progress): string {
       requestCount: unless(requestCount, 0),
       question: question ?? undefined,
       startSlot: startSlot ?? undefined,
+      downUntil: downUntil ?? undefined,
+      backfilled: progress.backfilled ?? undefined,
       groupRun: groupRun ?? undefined,
       heldMembers: heldMembers.length > 0 ? heldMembers : undefined,
     };
@@ -226,6 +230,8 @@ export function decodeProgress(text: string): Progress {
     lastOutcome,
     lastTrigger,
     startSlot: seldom?.startSlot ?? null,
+    downUntil: seldom?.downUntil ?? null,
+    backfilled: seldom?.backfilled ?? null,
     groupRun: seldom?.groupRun ?? null,
     heldMembers: seldom?.heldMembers ?? NOTHING,
     updatedAt,

@@ -20,6 +20,7 @@ export interface Backend {
 /** What a store may know of its scheduler, and tell it. */
 export interface StoreHost {
   readonly clock: Clock;
+  /** It changes when the process becomes a worker, so read it for each write. */
   readonly historyLimit: number;
   readonly retention: number;
   /** Whether the job's timer is not to keep the process alive. */
