@@ -149,6 +149,19 @@ export function featureConformance(setUp) {
     await reaches(runs, 1);
   });
 
+  test('listeners hear that a run has ended before they hear of the run that takes its place under a limit', async () => {
+    const { scheduler } = setUp();
+    const events = [];
+    for (const event of ['beforeRun', 'afterRun']) scheduler.on(event, () => events.push(event));
+    const holder = gate();
+    for (const name of 'abc') scheduler.add(name, holder.handler, atOnce, { limit: { key: 'api' } });
+    await scheduler.start();
+    await reaches(holder.entered, 1);
+    holder.open();
+    await reaches(events, 6);
+    expect(events.join(' ')).toBe('beforeRun afterRun beforeRun afterRun beforeRun afterRun');
+  });
+
   test('a job that is removed during a run keeps its place under its limit until the run has ended', async () => {
     const { scheduler, record, runs } = setUp();
     const { handler, entered, open } = gate();

@@ -11,7 +11,7 @@ import { HOUR, MINUTE, SECOND, START, UTC } from '../support/time.js';
 
 const NAMES = ['coded', 'made', 'many', 'group'];
 const MEMBERS = ['first', 'second'];
-// No slot is on a whole minute, which `explain` would take for all of that minute.
+// No slot is on a whole minute, which `explain` would take for all of that minute. A slot's second tells its policy.
 const POLICIES = [
   every('1m', { from: 10 * SECOND }),
   every('3m', { from: 20 * SECOND }),
@@ -212,7 +212,9 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
       const runs = history.filter(({ id }) => id === `${name}@${new Date(slot).toISOString()}`);
       const [own, dropped] = [
         runs.filter(({ trigger }) => trigger === 'schedule'),
-        missed.filter(({ scheduledTime, until }) => scheduledTime <= slot && slot <= until),
+        missed.filter(
+          ({ scheduledTime: from, until }) => from <= slot && slot <= until && (slot - from) % MINUTE === 0,
+        ),
       ];
       const ended = own.filter(({ outcome }) => outcome !== 'interrupted');
       const accounts = Math.min(own.length, 1) + dropped.length;

@@ -142,6 +142,17 @@ describe('explain', () => {
     await at('06:20');
     expect(await scheduler.explain(name, on(time))).toMatchObject({ reason, message: expect.stringMatching(/\.$/) });
   });
+
+  test('does not blame an outage for a slot that came while an earlier one waited for concurrency', async () => {
+    const { scheduler, clock } = virtualScheduler({ concurrency: 2 });
+    for (const name of 'ab') scheduler.add(name, () => clock.sleep('100m'), cron('50 0 * * *', UTC));
+    await scheduler.add('job', () => clock.sleep('5m'), hourly, { overlap: 'cancel', missed: 'skip' }).start();
+    await clock.advance('160m');
+    expect(await scheduler.explain('job', on('02:00'))).toMatchObject({
+      reason: 'stillRunning',
+      entry: { outcome: 'missed' },
+    });
+  });
 });
 
 describe('modules', () => {

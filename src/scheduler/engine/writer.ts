@@ -179,22 +179,24 @@ export class Writer {
     );
     const locked = new Set<Item>();
     try {
-      await this.attempt(() => {
+      await this.attempt(async () => {
         // A try that fails has altered the expected jobs, so the next one reads them.
         const options = { expected, transaction };
         expected = undefined;
-        return this.update(items, options, locked);
+        await this.update(items, options, locked);
+        // With no further await, so that listeners hear of this write before they hear of a claim that it has led to.
+        if (locked.size > 0) this.holdUp([...locked]);
+        this.committed(locked.size > 0 ? items.filter((item) => !locked.has(item)) : items);
       });
     } catch (error) {
       for (const { requests } of items) for (const request of requests) request.settle({ error });
-      return;
     }
-    if (locked.size > 0) {
-      const waits = Promise.all([this.lockWaits, this.waitForLocks([...locked])]);
-      this.lockWaits = waits;
-      void waits.then(() => this.lockWaits === waits && (this.lockWaits = null));
-    }
-    this.committed(locked.size > 0 ? items.filter((item) => !locked.has(item)) : items);
+  }
+
+  private holdUp(items: readonly Item[]): void {
+    const waits = Promise.all([this.lockWaits, this.waitForLocks(items)]);
+    this.lockWaits = waits;
+    void waits.then(() => this.lockWaits === waits && (this.lockWaits = null));
   }
 
   /** One transaction. It fills `locked` with the items that the store could not get at. */
