@@ -20,7 +20,8 @@ export interface StoreOfFile {
 /**
  * Reads a file for its store alone, so that looking at jobs loads none of their code and changes none of them.
  *
- * @param toMigrate - Whether the store is to be made if it is not there, whatever the file says.
+ * @param toMigrate - Whether the store is to be made if it is not there, whatever the file says. Otherwise a mistyped
+ * name would leave a new store behind.
  */
 export async function readStore(file: string, toMigrate = false): Promise<StoreOfFile> {
   const problems: Problems = new Problems(file);
@@ -33,7 +34,7 @@ export async function readStore(file: string, toMigrate = false): Promise<StoreO
   validate(storeSchema, value.store, ['store'], problems);
   problems.throwIfAny();
   const store = value.store as StoreSettings;
-  if (toMigrate && store.postgres) store.postgres.migrate = true;
+  if (store.postgres) store.postgres.migrate = toMigrate;
   const folder = dirname(resolve(file));
   if (!toMigrate && store.sqlite !== undefined && !existsSync(resolve(folder, store.sqlite))) {
     problems.add(['store', 'sqlite'], 'There is no such database yet. `tickwright run` makes it.');

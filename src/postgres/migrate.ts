@@ -36,7 +36,7 @@ export async function migrate(context: Context, session: Session, mayImport: boo
     if (id !== null) return id;
     if (!mayMigrate) {
       throw new StoreFormatError(
-        `${address.label} has no store named ${show(schema.name)}, and migrate is false. Run \`tickwright migrate FILE\` first.`,
+        `${address.label} has no store named ${show(schema.name)}. Check the name, or run \`tickwright migrate FILE\` to make it.`,
       );
     }
     // All in one transaction, so that a process that dies half-way leaves nothing.

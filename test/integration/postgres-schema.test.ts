@@ -80,6 +80,17 @@ onServer('PostgreSQL', (server) => {
     }
   });
 
+  test('a command that manages jobs makes no store', async () => {
+    const { url } = await inNewDatabase(server);
+    const cwd = scratchFolder({ 'jobs.yaml': `store: { postgres: { url: "${url}", name: mistyped } }` });
+    expect(await execute(process.execPath, [join(ROOT, 'dist/cli.js'), 'status', 'jobs.yaml'], { cwd })).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/no store named "mistyped".*tickwright migrate/),
+    });
+    const admin = await clientOf(url);
+    expect((await admin.query("SELECT FROM pg_namespace WHERE nspname = 'mistyped'")).rowCount).toBe(0);
+  });
+
   test('a role that owns a schema, and may make no other, can make the store in it', async () => {
     const admin = await clientOf(server.url);
     await admin.query("CREATE ROLE tenant LOGIN PASSWORD 'other-secret'; CREATE SCHEMA AUTHORIZATION tenant");
