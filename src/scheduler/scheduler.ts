@@ -287,7 +287,16 @@ export class Scheduler extends JobManager {
     const isNewPolicy =
       old !== undefined &&
       (old.isNewPolicy || (ref?.isOnlyInCode === true && old.definition.policy?.policy !== policy));
-    return { name, definition, handler, unref, isNewPolicy, isReplacement: old?.isReplacement ?? false, release: null };
+    return {
+      name,
+      definition,
+      handler,
+      unref,
+      isNewPolicy,
+      isReplacement: old?.isReplacement ?? false,
+      isCurrent: false,
+      release: null,
+    };
   }
 
   #register(registration: Registration, signal: AbortSignal | undefined): void {

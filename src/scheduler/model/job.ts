@@ -1,4 +1,4 @@
-// A job as it is stored: its spec, and how far it has got. All of it is plain data.
+// A job as it is stored: its spec, and how far it has got. What is stored is plain data.
 import { newPosition, type Position } from '../../runs/position.js';
 import type { LateReason, Outcome, RunTrigger } from './history.js';
 import type { PolicyRef } from './policy-ref.js';
@@ -125,6 +125,8 @@ export interface Job {
   queuedAt: number | null;
   spec: Spec;
   progress: Progress;
+  /** The registry's note of what it last found under this name. It is not stored. */
+  registration?: object | undefined;
 }
 
 export function newProgress(): Progress {
@@ -148,7 +150,15 @@ export function newProgress(): Progress {
 }
 
 export function absentJob(name: string): Job {
-  return { name, version: 0, permits: 0, queuedAt: null, spec: ABSENT, progress: newProgress() };
+  return {
+    name,
+    version: 0,
+    permits: 0,
+    queuedAt: null,
+    spec: ABSENT,
+    progress: newProgress(),
+    registration: undefined,
+  };
 }
 
 export function exists(job: Job | null | undefined): job is Job {
