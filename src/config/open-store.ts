@@ -20,8 +20,8 @@ export interface StoreOfFile {
 /**
  * Reads a file for its store alone, so that looking at jobs loads none of their code and changes none of them.
  *
- * @param toMigrate - Whether the store is to be made if it is not there, whatever the file says. Otherwise a mistyped
- * name would leave a new store behind.
+ * @param toMigrate - Whether a missing store is to be made. The file has no say, so that looking at jobs under a
+ * mistyped name leaves no new store behind.
  */
 export async function readStore(file: string, toMigrate = false): Promise<StoreOfFile> {
   const problems: Problems = new Problems(file);

@@ -128,8 +128,8 @@ export function openDueSlot(change: Change, policy: Policy, due: number, wokenAt
   const run = openSlot(change, policy, plan.slot);
   if (late) run.late = late;
   // While it waited for `concurrency`, it was in the way of any slot that came.
-  const mayBeOvertaken = plan.following !== null && (plan.following ?? now) <= now;
-  if (late && judgedAt < now && mayBeOvertaken) run.waitingSince = judgedAt;
+  const mayHaveHeldUpSlots = plan.following !== null && (plan.following ?? now) <= now;
+  if (late && judgedAt < now && mayHaveHeldUpSlots) run.waitingSince = judgedAt;
   // The slots that are still to be caught up were late for the same reason, though they now also wait for this run.
   if (plan.slot > (job.progress.downUntil ?? -Infinity))
     job.progress.downUntil = late === 'down' && position.catchUps > 0 ? judgedAt : null;
