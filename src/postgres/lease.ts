@@ -22,6 +22,10 @@ export class Lease {
     return this.renewedAt !== null && monotonic() < this.renewedAt + this.context.lockDuration;
   }
 
+  isHeldBy(worker: string): boolean {
+    return worker === this.worker && this.isHeld;
+  }
+
   /** Stores or renews the row, if it is time to. */
   async keep(session: Session): Promise<void> {
     const { schema, lockDuration } = this.context;

@@ -18,7 +18,7 @@ import type { Schema } from './sql/schema.js';
 import { defineEarliest, defineHeld, defineRunning, defineStale } from './sql/survey.js';
 import { createTables, FORMAT } from './sql/tables.js';
 import { inTransaction } from './sql/transaction.js';
-import { UPDATE_JOBS } from './sql/update-jobs.js';
+import { UPDATE_JOBS, UPDATE_PROGRESS } from './sql/update-jobs.js';
 import { defineWrite } from './sql/write-function.js';
 
 const IDLE_LIMIT = 30 * SECOND;
@@ -92,7 +92,7 @@ async function create(context: Context, session: Session): Promise<void> {
 
 function functionsOf(schema: Schema): string[] {
   const reading = [defineClaim, defineRead, defineLock, defineHistory, definePoll, defineAbandoned, defineCancelling];
-  const writing = [INSERT_JOBS, UPDATE_JOBS, DELETE_JOBS].map((write) => defineWrite(schema, write));
+  const writing = [INSERT_JOBS, UPDATE_JOBS, UPDATE_PROGRESS, DELETE_JOBS].map((write) => defineWrite(schema, write));
   return [
     ...[...reading, defineEarliest, defineHeld, defineRunning, defineStale].map((define) => define(schema)),
     ...writing,

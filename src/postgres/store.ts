@@ -3,10 +3,10 @@ import { StorageError, StoreLostError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { StoredEntry } from '../scheduler/model/history.js';
 import type { Job } from '../scheduler/model/job.js';
-import type { Write } from '../scheduler/model/summary.js';
 import type {
   ClaimResult,
   Decide,
+  DirectStarts,
   LiveWorker,
   NameFilter,
   Selector,
@@ -18,15 +18,14 @@ import type {
 import { monotonic, ServerClock } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
 import { sqlStateOf } from './address.js';
+import { Claims } from './claim.js';
 import { Connections } from './connections.js';
 import { type Context, newId, type Settings } from './context.js';
 import { Heartbeat } from './heartbeat.js';
 import { migrate } from './migrate.js';
 import { checkPrivileges } from './privileges.js';
 import { type Session, sessionOn } from './session.js';
-import { type DueJobs, dueJobsFrom, lockDueJobs } from './sql/claim-jobs.js';
 import { abandonedJobs, cancellingJobs } from './sql/held-jobs.js';
-import { jobFrom } from './sql/job-line.js';
 import { listNames } from './sql/list-names.js';
 import { readHistory } from './sql/read-history.js';
 import { readJobs } from './sql/read-jobs.js';
@@ -35,7 +34,6 @@ import { earliestJobs, namesFrom } from './sql/survey.js';
 import { inTransaction } from './sql/transaction.js';
 import { hasLiveWorker, liveWorkers, removeLapsedWorkers, setCode } from './sql/workers.js';
 import { Update } from './update.js';
-import { WriteBatch } from './write-batch.js';
 
 // A process that is not a worker has no heartbeat to keep its clock right.
 const ASK_TIME_AFTER = 10 * SECOND;
@@ -50,10 +48,9 @@ export class PostgresStore implements Store {
   readonly takesTwoBatches = true;
   private opened: Context | null = null;
   private heartbeat: Heartbeat | null = null;
+  private claims: Claims | null = null;
   /** The id of the store that was last found on the server. */
   private id: string | null = null;
-  /** Whether the last claim left jobs that were due. */
-  private isBehind = false;
 
   constructor(
     private readonly host: StoreHost,
@@ -98,45 +95,19 @@ export class PostgresStore implements Store {
     const { context } = this;
     await context.connections.use((session) => checkPrivileges(context, session), true);
     this.heartbeat = new Heartbeat(this.context, (id) => this.checkStore(id));
+    this.claims = new Claims(this.context, this.heartbeat);
     await this.heartbeat.start();
   }
 
   async close(): Promise<void> {
     const { opened, heartbeat } = this;
-    this.opened = this.heartbeat = null;
+    this.opened = this.heartbeat = this.claims = null;
     await heartbeat?.stop();
     await opened?.connections.close();
   }
 
-  async claim(selector: Selector, limit: number, decide: Decide<Job>): Promise<ClaimResult> {
-    const { context, heartbeat, clock } = this;
-    if (heartbeat) heartbeat.selector = selector;
-    // The poll that follows a new lease looks for what is due.
-    if (!heartbeat?.lease.isHeld) return { nextWake: null };
-    const claim = async (
-      session: Session,
-      askedAt: number,
-      { lines, now, nextWake }: DueJobs,
-    ): Promise<ClaimResult> => {
-      clock.sample(now, askedAt);
-      this.isBehind = nextWake === now;
-      if (!heartbeat.lease.isHeld) return { nextWake };
-      const writes: Write[] = [];
-      lines.forEach((line, index) => {
-        const write = decide(jobFrom(line), index);
-        if (write) writes.push(write);
-      });
-      const { conflicts, hasGranted } = await new WriteBatch(context, writes).send(session);
-      return {
-        nextWake: hasGranted || conflicts.length > 0 ? now : nextWake,
-        lost: conflicts.map(({ job }) => job.name),
-      };
-    };
-    return context.connections.use((session) => {
-      const askedAt = monotonic();
-      const lock = lockDueJobs(session, context.schema, selector, limit, heartbeat.liveWorkers.length, !this.isBehind);
-      return context.transaction(session, (rows) => claim(session, askedAt, dueJobsFrom(rows)), lock);
-    }, true);
+  async claim(selector: Selector, limit: number, decide: Decide<Job>, direct: DirectStarts): Promise<ClaimResult> {
+    return this.claims?.claim(selector, limit, decide, direct) ?? { nextWake: null };
   }
 
   async update(names: readonly string[], decide: Decide<Job | null>, options: UpdateOptions = {}): Promise<void> {
@@ -167,7 +138,7 @@ export class PostgresStore implements Store {
   }
 
   hasLease(worker: string): boolean {
-    return worker === this.worker && this.heartbeat?.lease.isHeld === true;
+    return this.heartbeat?.lease.isHeldBy(worker) === true;
   }
 
   async hasLiveWorker(): Promise<boolean> {

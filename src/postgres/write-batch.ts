@@ -5,8 +5,8 @@ import type { Session } from './session.js';
 import { DELETE_JOBS } from './sql/delete-jobs.js';
 import { deferGrants, grantPermits } from './sql/grant-permits.js';
 import { INSERT_JOBS } from './sql/insert-jobs.js';
-import { UPDATE_JOBS } from './sql/update-jobs.js';
-import { callsFor, sendCall, type WriteCall, type WriteFunction } from './sql/write-function.js';
+import { UPDATE_JOBS, UPDATE_PROGRESS } from './sql/update-jobs.js';
+import { callsFor, sendCall, type WriteCall } from './sql/write-function.js';
 
 // Longer than the store's own transactions take, and shorter than the server waits before it looks for a deadlock.
 const PATIENCE = '200ms';
@@ -18,8 +18,16 @@ export interface Written {
   readonly hasGranted: boolean;
 }
 
-function functionFor({ isDeletion, oldVersion }: Write): WriteFunction {
-  return isDeletion ? DELETE_JOBS : oldVersion === 0 ? INSERT_JOBS : UPDATE_JOBS;
+const altersMoreThanProgress = (write: Write): boolean => write.isNewSpec || write.clearsHistory;
+
+function callsThatMake(writes: readonly Write[]): WriteCall[] {
+  const [updates, deletions, inserts]: [Write[], Write[], Write[]] = [[], [], []];
+  for (const write of writes) (write.isDeletion ? deletions : write.oldVersion === 0 ? inserts : updates).push(write);
+  return [
+    ...callsFor(updates.some(altersMoreThanProgress) ? UPDATE_JOBS : UPDATE_PROGRESS, updates),
+    ...callsFor(DELETE_JOBS, deletions),
+    ...callsFor(INSERT_JOBS, inserts),
+  ];
 }
 
 /** A new job that has not joined the line changes nothing about its limit. */
@@ -36,12 +44,7 @@ export class WriteBatch {
     private readonly context: Context,
     writes: readonly Write[],
   ) {
-    this.calls = [UPDATE_JOBS, DELETE_JOBS, INSERT_JOBS].flatMap((kind) =>
-      callsFor(
-        kind,
-        writes.filter((write) => functionFor(write) === kind),
-      ),
-    );
+    this.calls = callsThatMake(writes);
     this.limitKeys = [...new Set(writes.filter(bearsOnLimit).flatMap(({ limitKeys }) => limitKeys))];
   }
 

@@ -1,8 +1,9 @@
 import { DuplicateJobError, JobNotFoundError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
-import type { ISchedule, Policy } from '../policies/interfaces.js';
+import type { Policy } from '../policies/interfaces.js';
 import type { JobHandler } from './handler.js';
 import type { Job } from './model/job.js';
+import { NEVER } from './model/policy-ref.js';
 import type { Definition } from './model/spec.js';
 
 /** A job or group as this process's code gave it. */
@@ -21,9 +22,6 @@ export interface Registration {
   /** Unties it from its `signal`. */
   release: (() => void) | null;
 }
-
-/** The policy of a job that runs only when it is asked to. */
-const NEVER: ISchedule = { nextAfter: () => null, calcNextTime: () => null };
 
 /** The code that this process has. Code is never stored. */
 export class Registry {

@@ -163,11 +163,16 @@ onServer('PostgreSQL', (server) => {
     await expectWhole(schedulerOn().scheduler, fixture('postgres-2').jobs);
     await expectToCarryOn(schedulerOn());
 
-    // The first of these was running under their limit, and the second was waiting for it.
+    // The first of these was running under their limit, the second was waiting for it, and the third had a direct start.
     const { scheduler, record, runs } = schedulerOn();
-    await scheduler.define('print', record).start();
-    await reaches(runs, 2);
-    expect(runs.map(({ name }) => name).sort()).toEqual(['print:1', 'print:2']);
+    await scheduler.define('print', record).define('wrap', record).start();
+    await reaches(runs, 3);
+    await scheduler.stop();
+    expect(runs.map(({ name }) => name).sort()).toEqual(['print:1', 'print:2', 'wrap:7']);
+    expect(await scheduler.history('wrap:7')).toMatchObject([
+      { outcome: 'succeeded' },
+      { outcome: 'interrupted', late: 'down' },
+    ]);
   });
 
   test('a new store has the tables and functions of format 2, so a change to them needs a new format', async () => {
@@ -221,9 +226,10 @@ onServer('PostgreSQL', (server) => {
     const { store, schedulerOn, reader } = setUpOn(server, LONG_LOCK);
     const [{ scheduler, record, runs }, admin] = [schedulerOn(), await clientOf(server.url)];
     await reader.create('job', { handler: 'remind', policy: { at: new Date() } });
+    // The first claim tries twice: by a direct start, and then by a write.
     await admin.query(`SET search_path = "${store.name}"; CREATE SEQUENCE tries;
       CREATE FUNCTION skip_first() RETURNS trigger LANGUAGE plpgsql
-        AS $$ BEGIN RETURN CASE WHEN nextval('"${store.name}".tries') > 1 THEN NEW END; END $$;
+        AS $$ BEGIN RETURN CASE WHEN nextval('"${store.name}".tries') > 2 THEN NEW END; END $$;
       CREATE TRIGGER skip_first BEFORE UPDATE ON tickwright_jobs FOR EACH ROW EXECUTE FUNCTION skip_first()`);
     await scheduler.define('remind', record).start();
     await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(['succeeded']));

@@ -176,14 +176,15 @@ onServer('PostgreSQL', (server) => {
   });
 
   test.each([
-    ['between two statements', (relay) => relay.cutAt(/tickwright_update/)],
-    ['in the middle of a statement', (relay) => relay.cutWithin(/tickwright_update/)],
-  ])('a worker that is cut off during a claim, %s, loses its locks', async (_, cut) => {
+    ['that has started its job', {}, (relay) => relay.cutAt(/COMMIT\0/)],
+    ['between two statements', { overlap: 'cancel' }, (relay) => relay.cutAt(/tickwright_update/)],
+    ['in the middle of a statement', { overlap: 'cancel' }, (relay) => relay.cutWithin(/tickwright_update/)],
+  ])('a worker that is cut off during a claim, %s, loses its locks', async (_, options, cut) => {
     const { schedulerOn } = setUpOn(server, 1000);
     const relay = await relayTo(server);
     const [unlucky, relief] = [schedulerOn(relay.url), schedulerOn()];
-    await unlucky.scheduler.define('remind', fail).start();
-    await Promise.all([cut(relay), relief.scheduler.create('job', dueNow())]);
+    await relief.scheduler.create('job', { ...dueNow(), ...options });
+    await Promise.all([cut(relay), unlucky.scheduler.define('remind', fail).start()]);
     await relief.scheduler.define('remind', relief.record).start();
     await hasSucceeded(relief.scheduler, 'job');
     relay.mend();

@@ -8,6 +8,7 @@ import { VirtualClock } from 'tickwright/testing';
 import { expect, test } from 'vitest';
 import { scratchFolder } from '../support/processes.js';
 import { HOUR, MINUTE, SECOND, START, UTC } from '../support/time.js';
+import { memoryComparingDirectStarts } from './direct-starts.js';
 
 const NAMES = ['coded', 'made', 'many', 'group'];
 const MEMBERS = ['first', 'second'];
@@ -116,7 +117,7 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
 
   async function boot() {
     const backend = newBackend();
-    if (backend || !scheduler) {
+    if (backend.isDurable || !scheduler) {
       scheduler = new Scheduler({
         clock,
         backend,
@@ -264,28 +265,24 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
   return outcomes;
 }
 
-test.each([
-  ['memory', 200, () => () => undefined],
-  [
-    'SQLite',
-    25,
-    (path = join(scratchFolder(), 'jobs.db')) =>
-      () =>
-        sqlite(path),
-  ],
-])(
-  'in %s, every slot of an active job is run once or recorded as missed, and explained',
-  async (_, stories, newStore) => {
-    const seen = new Set();
-    const property = fc.asyncProperty(story, async (given) =>
-      (await play(given, newStore())).forEach((outcome) => seen.add(outcome)),
-    );
-    await fc.assert(property, {
-      seed: Number(process.env.SEED ?? 13),
-      numRuns: Number(process.env.STORIES ?? stories),
-    });
-    expect([...seen].sort().join(' ')).toBe(
-      'cancelled change failed interrupted late overlap paused succeeded timedOut',
-    );
-  },
-);
+async function playStories(stories, newStore) {
+  const seen = new Set();
+  const property = fc.asyncProperty(story, async (given) =>
+    (await play(given, newStore())).forEach((outcome) => seen.add(outcome)),
+  );
+  await fc.assert(property, { seed: Number(process.env.SEED ?? 13), numRuns: Number(process.env.STORIES ?? stories) });
+  expect([...seen].sort().join(' ')).toBe('cancelled change failed interrupted late overlap paused succeeded timedOut');
+}
+
+test('in SQLite, every slot of an active job is run once or recorded as missed, and explained', () =>
+  playStories(25, () => {
+    const path = join(scratchFolder(), 'jobs.db');
+    return () => sqlite(path);
+  }));
+
+test('so it is in memory, where each claim that could be a direct start writes just what that would', async () => {
+  const pairs = [];
+  await playStories(200, () => () => memoryComparingDirectStarts(pairs));
+  expect(pairs.length).toBeGreaterThan(100);
+  for (const [written, direct] of pairs) expect(direct).toEqual(written);
+});

@@ -1,5 +1,6 @@
 // A batch of writes goes to the server as one parameter for each column. Long texts and large numbers go as binary
 // arrays, which neither side has to parse. The rest go as one text, with a line for each job and an empty line for null.
+import { directStartBefore } from '../../scheduler/model/direct-start.js';
 import type { Write } from '../../scheduler/model/summary.js';
 import { encodeProgress, encodeSpec } from '../../scheduler/store/codec.js';
 import { encodeEntries } from '../../scheduler/store/history-rows.js';
@@ -35,6 +36,7 @@ export const PROGRESS_COLUMNS: Columns = {
   wake_at: ['bigint', ({ wakeAt }) => whole(wakeAt)],
   queued_at: ['bigint', ({ job }) => job.queuedAt],
   stale_at: ['bigint', ({ staleAt }) => whole(staleAt)],
+  direct_before: ['bigint', ({ job }) => whole(directStartBefore(job))],
   permits: ['integer', ({ job }) => job.permits || null],
   is_failing: flag(({ isFailing }) => isFailing),
   is_cancelling: flag(({ isCancelling }) => isCancelling),

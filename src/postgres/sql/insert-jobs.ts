@@ -19,11 +19,11 @@ export const INSERT_JOBS: WriteFunction = {
     const insert = `
       INSERT INTO ${jobs} (
         name, version, wake_at, queued_at, stale_at, permits, kept, is_failing, is_cancelling, state, workers, progress,
-        spec, queue, runs_on_start, limit_key, limit_concurrency
+        direct_before, spec, queue, runs_on_start, limit_key, limit_concurrency
       )
       SELECT w.name, w.version, w.wake_at, w.queued_at, w.stale_at, coalesce(w.permits, 0), coalesce(w.added, 0),
         w.is_failing IS TRUE, w.is_cancelling IS TRUE, w.state, w.workers, w.progress,
-        w.spec, coalesce(w.queue, ''), w.runs_on_start IS TRUE, w.limit_key, w.limit_concurrency
+        w.direct_before, w.spec, coalesce(w.queue, ''), w.runs_on_start IS TRUE, w.limit_key, w.limit_concurrency
       FROM ${rowsFrom(columns)}`;
     return `
       DECLARE inserted text[];

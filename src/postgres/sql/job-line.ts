@@ -1,29 +1,52 @@
-// A job comes back as one text, which costs the driver less than seven columns. No name or JSON holds a tab.
+// A job comes back as one text, which costs the driver less than many columns. No name or JSON holds a tab.
+import { applyDirectStart, type DirectStart } from '../../scheduler/model/direct-start.js';
 import type { Job } from '../../scheduler/model/job.js';
 import { decodeProgress, decodeSpec } from '../../scheduler/store/codec.js';
+import { BoundedCache } from '../../time/bounded-cache.js';
 
 /** A job with the place where its row was last seen, which saves its next write a search of the index. */
 export interface LocatedJob extends Job {
   ctid?: string | undefined;
 }
 
-const FIELDS = ['name', 'version', 'permits', 'queued_at', 'spec', 'progress', 'ctid'];
+export interface ReadJob extends LocatedJob {
+  /** Null if it has no wake time, as after a direct start. */
+  readonly wakeAt: number | null;
+  readonly isStartedDirectly: boolean;
+}
 
-/** Of a row with the alias `job`. */
-export const JOB_LINE = `concat(${FIELDS.map((field) => `job.${field}`).join(`, E'\\t', `)})`;
+/** Of a row with the alias `job`. Only the last field may be null, since that leaves out its tab too. */
+export const JOB_LINE = `concat_ws(
+  E'\\t', job.name, job.version, job.permits, coalesce(job.queued_at::text, ''), coalesce(job.wake_at::text, ''),
+  job.spec, job.progress, job.ctid, job.direct_start
+)`;
 
-/** What to select in a subquery that locks. The server would make the line even for a row that it then skips. */
-export const JOB_FIELDS = FIELDS.map((field) => `job.${field}`).join(', ');
+const timeFrom = (text: string | undefined): number | null => (text ? Number(text) : null);
 
-export function jobFrom(line: string): LocatedJob {
-  const [name = '', version, permits, queuedAt, spec = '', progress = '', ctid] = line.split('\t');
-  return {
+// All the jobs of a claim have the same one.
+const directStarts = new BoundedCache(16, (text): DirectStart => {
+  const [worker = '', time, fullSince] = text.split(' ');
+  return { worker, time: Number(time), fullSince: timeFrom(fullSince) };
+});
+
+export function jobFrom(line: string): ReadJob {
+  // Read by index, since destructuring an array goes through an iterator, which is slow until it has been optimised.
+  // prettier-ignore
+  const {
+    0: name = '', 1: version, 2: permits, 3: queuedAt, 4: wakeAt, 5: spec = '', 6: progress = '', 7: ctid,
+    8: directStart,
+  } = line.split('\t');
+  const job = {
     name,
     version: Number(version),
     permits: Number(permits),
-    queuedAt: queuedAt ? Number(queuedAt) : null,
+    queuedAt: timeFrom(queuedAt),
     spec: decodeSpec(spec),
     progress: decodeProgress(progress),
     ctid,
+    wakeAt: timeFrom(wakeAt),
+    isStartedDirectly: directStart !== undefined,
   };
+  if (directStart !== undefined) applyDirectStart(job, directStarts.get(directStart));
+  return job;
 }

@@ -27,6 +27,8 @@ export function createTables({ store, jobs, history, workers, grants }: Schema):
       wake_at bigint,
       queued_at bigint,
       stale_at bigint,
+      -- Before this time, a claim may start the job directly.
+      direct_before bigint,
       permits integer NOT NULL,
       -- How many of its latest history entries count.
       kept integer NOT NULL,
@@ -43,7 +45,9 @@ export function createTables({ store, jobs, history, workers, grants }: Schema):
       spec text NOT NULL,
       progress text NOT NULL,
       -- The latest few history entries, separated by tabs. Most runs therefore write no other row.
-      recent text
+      recent text,
+      -- The worker and the times of such a start, separated by spaces, until the next write puts it into the progress.
+      direct_start text
     ) WITH (${VACUUM_OFTEN});
     CREATE INDEX tickwright_jobs_waking ON ${jobs} (queue, wake_at) WHERE wake_at IS NOT NULL;
     CREATE INDEX tickwright_jobs_held ON ${jobs} (workers) WHERE workers IS NOT NULL OR state = 'running';

@@ -28,3 +28,8 @@ export async function inTransaction<Result>(
     throw error;
   }
 }
+
+/** Undoes what has been done in the transaction, and leaves an empty one to be committed. */
+export async function discardWork(session: Session): Promise<void> {
+  await session.query('ROLLBACK AND CHAIN');
+}

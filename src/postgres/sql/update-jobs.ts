@@ -3,34 +3,45 @@ import { type Columns, flag, IS_UNCHANGED, PROGRESS_COLUMNS, ROW_COLUMNS, rowsFr
 import { lookUp } from './schema.js';
 import type { WriteFunction } from './write-function.js';
 
-const columns: Columns = {
-  ...ROW_COLUMNS,
-  ...PROGRESS_COLUMNS,
-  ...SPEC_COLUMNS,
-  clears: flag(({ clearsHistory }) => clearsHistory),
-  archive_as: ['bigint', (write) => (archives(write) ? write.job.progress.recorded : null)],
-};
-
 const ifNewSpec = (column: string, value: string): string =>
   `${column} = CASE WHEN w.spec IS NULL THEN job.${column} ELSE ${value} END`;
 
-/** Writes each job that still has its old version. Its row is locked before its history is touched. */
-export const UPDATE_JOBS: WriteFunction = {
-  name: 'update',
-  columns,
-  body({ jobs, history }) {
+const SET_SPEC = `
+  spec = coalesce(w.spec, job.spec),
+  ${ifNewSpec('queue', `coalesce(w.queue, '')`)},
+  ${ifNewSpec('runs_on_start', 'w.runs_on_start IS TRUE')},
+  ${ifNewSpec('limit_key', 'w.limit_key')},
+  ${ifNewSpec('limit_concurrency', 'w.limit_concurrency')},`;
+
+/**
+ * Writes each job that still has its old version. Its row is locked before its history is touched.
+ *
+ * @param takesEdits - Whether a write may also change the spec, or clear the history.
+ */
+function updateFunction(name: string, takesEdits: boolean): WriteFunction {
+  const columns: Columns = {
+    ...ROW_COLUMNS,
+    ...PROGRESS_COLUMNS,
+    ...(takesEdits && { ...SPEC_COLUMNS, clears: flag(({ clearsHistory }) => clearsHistory) }),
+    archive_as: ['bigint', (write) => (archives(write) ? write.job.progress.recorded : null)],
+  };
+  const recent = takesEdits ? 'CASE WHEN w.clears IS NULL THEN job.recent END' : 'job.recent';
+  const kept = takesEdits ? 'CASE WHEN w.clears THEN 0 ELSE job.kept END' : 'job.kept';
+  const body: WriteFunction['body'] = ({ jobs, history }) => {
     const lockedRows = `
       ${rowsFrom(columns)},
       LATERAL (SELECT name, recent FROM ${jobs} AS job WHERE ${IS_UNCHANGED} FOR UPDATE) AS job`;
-    return `
+    const clearHistory = `
       IF p_clears <> '' THEN
         DELETE FROM ${history} AS old USING ${lockedRows} WHERE w.clears AND ${lookUp('old.name', 'job.name')};
-      END IF;
+      END IF;`;
+    return `
+      ${takesEdits ? clearHistory : ''}
 
       IF cardinality(p_archive_as) > 0 THEN
         WITH archived AS (
           INSERT INTO ${history} (name, number, entries)
-          SELECT job.name, w.archive_as, concat_ws(E'\\t', CASE WHEN w.clears IS NULL THEN job.recent END, w.entries)
+          SELECT job.name, w.archive_as, concat_ws(E'\\t', ${recent}, w.entries)
           FROM ${lockedRows}
           WHERE w.archive_as IS NOT NULL
           RETURNING name, number
@@ -41,31 +52,28 @@ export const UPDATE_JOBS: WriteFunction = {
       END IF;
 
       WITH done AS (
-        UPDATE ${jobs} AS job SET
+        UPDATE ${jobs} AS job SET ${takesEdits ? SET_SPEC : ''}
           version = w.version, wake_at = w.wake_at, queued_at = w.queued_at, stale_at = w.stale_at,
           permits = coalesce(w.permits, 0), is_failing = w.is_failing IS TRUE, is_cancelling = w.is_cancelling IS TRUE,
           state = w.state, workers = w.workers, progress = w.progress,
+          direct_before = w.direct_before, direct_start = NULL,
           recent = CASE
             WHEN w.archive_as IS NOT NULL THEN NULL
-            WHEN w.clears OR job.recent IS NULL THEN w.entries
+            WHEN ${recent} IS NULL THEN w.entries
             ELSE concat_ws(E'\\t', job.recent, w.entries)
           END,
-          kept = CASE
-            WHEN w.clears THEN least(coalesce(w.added, 0), history_limit)
-            WHEN w.added IS NULL THEN job.kept
-            ELSE least(job.kept + w.added, history_limit)
-          END,
-          spec = coalesce(w.spec, job.spec),
-          ${ifNewSpec('queue', `coalesce(w.queue, '')`)},
-          ${ifNewSpec('runs_on_start', 'w.runs_on_start IS TRUE')},
-          ${ifNewSpec('limit_key', 'w.limit_key')},
-          ${ifNewSpec('limit_concurrency', 'w.limit_concurrency')}
+          kept = CASE WHEN w.added IS NULL THEN ${kept} ELSE least(${kept} + w.added, history_limit) END
         FROM ${rowsFrom(columns)}
         WHERE ${IS_UNCHANGED}
         RETURNING w.place, job.ctid AS tid
       )
-      SELECT array_agg(place), array_agg(tid) INTO places, tids FROM done;
       -- Only a job that a worker holds is written again without being read.
-      IF p_workers = '' THEN tids := NULL; END IF;`;
-  },
-};
+      SELECT array_agg(place), array_agg(tid) FILTER (WHERE p_workers <> '') INTO places, tids FROM done;`;
+  };
+  return { name, columns, body };
+}
+
+export const UPDATE_JOBS = updateFunction('update', true);
+
+/** For the batches that runs make, which would otherwise pay for every column of an edit. */
+export const UPDATE_PROGRESS = updateFunction('update_progress', false);

@@ -5,7 +5,7 @@ import { advance, type Claim, startReserved } from '../model/advance.js';
 import { Change } from '../model/change.js';
 import { release } from '../model/complete.js';
 import type { Job } from '../model/job.js';
-import { toWrite } from '../model/summary.js';
+import { toWrite, type Write } from '../model/summary.js';
 import type { ClaimResult } from '../store/store.js';
 import type { Engine } from './engine.js';
 
@@ -205,14 +205,23 @@ export class Dispatcher implements AlarmOwner, Claim {
     if (this.selector === null || this.selector.until <= this.engine.now())
       this.selector = { queues: ['', ...registry.handlers.keys()], skip: new Set(), until: Infinity };
     let now: number | undefined;
+    const take = (job: Job, index: number): Change | undefined => {
+      now ??= store.clock.now();
+      return (changes[index] = this.takes(job, now) ? new Change(job.name, job, now, process) : undefined);
+    };
+    const decide = (job: Job, index: number): Write | null => {
+      const change = take(job, index);
+      if (change === undefined) return null;
+      advance(change, this);
+      return toWrite(change);
+    };
+    const accept = (job: Job, index: number): boolean => {
+      const change = take(job, index);
+      if (change) change.started = job.progress.runs[0] ?? null;
+      return change !== undefined;
+    };
     try {
-      const result = await store.claim(this.selector, limit, (job, index) => {
-        now ??= store.clock.now();
-        const change = (changes[index] = this.takes(job, now) ? new Change(job.name, job, now, process) : undefined);
-        if (change === undefined) return null;
-        advance(change, this);
-        return toWrite(change);
-      });
+      const result = await store.claim(this.selector, limit, decide, { fullSince: this.fullSince, accept });
       const lost = new Set(result.lost);
       if (lost.size > 0)
         changes.forEach((change, index) => lost.has(change?.job.name ?? '') && (changes[index] = undefined));

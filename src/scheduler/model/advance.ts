@@ -122,18 +122,26 @@ export function openDueSlot(change: Change, policy: Policy, due: number, wokenAt
     countFrom(job, judgedAt);
     return;
   }
-  // A job that was created with a time just past counts from right before it, but could not run until it was stored.
-  const dueAt = job.spec.since === plan.slot - 1 ? Math.max(plan.slot, job.progress.updatedAt) : plan.slot;
-  const late = now - dueAt > LATE_AFTER && whyLate(job, dueAt, judgedAt);
-  const run = openSlot(change, policy, plan.slot);
-  if (late) run.late = late;
+  const run = openPlannedSlot(change, policy, plan.slot, judgedAt);
   // While it waited for `concurrency`, it was in the way of any slot that came.
   const mayHaveHeldUpSlots = plan.following !== null && (plan.following ?? now) <= now;
-  if (late && judgedAt < now && mayHaveHeldUpSlots) run.waitingSince = judgedAt;
-  // The slots that are still to be caught up were late for the same reason, though they now also wait for this run.
-  if (plan.slot > (job.progress.downUntil ?? -Infinity))
-    job.progress.downUntil = late === 'down' && position.catchUps > 0 ? judgedAt : null;
+  if (run.late && judgedAt < now && mayHaveHeldUpSlots) run.waitingSince = judgedAt;
   planAfter(change, run, judgedAt, plan.following);
+}
+
+/** Opens the due slot that is to run, and notes why it is late, if it is. */
+export function openPlannedSlot(change: Change, policy: Policy, slot: number, judgedAt: number): OpenRun {
+  const { job, now } = change;
+  const { progress } = job;
+  // A job that was created with a time just past counts from right before it, but could not run until it was stored.
+  const dueAt = job.spec.since === slot - 1 ? Math.max(slot, progress.updatedAt) : slot;
+  const late = now - dueAt > LATE_AFTER ? whyLate(job, dueAt, judgedAt) : undefined;
+  const run = openSlot(change, policy, slot);
+  run.late = late;
+  // The slots that are still to be caught up were late for the same reason, though they now also wait for this run.
+  if (slot > (progress.downUntil ?? -Infinity))
+    progress.downUntil = late === 'down' && progress.position.catchUps > 0 ? judgedAt : null;
+  return run;
 }
 
 function whyLate({ progress }: Job, slot: number, judgedAt: number): LateReason {

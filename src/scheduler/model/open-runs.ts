@@ -48,11 +48,11 @@ export function openRun(
   return run;
 }
 
-export function startAttempt(change: Change, run: OpenRun): void {
+export function startAttempt(change: Change, run: OpenRun, token = newToken()): void {
   const { job, now, policy } = change;
   move(run, 'running');
   run.worker = change.process.worker;
-  run.token = newToken();
+  run.token = token;
   run.failure &&= undefined;
   if (run.attempts++ === 0) {
     job.progress.position.lastTriggerTime = run.startTime = now;

@@ -1,7 +1,7 @@
 import { askSchedule, isSchedule } from '../../policies/ask.js';
 import { scheduleOf } from '../../policies/combinators/jitter.js';
 import { phraseFor } from '../../policies/describe.js';
-import type { Policy } from '../../policies/interfaces.js';
+import type { ISchedule, Policy } from '../../policies/interfaces.js';
 import { policyFromJSON } from '../../policies/json/from-json.js';
 import { type PolicyData, toPolicyData } from '../../policies/json/plain-data.js';
 import { Instants } from '../../policies/schedules/at.js';
@@ -16,6 +16,9 @@ interface OwnPolicyData {
 
 /** One instant, the commonest policy in a large store, is stored as its epoch milliseconds. */
 export type StoredPolicy = PolicyData | OwnPolicyData | number;
+
+/** The policy of a job that runs only when it is asked to. */
+export const NEVER: ISchedule = { nextAfter: () => null, calcNextTime: () => null };
 
 const SAMPLED_FROM = Date.UTC(2025, 0);
 const parsed = new BoundedCache(4096, (text) => policyFromJSON(JSON.parse(text)));

@@ -60,12 +60,20 @@ export function queueOf({ spec }: Job): string {
  */
 export type Decide<Given> = (job: Given, index: number) => Write | null;
 
+/** For a store that makes the simplest claims itself, as `model/direct-start.ts` describes. */
+export interface DirectStarts {
+  /** To be noted with each. */
+  readonly fullSince: number | null;
+  /** Is given such a job, already started, in place of `decide`. If it says no, the store must undo the start. */
+  accept(job: Job, index: number): boolean;
+}
+
 export interface ClaimResult {
   /** The earliest wake time that is left among the selector's jobs. It may be too early, but never too late. */
   readonly nextWake: number | null;
   /** Whether nothing that is waiting should keep the process alive. */
   readonly unref?: boolean;
-  /** Jobs that were given to `decide` and then not written, because another process got there first. */
+  /** Jobs that were decided or accepted and then not written, as when another process got there first. */
   readonly lost?: readonly string[];
 }
 
@@ -129,7 +137,7 @@ export interface Store {
   close(): Promise<void>;
 
   /** One transaction over at most `limit` jobs whose `wakeAt` has come, earliest first. A limit of 0 takes none. */
-  claim(selector: Selector, limit: number, decide: Decide<Job>): Promise<ClaimResult>;
+  claim(selector: Selector, limit: number, decide: Decide<Job>, direct: DirectStarts): Promise<ClaimResult>;
   /**
    * One transaction over the named jobs, which are distinct. `decide` gets null for a name that is not stored.
    *
