@@ -1,10 +1,11 @@
-// The three libraries behind one face, each set up as it runs fastest. A job carries one number, and its handler is empty.
+// The three libraries behind one face, ours with its defaults and each peer set up as it runs fastest.
+// A job carries one number, and its handler is empty.
 import { setTimeout as sleep } from 'node:timers/promises';
 
-async function tickwright(connection, { concurrency }) {
+async function tickwright(connection) {
   const { Scheduler } = await import('tickwright');
   const { postgres } = await import('tickwright/postgres');
-  const scheduler = new Scheduler({ backend: postgres({ connection }), concurrency });
+  const scheduler = new Scheduler({ backend: postgres({ connection }) });
   const jobFor = (index) => ({ handler: 'task', policy: { at: new Date() }, data: { index } });
   await scheduler.flush();
   return {

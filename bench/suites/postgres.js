@@ -2,8 +2,8 @@ import pg from 'pg';
 import { startPostgres } from '../../test/support/servers.mjs';
 import { atLeast, atMost, printTable, probe, quantile } from '../harness.js';
 
-const ROUNDS = 3;
-const [OURS, GRAPHILE, BOSS, TUNED] = ['tickwright', 'graphile-worker', 'pg-boss', 'tickwright, concurrency 4,000'];
+const ROUNDS = 5;
+const [OURS, GRAPHILE, BOSS] = ['tickwright', 'graphile-worker', 'pg-boss'];
 const LIBRARIES = Object.fromEntries([OURS, GRAPHILE, BOSS].map((library) => [library, { library }]));
 
 async function measure(server, admin) {
@@ -31,11 +31,10 @@ async function measure(server, admin) {
       );
   }
 
-  const tuned = { library: OURS, concurrency: 4000 };
   const unbatched = { library: GRAPHILE, forLatency: true };
   const atSize = (count) => inNewDatabase({ work: 'fill', count }, { work: 'atSize', count, seconds: 4 });
   return {
-    bulk: await compare({ ...LIBRARIES, [TUNED]: tuned }, 50_000, 'inBulk', 'runAll'),
+    bulk: await compare(LIBRARIES, 50_000, 'inBulk', 'runAll'),
     single: await compare(LIBRARIES, 2000, 'oneAtATime'),
     latency: await compare({ [OURS]: LIBRARIES[OURS], [GRAPHILE]: unbatched }, 300, 'latency'),
     steady: await inNewDatabase({ work: 'everySecond', count: 10_000, seconds: 20 }),
@@ -54,7 +53,7 @@ export default async function () {
     await server.destroy();
   });
 
-  const columns = [OURS, TUNED, GRAPHILE, BOSS];
+  const columns = [OURS, GRAPHILE, BOSS];
   const row = (title, medians, key) => [title, ...columns.map((label) => medians(label, key))];
   printTable(
     'PostgreSQL',

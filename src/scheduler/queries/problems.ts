@@ -34,7 +34,7 @@ export function abandoned(name: string, { slot }: OpenRun): HealthProblem {
 }
 
 export function inLine({ name, spec }: Job, { waitingSince, slot }: OpenRun): HealthProblem {
-  const message = `It has been waiting since ${toIso(waitingSince ?? slot)} for a place under the limit ${show(spec.rules.limit?.key)}, which other jobs hold.`;
+  const message = `It has been waiting since ${toIso(waitingSince ?? slot)}, and still needs a place under the limit ${show(spec.rules.limit?.key)}, which other jobs hold.`;
   return { name, kind: 'overdue', message };
 }
 
