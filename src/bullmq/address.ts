@@ -1,6 +1,7 @@
 import { hasMethod, isRecord } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { serverFault } from '../errors/server-fault.js';
+import { show } from '../errors/show.js';
 
 const EXPECTED = 'connection must be a redis:// or rediss:// URL, or options for ioredis';
 
@@ -14,12 +15,20 @@ function decoded(text: string): string {
   return new URLSearchParams(`text=${text.replace(/[+&]/g, encodeURIComponent)}`).get('text') ?? text;
 }
 
+/** Gives the name of the primary. */
+function checkSentinels({ sentinels, name }: Record<string, unknown>): string {
+  if (Array.isArray(sentinels) && sentinels.length > 0 && typeof name === 'string' && name !== '') return name;
+  throw new InvalidArgumentError(
+    "For Sentinel, connection needs a list of sentinels and the name that they know the primary by, as in { sentinels: [{ host, port }], name: 'mymaster' }.",
+  );
+}
+
 /** Where the server is. Its fields are private, so that printing a backend shows no password. */
 export class Address {
   readonly #url: string | null;
   readonly #options: Record<string, unknown>;
   readonly #secrets: string[];
-  readonly #place: string;
+  readonly label: string;
 
   constructor(connection: unknown) {
     if (hasMethod(connection, 'connect')) {
@@ -41,6 +50,7 @@ export class Address {
       throw new InvalidArgumentError(
         "BullMQ does not work with ioredis's keyPrefix. Keep schedulers apart with name instead.",
       );
+    const primary = rest.sentinels === undefined ? null : checkSentinels(rest);
     this.#url = url && (text as string);
     this.#options = rest;
     const passwords = [
@@ -51,7 +61,8 @@ export class Address {
       url?.searchParams.get('password'),
     ];
     this.#secrets = passwords.filter((secret): secret is string => typeof secret === 'string' && secret !== '');
-    this.#place = url?.host ?? [rest.path ?? rest.host ?? 'localhost', rest.port].filter(Boolean).map(String).join(':');
+    const place = url?.host ?? [rest.path ?? rest.host ?? 'localhost', rest.port].filter(Boolean).map(String).join(':');
+    this.label = primary === null ? `Redis at ${place}` : `Redis, which Sentinel knows as ${show(primary)},`;
   }
 
   get url(): string | null {
@@ -60,10 +71,6 @@ export class Address {
 
   get options(): Record<string, unknown> {
     return this.#options;
-  }
-
-  get label(): string {
-    return `Redis at ${this.#place}`;
   }
 
   fault(error: unknown, what = 'failed'): Error {

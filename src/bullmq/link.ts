@@ -38,6 +38,12 @@ export interface Settings {
 const isFromReplica = (error: unknown): boolean => /\bREADONLY\b/.test(messageOf(error));
 const ignore = (): void => undefined;
 
+function whyNotConnected(error: unknown): string {
+  const message = messageOf(error);
+  if (/^(WRONGPASS|NOAUTH)/.test(message)) return 'refused the user name or password';
+  return message.includes('certificate') ? 'has a certificate that was not accepted' : 'cannot be reached';
+}
+
 /** The connections to the server and BullMQ's objects on them, from one `open` until its `close`. */
 export class Link {
   /** For everything that does not block. */
@@ -166,6 +172,8 @@ export class Link {
     const { url, options: given } = this.settings.address;
     const options = {
       connectTimeout: CONNECT_TIMEOUT,
+      // Without it, writes go on to the old primary until Sentinel demotes that, some 10 s later, and are then lost.
+      failoverDetector: true,
       ...given,
       ...behaviour,
       lazyConnect: true,
@@ -174,6 +182,8 @@ export class Link {
       replyMapping: 'legacy',
       disconnectTimeout: DISCONNECT_TIMEOUT,
       retryStrategy: () => (this.isClosed ? null : RECONNECT_AFTER),
+      // ioredis puts the delay into its error, so one that grew would make each error seem a new one.
+      sentinelRetryStrategy: () => (this.isClosed ? null : RECONNECT_AFTER),
       // After a failover, the same address leads to the new primary only on a new connection.
       reconnectOnError: (error) => isFromReplica(error) && (this.isOnReplica = true),
     } satisfies RedisOptions;
@@ -195,8 +205,7 @@ export class Link {
       if (!(await within(2 * CONNECT_TIMEOUT, Promise.race([failing, connecting]))))
         throw new Error('it did not answer');
     } catch (error) {
-      const isRefused = /^(WRONGPASS|NOAUTH)/.test(String((error as Error | undefined)?.message));
-      throw this.settings.address.fault(error, isRefused ? 'refused the user name or password' : 'cannot be reached');
+      throw this.settings.address.fault(error, whyNotConnected(error));
     }
   }
 }

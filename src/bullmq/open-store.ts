@@ -2,7 +2,7 @@ import { StoreLostError } from '../errors/errors.js';
 import type { Job } from '../scheduler/model/job.js';
 import type { ClaimResult, Decide, LiveWorker, Selector, StoreHost } from '../scheduler/store/store.js';
 import { realClock, within } from '../time/clock.js';
-import type { ServerClock } from '../time/server-clock.js';
+import { monotonic, type ServerClock } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
 import { Format } from './format.js';
 import { HELD_BY } from './head.js';
@@ -27,6 +27,7 @@ export class OpenStore {
   private beating: Promise<void> | null = null;
   private timer: unknown;
   private workerCount = 1;
+  private sweptAt = monotonic();
   private isClosing = false;
 
   /** @param known - The id of the store as it was last seen. It outlasts a stop, as the server's data may not. */
@@ -101,8 +102,9 @@ export class OpenStore {
     return this.heldBy(await this.deadHolders(), BATCH_SIZE);
   }
 
-  async held(limit: number): Promise<string[]> {
-    return (await this.heldBy(await this.records.run('holders'), limit)).map(({ name }) => name);
+  async held(limit: number, worker?: string): Promise<string[]> {
+    const workers = worker === undefined ? await this.records.run('holders') : [worker];
+    return (await this.heldBy(workers, limit)).map(({ name }) => name);
   }
 
   private async heldBy(workers: readonly string[], limit: number): Promise<{ name: string; worker: string }[]> {
@@ -131,6 +133,9 @@ export class OpenStore {
     }
     await Promise.all([this.lease.removeStalled(), this.wakeUps.recoverStalled()]);
     if ((await this.deadHolders()).length > 0) this.host.workerDied();
+    if (monotonic() - this.sweptAt < this.link.settings.lockDuration) return;
+    this.sweptAt = monotonic();
+    this.host.writesMayBeLost();
   }
 
   private beatLater(): void {
@@ -155,6 +160,7 @@ export class OpenStore {
     this.transactions.selection?.forgetFloors();
     this.host.wake();
     this.host.runCancelled();
+    this.host.writesMayBeLost();
   }
 
   private prepare(): Promise<void> {

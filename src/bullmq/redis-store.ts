@@ -112,8 +112,8 @@ export class RedisStore implements Store {
     return rows.map(([name, queue, wakeAt]) => ({ name, queue, wakeAt: Number(wakeAt) }));
   }
 
-  async held(limit: number): Promise<string[]> {
-    return this.opened.held(limit);
+  async held(limit: number, worker?: string): Promise<string[]> {
+    return this.opened.held(limit, worker);
   }
 
   async stale(limit: number): Promise<string[]> {

@@ -6,6 +6,7 @@ import type { Context } from './context.js';
 import type { Heartbeat } from './heartbeat.js';
 import type { Session } from './session.js';
 import { type DueJobs, dueJobsFrom, takeDueJobs } from './sql/claim-jobs.js';
+import type { ReadJob } from './sql/job-line.js';
 import { discardWork } from './sql/transaction.js';
 import { WriteBatch } from './write-batch.js';
 
@@ -13,8 +14,8 @@ import { WriteBatch } from './write-batch.js';
 export class Claims {
   /** Whether the last claim left jobs that were due. */
   private isBehind = false;
-  /** Whether the last claim met a job that this process cannot run. Such jobs seldom come alone. */
-  private hasMetUnknown = false;
+  /** Not after a claim that met a job which this process cannot run: one more of those would undo the next claim. */
+  private startsDirectly = true;
 
   constructor(
     private readonly context: Context,
@@ -31,7 +32,7 @@ export class Claims {
       const take = takeDueJobs(session, context.schema, selector, limit, {
         liveWorkers: heartbeat.liveWorkers.length,
         shares: !this.isBehind,
-        starter: this.hasMetUnknown ? null : { worker, fullSince: direct.fullSince },
+        starter: this.startsDirectly ? { worker, fullSince: direct.fullSince } : null,
       });
       const work = async (rows: string[]): Promise<ClaimResult> => {
         const due = dueJobsFrom(rows);
@@ -52,15 +53,18 @@ export class Claims {
     direct: DirectStarts,
   ): Promise<ClaimResult> {
     const writes: Write[] = [];
-    let [unknown, refused] = [0, 0];
+    const unknown: ReadJob[] = [];
     jobs.forEach((job, index) => {
-      const write = job.isStartedDirectly ? undefined : decide(job, index);
+      if (job.hasDirectStart) {
+        if (!direct.accept(job, index)) unknown.push(job);
+        return;
+      }
+      const write = decide(job, index);
       if (write) writes.push(write);
-      else if (write === null) unknown++;
-      else if (!direct.accept(job, index)) refused++;
+      else unknown.push(job);
     });
-    this.hasMetUnknown = unknown + refused > 0;
-    if (refused > 0) {
+    this.startsDirectly = unknown.length === 0;
+    if (unknown.some((job) => job.hasDirectStart)) {
       await discardWork(session);
       return { nextWake: now, lost: jobs.map(({ name }) => name) };
     }

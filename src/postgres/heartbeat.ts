@@ -91,6 +91,8 @@ export class Heartbeat {
       this.heed(found);
     } catch (error) {
       this.connection?.destroy(error as Error);
+      // The server may not come back as it was.
+      this.sweptAt = -Infinity;
       if (this.isStopped || !MISSING.includes(sqlStateOf(error))) throw address.fault(error);
       await this.checkStore(null);
       this.lease.lose();
@@ -121,6 +123,7 @@ export class Heartbeat {
     if (hasLapsedWorker || isSweepDue || this.liveWorkers.some((worker) => !alive.has(worker))) {
       this.sweptAt = monotonic();
       host.workerDied();
+      host.writesMayBeLost();
     }
     this.liveWorkers = liveWorkers;
     if (nextWake !== null) host.wake(nextWake);

@@ -30,7 +30,7 @@ import { listNames } from './sql/list-names.js';
 import { readHistory } from './sql/read-history.js';
 import { readJobs } from './sql/read-jobs.js';
 import { NOW } from './sql/schema.js';
-import { earliestJobs, namesFrom } from './sql/survey.js';
+import { earliestJobs, heldJobs, staleJobs } from './sql/survey.js';
 import { inTransaction } from './sql/transaction.js';
 import { hasLiveWorker, liveWorkers, removeLapsedWorkers, setCode } from './sql/workers.js';
 import { Update } from './update.js';
@@ -174,14 +174,14 @@ export class PostgresStore implements Store {
     return connections.use((session) => earliestJobs(session, schema, until, limit));
   }
 
-  async held(limit: number): Promise<string[]> {
+  async held(limit: number, worker = ''): Promise<string[]> {
     const { connections, schema } = this.context;
-    return connections.use((session) => namesFrom(session, schema, 'held', limit));
+    return connections.use((session) => heldJobs(session, schema, limit, worker));
   }
 
   async stale(limit: number): Promise<string[]> {
     const { connections, schema } = this.context;
-    return connections.use((session) => namesFrom(session, schema, 'stale', limit));
+    return connections.use((session) => staleJobs(session, schema, limit));
   }
 
   async updateClockMark(decide: (mark: string | null) => string): Promise<void> {

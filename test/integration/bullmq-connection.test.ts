@@ -8,12 +8,28 @@ import { eventually } from '../support/processes.js';
 import { clientOf } from '../support/redis.js';
 import { relayTo } from '../support/relay.js';
 import { stateOf, watchedScheduler } from '../support/schedulers.js';
-import { PASSWORD, startRedis } from '../support/servers.mjs';
+import { PASSWORD, startRedis, startSentinel } from '../support/servers.mjs';
 
 async function ownServer() {
   const server = await startRedis({ persistent: false });
   onTestFinished(() => server.destroy());
   return Object.assign(server, { kind: 'Redis', backend: bullmq });
+}
+
+async function primaryAndReplica() {
+  const [primary, replica] = [await ownServer(), await ownServer()];
+  const [oldPrimary, newPrimary] = [clientOf(primary), clientOf(replica)];
+  for (const client of [oldPrimary, newPrimary])
+    await client.config('SET', 'masterauth', PASSWORD).then(() => client.config('SET', 'repl-diskless-sync-delay', 0));
+  await newPrimary.replicaof('127.0.0.1', primary.port);
+  await eventually(async () => expect(await oldPrimary.info('replication')).toMatch(/state=online/));
+  return { primary, replica, oldPrimary };
+}
+
+async function sentinelFor(primary) {
+  const sentinel = await startSentinel(primary);
+  onTestFinished(() => sentinel.destroy());
+  return sentinel;
 }
 
 onServer('Redis', (server) => {
@@ -86,14 +102,7 @@ onServer('Redis', (server) => {
   });
 
   test('jobs resume after a failover that leaves the old primary as a replica', async () => {
-    const [primary, replica] = [await ownServer(), await ownServer()];
-    const [oldPrimary, newPrimary] = [clientOf(primary), clientOf(replica)];
-    for (const client of [oldPrimary, newPrimary])
-      await client
-        .config('SET', 'masterauth', PASSWORD)
-        .then(() => client.config('SET', 'repl-diskless-sync-delay', 0));
-    await newPrimary.replicaof('127.0.0.1', primary.port);
-    await eventually(async () => expect(await oldPrimary.info('replication')).toMatch(/state=online/));
+    const { primary, replica, oldPrimary } = await primaryAndReplica();
     // The relay stands for a name that is pointed at the new primary, while old connections stay where they are.
     const address = { ...primary };
     const relay = await relayTo(address);
@@ -114,6 +123,35 @@ onServer('Redis', (server) => {
     const starts = fleet.noted('start').filter(({ name }) => name === 'job');
     expectEverySlotAccountedFor(await manager.history('job'), starts, 100);
   });
+
+  test('a worker follows a failover by Sentinel at once, and does not wait for the old primary to refuse it', async () => {
+    const { primary, replica, oldPrimary } = await primaryAndReplica();
+    const sentinel = await sentinelFor(primary);
+    const { store, fleet, schedulerOn } = setUpOn(replica, LONG_LOCK);
+    const { connection } = sentinel;
+    const worker = await fleet.start({ asked: { policy: { timer: '1h' } } }, { store: { ...store, connection } });
+    await oldPrimary.wait(1, 5000);
+    await eventually(() => clientOf(sentinel).sentinel('failover', 'main'));
+
+    await eventually(() => schedulerOn(replica.url).scheduler.runNow('asked'));
+    await fleet.awaitNoted('end');
+    expect(await oldPrimary.info('replication')).toMatch(/role:master/);
+    expect(await worker.kill('SIGTERM')).toBe(0);
+  });
+
+  test('while no Sentinel answers, the error names the primary and is not repeated for each try', async () => {
+    const primary = await ownServer();
+    const sentinel = await sentinelFor(primary);
+    const { scheduler, record, runs, errors } = setUpOn(primary, LONG_LOCK).schedulerOn(sentinel.connection);
+    await scheduler.add('job', record, often).start();
+    await sentinel.stop();
+    await clientOf(primary).client('KILL', 'TYPE', 'normal');
+    const unreachable = () => errors.filter(({ message }) => message.includes('sentinels are unreachable'));
+    await eventually(() => expect(unreachable()[0].message).toMatch(/^Redis, which Sentinel knows as "main", failed/));
+    await sentinel.start();
+    await reaches(runs, runs.length + 2);
+    expect(unreachable()).toHaveLength(1);
+  });
 });
 
 test.each([
@@ -126,6 +164,7 @@ test.each([
   [{ connection: { connectionString: 'postgresql://127.0.0.1' } }, /tickwright\/postgres/],
   [{ connection: { database: 'jobs' } }, /tickwright\/postgres/],
   [{ connection: { connect() {} } }, /not a client/],
+  [{ connection: { sentinels: [{ host: '127.0.0.1', port: 1 }] } }, /Sentinel.*name/],
   [{ connection: { keyPrefix: 'app:' } }, /keyPrefix.*name/],
   [{ connection: 'redis://127.0.0.1?keyPrefix=app' }, /keyPrefix.*name/],
   [{ connection: {}, name: 'a:b' }, /name must be/],

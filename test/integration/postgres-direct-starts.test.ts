@@ -99,6 +99,58 @@ onServer('PostgreSQL', (server) => {
     expect([runs.length, await reader.get('unknown'), await reader.history('unknown')]).toEqual([1, before, []]);
   });
 
+  test('a wait for concurrency is on record and costs no slot, though the first claim after it is undone', async () => {
+    const { reader, schedulerOn } = await setUp();
+    const [{ scheduler, record }, { handler, entered, open }] = [schedulerOn(server.url, { concurrency: 4 }), gate()];
+    await reader.createMany(['a', 'b', 'c', 'd'].map((name) => ({ name, ...oneOff(), handler: 'block' })));
+    await scheduler.define('block', handler).define('work', record).start();
+    await reaches(entered, 4);
+    const slot = Date.now() + 300;
+    await reader.add('unknown', fail, every('1h', { from: slot })).createMany([
+      { name: 'plain', ...oneOff(slot) },
+      { name: 'strict', ...oneOff(slot, { missed: 'skip', grace: '500ms' }) },
+    ]);
+    await isPast(reader, slot + 1.1 * SECOND);
+    open();
+    for (const name of ['plain', 'strict'])
+      await eventually(async () =>
+        expect(await reader.history(name)).toMatchObject([{ outcome: 'succeeded', late: 'concurrency' }]),
+      );
+  });
+
+  test('a run that has waited for concurrency and is then started directly says so', async () => {
+    const { reader, schedulerOn, startedDirectly } = await setUp();
+    const [{ scheduler }, first, second] = [schedulerOn(server.url, { concurrency: 1 }), gate(), gate()];
+    const slot = Date.now();
+    await reader.create('first', { ...oneOff(slot - 1), handler: 'block' });
+    await reader.create('second', oneOff(slot));
+    await scheduler.define('block', first.handler).define('work', second.handler).start();
+    await isPast(reader, slot + 1.1 * SECOND);
+    first.open();
+    await reaches(second.entered, 1);
+    expect(await startedDirectly()).toEqual(['second']);
+    second.open();
+    await eventually(async () => expect(await reader.history('second')).toMatchObject([{ late: 'concurrency' }]));
+  });
+
+  test("a worker whose claim was undone does not take another's run of that slot for its own", async () => {
+    const { reader, schedulerOn } = await setUp();
+    const relay = await relayTo(server);
+    const [unlucky, relief, { handler, entered, open }] = [schedulerOn(relay.url), schedulerOn(), gate()];
+    await reader.create('job', oneOff());
+    await Promise.all([relay.cutAt(/COMMIT\0/), unlucky.scheduler.define('work', fail).start()]);
+    relay.admit(0);
+    relay.mend();
+    await relief.scheduler.define('work', handler).start();
+    await reaches(entered, 1);
+    // It now gives back what it may have claimed.
+    relay.admit(Infinity);
+    await unlucky.scheduler.stop();
+    open();
+    await ends(reader, 'job', ['succeeded']);
+    expect(entered).toHaveLength(1);
+  });
+
   test.each([
     ['the statement that starts it', /tickwright_claim/],
     ['its commit', /COMMIT\0/],

@@ -428,6 +428,9 @@ export function backendConformance(newStore) {
     await scheduler.start();
     await eventually(async () => expect(await outcomesOf(scheduler, 'stuck')).toEqual(['interrupted', 'succeeded']));
     expect(stuck.entered[1].id).toBe(stuck.entered[0].id);
+    expect((await scheduler.explain('stuck', stuck.entered[0].scheduledTime)).message).toMatch(
+      /^It started at .* and was interrupted\. It started again at .* and succeeded\.$/,
+    );
   });
 
   test('replace swaps the code and keeps the place of an unchanged policy', async () => {

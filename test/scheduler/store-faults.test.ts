@@ -10,10 +10,11 @@ import { atOnce, isPast, never, reaches, untilAborted } from './real-time.js';
 /** `after.update` and `after.claim` are awaited when a call has been committed, with the names that it wrote. */
 function setUp() {
   const backend = sqlite(join(scratchFolder(), 'jobs.db'));
-  const after = { update() {}, claim() {} };
+  const after = { update() {}, claim() {}, read() {} };
+  const connected = {};
   function connect(host) {
-    const store = backend.connect(host);
-    for (const method of ['update', 'claim']) {
+    const store = backend.connect((connected.host = host));
+    for (const method of ['update', 'claim', 'read']) {
       const original = store[method].bind(store);
       store[method] = async (...args) => {
         const names = [];
@@ -35,7 +36,7 @@ function setUp() {
       fail(new Error('the connection was lost'));
     };
   }
-  return { ...watched, after, loseAnswerFor };
+  return { ...watched, after, loseAnswerFor, host: connected.host };
 }
 
 test("a result whose answer is lost is announced once, and the job's own policy is still asked", async () => {
@@ -84,4 +85,19 @@ test('a job that is added while start is under way gets its slot from runOnStart
   await scheduler.add('early', record, null, { runOnStart: true }).start();
   await reaches(runs, 2);
   expect(runs.map(({ name }) => name).sort()).toEqual(['early', 'late']);
+});
+
+test('a run whose claim has not been answered yet is not taken for one whose result was lost', async () => {
+  const { scheduler, record, runs, after, host } = setUp();
+  after.claim = async (names) => {
+    if (!names.includes('job')) return;
+    after.claim = () => {};
+    await new Promise((resolve) => ((after.read = resolve), host.writesMayBeLost()));
+    // By now, whatever the worker made of that has been written.
+    await scheduler.update('job', { data: 1 });
+    await scheduler.update('job', { data: 2 });
+  };
+  await scheduler.add('job', record, atOnce, { maxCount: 1 }).start();
+  await eventually(async () => expect(await outcomesOf(scheduler, 'job')).toContain('succeeded'));
+  expect([runs.length, await outcomesOf(scheduler, 'job')]).toEqual([1, ['succeeded']]);
 });

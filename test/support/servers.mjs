@@ -80,6 +80,22 @@ export async function startRedis({ persistent = true } = {}) {
   });
 }
 
+/** A Sentinel that watches a server from `startRedis`. Its `connection` is the options for ioredis. */
+export async function startSentinel(primary) {
+  const program = findProgram('redis-server', 'redis-server');
+  const [folder, port] = [mkdtempSync(join(tmpdir(), 'tickwright-sentinel-')), await freePort()];
+  const settings = [
+    'bind 127.0.0.1',
+    `port ${port}`,
+    `sentinel monitor main 127.0.0.1 ${primary.port} 1`,
+    `sentinel auth-pass main ${PASSWORD}`,
+  ];
+  writeFileSync(join(folder, 'sentinel.conf'), `${settings.join('\n')}\n`);
+  const [args, url] = [['sentinel.conf', '--sentinel'], `redis://127.0.0.1:${port}`];
+  const server = await serve({ folder, port, program, args, url, ready: '+monitor', signal: 'SIGTERM' });
+  return { ...server, connection: { sentinels: [{ host: '127.0.0.1', port }], name: 'main', password: PASSWORD } };
+}
+
 export function findPostgresProgram(name) {
   const folders = existsSync(DEBIAN_POSTGRES)
     ? readdirSync(DEBIAN_POSTGRES).map((version) => join(DEBIAN_POSTGRES, version, 'bin'))

@@ -1,7 +1,8 @@
 import type { DirectStart } from '../../scheduler/model/direct-start.js';
+import { TOKEN_RANGE } from '../../scheduler/model/job.js';
 import type { Selector } from '../../scheduler/store/store.js';
 import type { Session } from '../session.js';
-import { JOB_LINE, jobFrom, type ReadJob } from './job-line.js';
+import { directStartText, JOB_LINE, jobFrom, type ReadJob } from './job-line.js';
 import { nextWake, NOT_SKIPPED } from './next-wake.js';
 import { NOW, type Schema } from './schema.js';
 
@@ -21,8 +22,6 @@ export interface ClaimSettings {
   /** Who starts the jobs that can be started directly. Null leaves those as they are, like the rest. */
   readonly starter: Omit<DirectStart, 'time'> | null;
 }
-
-const VERSIONS = 2 ** 48 - 1;
 
 /** It gives the jobs in no order, and then a row with the two times. */
 export function defineClaim(schema: Schema): string {
@@ -45,7 +44,7 @@ export function defineClaim(schema: Schema): string {
       ids tid[];
       taken integer := 0;
       started integer := 0;
-      note text := concat(worker, ' ', now, ' ', full_since);
+      note text := ${directStartText({ worker: 'worker', time: 'now', fullSince: 'full_since' })};
       has_more boolean := false;
     BEGIN
       due_queues := ARRAY(
@@ -86,13 +85,13 @@ export function defineClaim(schema: Schema): string {
       IF taken > 0 AND worker IS NOT NULL THEN
         RETURN QUERY
           UPDATE ${schema.jobs} AS job
-          SET version = (job.version + salt) % ${VERSIONS} + 1, wake_at = NULL, state = 'running', workers = worker,
+          SET version = (job.version + salt) % ${TOKEN_RANGE} + 1, wake_at = NULL, state = 'running', workers = worker,
             direct_before = NULL, direct_start = note
           WHERE job.ctid = ANY (ids) AND job.direct_before > now
           RETURNING ${JOB_LINE};
         GET DIAGNOSTICS started = ROW_COUNT;
       END IF;
-      -- The rows that were started have moved, so these are the rest.
+      -- A row that was started has a new ctid, so these are the rest.
       IF started < taken THEN
         RETURN QUERY SELECT ${JOB_LINE} FROM ${schema.jobs} AS job WHERE job.ctid = ANY (ids);
       END IF;
@@ -115,7 +114,7 @@ export function takeDueJobs(
   const queueList = `ARRAY[${queues.map((queue) => session.literal(queue)).join()}]::text[]`;
   const skipList = `string_to_array(${session.literal([...skip].join('\n'))}, E'\\n')`;
   // A new version is also its run's token, so it must differ from any that a claim which was undone has given.
-  const salt = process.getBuiltinModule('node:crypto').randomInt(VERSIONS);
+  const salt = process.getBuiltinModule('node:crypto').randomInt(TOKEN_RANGE);
   const start = starter ? `'${starter.worker}', '${starter.fullSince ?? ''}', ${salt}` : 'NULL, NULL, NULL';
   const sharing = `${liveWorkers}, ${shares && liveWorkers > 1}`;
   return `SELECT ${schema.qualify('claim')}(${queueList}, ${skipList}, ${limit}, ${sharing}, ${start})`;

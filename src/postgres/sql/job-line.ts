@@ -12,7 +12,8 @@ export interface LocatedJob extends Job {
 export interface ReadJob extends LocatedJob {
   /** Null if it has no wake time, as after a direct start. */
   readonly wakeAt: number | null;
-  readonly isStartedDirectly: boolean;
+  /** If so, that has been applied to it. Such a job is not due, so one that a claim gives was started by that claim. */
+  readonly hasDirectStart: boolean;
 }
 
 /** Of a row with the alias `job`. Only the last field may be null, since that leaves out its tab too. */
@@ -22,6 +23,10 @@ export const JOB_LINE = `concat_ws(
 )`;
 
 const timeFrom = (text: string | undefined): number | null => (text ? Number(text) : null);
+
+/** The text of a direct start, from three SQL values. */
+export const directStartText = ({ worker, time, fullSince }: Record<keyof DirectStart, string>): string =>
+  `concat(${worker}, ' ', ${time}, ' ', ${fullSince})`;
 
 // All the jobs of a claim have the same one.
 const directStarts = new BoundedCache(16, (text): DirectStart => {
@@ -45,7 +50,7 @@ export function jobFrom(line: string): ReadJob {
     progress: decodeProgress(progress),
     ctid,
     wakeAt: timeFrom(wakeAt),
-    isStartedDirectly: directStart !== undefined,
+    hasDirectStart: directStart !== undefined,
   };
   if (directStart !== undefined) applyDirectStart(job, directStarts.get(directStart));
   return job;

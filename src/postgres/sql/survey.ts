@@ -24,8 +24,10 @@ export function defineEarliest(schema: Schema): string {
 
 export function defineHeld(schema: Schema): string {
   return schema.define(
-    'held(wanted integer) RETURNS SETOF text',
-    `BEGIN RETURN QUERY SELECT name FROM ${schema.jobs} WHERE workers IS NOT NULL LIMIT wanted; END`,
+    'held(wanted integer, worker text) RETURNS SETOF text',
+    `BEGIN
+      RETURN QUERY SELECT name FROM ${schema.jobs} WHERE workers IS NOT NULL AND strpos(workers, worker) > 0 LIMIT wanted;
+    END`,
   );
 }
 
@@ -58,6 +60,11 @@ export async function earliestJobs(
     .map(([name = '', queue = '', wakeAt]) => ({ name, queue, wakeAt: Number(wakeAt) }));
 }
 
-export function namesFrom(session: Session, schema: Schema, query: 'held' | 'stale', limit: number): Promise<string[]> {
-  return session.query(`SELECT ${schema.qualify(query)}($1)`, [limit]);
+/** @param worker - Empty for any. */
+export function heldJobs(session: Session, schema: Schema, limit: number, worker: string): Promise<string[]> {
+  return session.query(`SELECT ${schema.qualify('held')}($1, $2)`, [limit, worker]);
+}
+
+export function staleJobs(session: Session, schema: Schema, limit: number): Promise<string[]> {
+  return session.query(`SELECT ${schema.qualify('stale')}($1)`, [limit]);
 }

@@ -46,7 +46,7 @@ export function createTables({ store, jobs, history, workers, grants }: Schema):
       progress text NOT NULL,
       -- The latest few history entries, separated by tabs. Most runs therefore write no other row.
       recent text,
-      -- The worker and the times of such a start, separated by spaces, until the next write puts it into the progress.
+      -- The worker and the times of a direct start, separated by spaces, until the next write puts it into the progress.
       direct_start text
     ) WITH (${VACUUM_OFTEN});
     CREATE INDEX tickwright_jobs_waking ON ${jobs} (queue, wake_at) WHERE wake_at IS NOT NULL;

@@ -7,10 +7,13 @@ import type { Engine } from './engine.js';
 export function askPolicy(engine: Engine, { job, policy }: Change): void {
   const { question, position } = job.progress;
   if (question === null || policy === null) return;
+  const { token = 0 } = question;
+  engine.openQuestions.add(token);
   const answer = (reply: Reply): void => {
+    engine.openQuestions.delete(token);
     // After a stop, the next process to start asks again.
     if (engine.store.worker === question.worker)
-      engine.results.send(job.name, (change) => takeReply(change, question.token, reply));
+      engine.results.send(job.name, (change) => takeReply(change, token, reply));
   };
   try {
     const { slot } = planFrom(policy, position, question.since);

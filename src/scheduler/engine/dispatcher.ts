@@ -35,6 +35,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   /** While there is a backlog, a second loop may claim beside the first. */
   private secondLoop: Promise<void> | null = null;
   private hasBacklog = false;
+  private readonly claims = new Set<Promise<unknown>>();
   /** The places under `concurrency` that the claims under way may take. */
   private claiming = 0;
   /** How many jobs this process has ever claimed. */
@@ -57,6 +58,15 @@ export class Dispatcher implements AlarmOwner, Claim {
   /** Resolves when the loop has nothing more to claim for now. */
   get idle(): Promise<void> | null {
     return this.secondLoop?.then(() => this.idle ?? undefined) ?? this.loop;
+  }
+
+  /** Resolves when the claims that are now under way have ended. Their runs have then been begun or given back. */
+  async claimsEnded(): Promise<void> {
+    await Promise.allSettled(this.claims);
+  }
+
+  hasReserved(name: string): boolean {
+    return this.reserved.has(name);
   }
 
   private get room(): number {
@@ -157,13 +167,14 @@ export class Dispatcher implements AlarmOwner, Claim {
     const askedAt = engine.now();
     this.heardOf = Infinity;
     const changes: (Change | undefined)[] = [];
-    const { nextWake, unref = false } = await this.claimAndBegin(limit, changes);
+    const { nextWake, unref = false, lost = [] } = await this.claimAndBegin(limit, changes);
 
     const now = engine.now();
-    if (changes.length < limit) this.fullSince = null;
-    else this.fullSince ??= askedAt;
+    // Jobs that a claim has lost may still be waiting, so only the next claim can tell that nothing is.
+    if (changes.length === limit) this.fullSince ??= askedAt;
+    else if (lost.length === 0) this.fullSince = null;
     const wakeAt = Math.min(nextWake ?? Infinity, this.heardOf, this.selector?.until ?? Infinity);
-    if (changes.length === limit || (wakeAt <= now && changes.length > 0)) this.isWanted = true;
+    if (changes.length === limit || lost.length > 0 || (wakeAt <= now && changes.length > 0)) this.isWanted = true;
     else if (engine.isStarted as boolean)
       this.setAlarm(wakeAt > now || engine.store.isLocal ? wakeAt : now + LOOK_AGAIN_AFTER, unref);
   }
@@ -188,14 +199,17 @@ export class Dispatcher implements AlarmOwner, Claim {
 
   private async claimAndBegin(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
     this.claiming += limit;
+    const claim = this.claim(limit, changes);
+    this.claims.add(claim);
     try {
-      const result = await this.claim(limit, changes);
+      const result = await claim;
       this.claimed += changes.length;
       this.hasBacklog = changes.length === limit;
       for (const change of changes) if (change) this.begin(change);
       return result;
     } finally {
       this.claiming -= limit;
+      this.claims.delete(claim);
     }
   }
 

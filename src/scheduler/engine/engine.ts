@@ -45,6 +45,8 @@ export class Engine {
   readonly codeWatch: CodeWatch = new CodeWatch(this);
   readonly overruns: OverrunWatch = new OverrunWatch(this);
   readonly pacer: Pacer;
+  /** The tokens of the questions that policies have been asked here, and have not yet answered. */
+  readonly openQuestions = new Set<number>();
   /** What the model is told. `worker` is set while the scheduler is started. */
   readonly process: Process;
   /** For management calls. A failure goes to the caller. */
@@ -74,6 +76,7 @@ export class Engine {
       isUnref: (name) => registry.isUnref(name),
       wake: (time) => this.dispatcher.wake(time),
       workerDied: () => this.rescuer.lookForAbandoned(),
+      writesMayBeLost: () => this.rescuer.lookForLost(),
       runCancelled: () => this.rescuer.lookForCancelled(),
       leaseLost: (worker) => this.worker.loseLease(worker),
       leaseTaken: () => this.codeWatch.changed(),

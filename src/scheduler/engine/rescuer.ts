@@ -1,7 +1,8 @@
-import { rescue } from '../model/complete.js';
+import { runsAllowed } from '../../runs/overlap.js';
+import { rescue, rescueLost, tokensHeldBy } from '../model/complete.js';
 import type { Engine } from './engine.js';
 
-/** Acts on what other processes have done to runs in flight: died during them, or cancelled them. */
+/** Acts on what has happened elsewhere to runs in flight: their process died, they were cancelled, or a write was lost. */
 export class Rescuer {
   private readonly wanted = new Set<() => Promise<void>>();
   private loop: Promise<void> | null = null;
@@ -20,6 +21,10 @@ export class Rescuer {
     this.want(this.heedCancellations);
   }
 
+  lookForLost(): void {
+    if (this.engine.isStarted) this.want(this.rescueOwn);
+  }
+
   readonly rescueAll = async (): Promise<void> => {
     const { store, edits } = this.engine;
     for (let isMore = true, first: string | undefined; isMore;) {
@@ -31,6 +36,26 @@ export class Rescuer {
       // Jobs that are locked come back, and are left for the store's next sweep.
       isMore = found.length >= store.batchSize && found[0]?.name !== first;
       first = found[0]?.name;
+    }
+  };
+
+  /** A server may lose a result that it has confirmed. No other worker would touch that run while this one lives. */
+  private readonly rescueOwn = async (): Promise<void> => {
+    const { store, worker, dispatcher, results, openQuestions } = this.engine;
+    const id = store.worker;
+    if (id === null) return;
+    const held = await store.held(worker.executions.size + store.batchSize, id);
+    const alone = worker.executions.all().filter(({ job }) => runsAllowed(job.spec.rules.overlap) === 1);
+    const accountedFor = new Set(alone.map(({ name }) => name));
+    const jobs = await store.read(held.filter((name) => !accountedFor.has(name)));
+    // What was read may show a claim whose answer is still on its way.
+    await dispatcher.claimsEnded();
+    const isInHand = (name: string, token: number): boolean =>
+      worker.executions.get(token) !== undefined || openQuestions.has(token) || dispatcher.hasReserved(name);
+    for (const job of jobs.filter((job) => job !== null)) {
+      const { name } = job;
+      for (const token of tokensHeldBy(job, id).filter((token) => !isInHand(name, token)))
+        results.send(name, (change) => isInHand(name, token) || rescueLost(change, token));
     }
   };
 

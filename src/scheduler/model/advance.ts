@@ -39,7 +39,7 @@ export function advance(change: Change, claim: Claim): void {
     move(run, 'queued');
   }
   plan(change);
-  if (hasRoom(job)) openNextRun(change, Math.min(now, claim.fullSince ?? now));
+  if (hasRoom(job)) openNextRun(change, wokenAtFor(now, claim));
 
   const run = nextToStart(job);
   if (run === undefined || !hasPermit(job)) return;
@@ -53,6 +53,11 @@ export function advance(change: Change, claim: Claim): void {
     run.late ??= job.spec.rules.limit === null ? 'overlap' : 'limit';
   if (run.spansOutage && run.waitingSince !== undefined) run.waitingSince = Math.max(run.waitingSince, claim.startedAt);
   startAttempt(change, run);
+}
+
+/** When a job that is claimed now could first have been, had there been room for it. */
+export function wokenAtFor(now: number, { fullSince }: Pick<Claim, 'fullSince'>): number {
+  return Math.min(now, fullSince ?? now);
 }
 
 /** Starts the run that this process reserved. */
@@ -129,7 +134,7 @@ export function openDueSlot(change: Change, policy: Policy, due: number, wokenAt
   planAfter(change, run, judgedAt, plan.following);
 }
 
-/** Opens the due slot that is to run, and notes why it is late, if it is. */
+/** Opens the due slot that is to run, and notes why it is late. A direct start that is stored is read through this. */
 export function openPlannedSlot(change: Change, policy: Policy, slot: number, judgedAt: number): OpenRun {
   const { job, now } = change;
   const { progress } = job;

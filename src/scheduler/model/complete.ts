@@ -7,7 +7,7 @@ import { stopsAfter } from '../../runs/rules.js';
 import { CRASHES_BEFORE_ALONE } from './advance.js';
 import { appended, type Change } from './change.js';
 import { runIdOf } from './history.js';
-import { type OpenRun, runningWith } from './job.js';
+import { type Job, type OpenRun, runningWith } from './job.js';
 import { cancellation, closeRun, endRun, move, recordRun } from './open-runs.js';
 import { revise } from './revise.js';
 import { holdOn } from './spec.js';
@@ -68,22 +68,34 @@ function interrupt(change: Change, run: OpenRun, error: unknown): void {
 
 /** Takes back whatever a worker that has died was holding. */
 export function rescue(change: Change, worker: string): void {
-  const { name, progress } = change.job;
-  for (const run of progress.runs.filter((run) => run.worker === worker)) {
-    change.isDirty = true;
-    run.worker = null;
-    if (run.state !== 'running') continue;
-    run.crashes = (run.crashes ?? 0) + 1;
-    const id = runIdOf(name, run.slot, run.trigger, run.request);
-    if (run.isCancelled && change.job.spec.declared.kind !== 'group') endRun(change, run, cancellation());
-    else
-      interrupt(
-        change,
-        run,
-        new RunInterruptedError(`The process running ${show(id)} ended, or lost its lease, before the run did.`),
-      );
+  for (const run of change.job.progress.runs.filter((run) => run.worker === worker)) {
+    if (run.state === 'running') run.crashes = (run.crashes ?? 0) + 1;
+    takeBack(change, run, (id) => `The process running ${id} ended, or lost its lease, before the run did.`);
   }
   releaseQuestion(change, worker);
+}
+
+/** The tokens of the runs, and of the question to its policy, that the job says this worker holds. */
+export function tokensHeldBy({ progress: { runs, question } }: Job, worker: string | null): number[] {
+  return [...runs, question].flatMap((held) => (held?.worker === worker ? (held.token ?? []) : []));
+}
+
+/** Takes back what this worker is on record as holding under that token, though it has let go of it. */
+export function rescueLost(change: Change, token: number): void {
+  const { runs, question } = change.job.progress;
+  const { worker } = change.process;
+  for (const run of runs.filter((run) => run.worker === worker && run.token === token))
+    takeBack(change, run, (id) => `The result of ${id} was lost by the store, as in a crash or a failover.`);
+  if (question?.token === token) releaseQuestion(change, worker);
+}
+
+function takeBack(change: Change, run: OpenRun, why: (id: string) => string): void {
+  const { name, spec } = change.job;
+  change.isDirty = true;
+  run.worker = null;
+  if (run.state !== 'running') return;
+  if (run.isCancelled && spec.declared.kind !== 'group') endRun(change, run, cancellation());
+  else interrupt(change, run, new RunInterruptedError(why(show(runIdOf(name, run.slot, run.trigger, run.request)))));
 }
 
 function releaseQuestion(change: Change, worker: string | null): void {

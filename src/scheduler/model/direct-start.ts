@@ -2,13 +2,12 @@
 // can make such a claim itself, by noting who made it and when. Whoever then reads the job applies that note.
 import { scheduleOf } from '../../policies/combinators/jitter.js';
 import { peek } from '../../runs/planner.js';
-import { openPlannedSlot } from './advance.js';
+import { openPlannedSlot, wokenAtFor } from './advance.js';
 import { Change, type Process } from './change.js';
 import type { Job } from './job.js';
 import { startAttempt } from './open-runs.js';
 import { plan } from './planning.js';
 import { NEVER } from './policy-ref.js';
-import { holdOn } from './spec.js';
 
 /** All that a store notes. Stores keep it, so what it does to a job is part of their formats. */
 export interface DirectStart {
@@ -22,10 +21,13 @@ export interface DirectStart {
 export function directStartBefore({ spec, progress }: Job): number | null {
   const { next, cursor } = progress.position;
   const { rules } = spec;
-  if (next === null || (cursor ?? next) > next || holdOn(spec) !== null) return null;
-  if (progress.runs.length + progress.requests.length > 0 || progress.startSlot?.isOwed) return null;
-  if (progress.question !== null || progress.end !== null) return null;
-  if (spec.declared.kind !== 'job' || rules.limit !== null || rules.overlap !== 'skip') return null;
+  const isIdle = progress.runs.length + progress.requests.length === 0 && !progress.startSlot?.isOwed;
+  // A job that is paused, has ended or has still to ask its policy has no next slot.
+  if (next === null || !isIdle) return null;
+  // Under a limit a run may have to wait. Under another overlap, or behind the cursor, a start consults the policy.
+  if (rules.limit !== null || rules.overlap !== 'skip' || (cursor ?? next) > next) return null;
+  // A worker that lacks one of a group's members leaves the group to others for a while.
+  if (spec.declared.kind !== 'job') return null;
   const policy = spec.policy?.policy;
   const schedule = policy && scheduleOf(policy);
   const following = schedule ? peek(schedule, next) : undefined;
@@ -35,12 +37,14 @@ export function directStartBefore({ spec, progress }: Job): number | null {
 }
 
 /** It needs no policy, so every process reads the job alike, whatever code it has. The job's version is the token. */
-export function applyDirectStart(job: Job, { worker, time, fullSince }: DirectStart): void {
+export function applyDirectStart(job: Job, start: DirectStart): void {
+  const { worker, time } = start;
   const process: Process = { id: '', worker, retention: 0, policyOf: noPolicy, canRun: cannotRun };
   const change = new Change(job.name, job, time, process);
   const slot = job.progress.position.next as number;
-  const judgedAt = Math.max(slot, Math.min(time, fullSince ?? time));
+  const judgedAt = Math.max(slot, wokenAtFor(time, start));
   startAttempt(change, openPlannedSlot(change, NEVER, slot, judgedAt), job.version);
+  // This run may be the last under `maxCount`.
   plan(change);
   job.progress.updatedAt = time;
 }

@@ -183,7 +183,7 @@ export function runningWith({ progress }: Job, token: number): OpenRun | undefin
   return undefined;
 }
 
-const TOKEN_RANGE = 2 ** 48 - 1;
+export const TOKEN_RANGE = 2 ** 48 - 1;
 // Leaves room for a store to count on from a version.
 const TOKEN_STEP = 1_000_003;
 let lastToken: number | undefined;

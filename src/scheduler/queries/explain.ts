@@ -113,7 +113,7 @@ class Inquiry {
     if (open) return this.explainOpen(open);
     const ended = history.filter(({ outcome, scheduledTime }) => outcome !== 'missed' && this.isAsked(scheduledTime));
     const ran = ended.find(({ startTime }) => startTime !== null) ?? ended[0];
-    if (ran) return this.explainRun(ran);
+    if (ran) return this.explainRun(ran, ended);
     if (this.isInBackfill()) return ['pending', 'That slot is waiting its turn in a backfill.'];
     if (this.slot === null && this.time <= job.spec.addedAt) {
       if (isInPastBackfill(timedBy, this.time) && this.time <= forgottenUntil(job, history)) return FORGOTTEN;
@@ -167,16 +167,21 @@ class Inquiry {
     ];
   }
 
-  private explainRun(entry: StoredEntry): Answer {
-    const { startTime, scheduledTime, late, outcome } = entry;
+  /** @param ended - All the entries for the time asked about. */
+  private explainRun(entry: StoredEntry, ended: readonly StoredEntry[]): Answer {
+    const { startTime, scheduledTime, trigger, request, late, outcome } = entry;
     if (startTime === null) return ['cancelled', 'It was cancelled before it started.', entry];
+    const ran = `at ${this.format(startTime)} and ${ENDINGS[outcome as keyof typeof ENDINGS]}.`;
+    const first = ended.findLast(
+      (other) => other.scheduledTime === scheduledTime && other.trigger === trigger && other.request === request,
+    );
+    if (first !== entry && first?.outcome === 'interrupted') {
+      const firstStart = this.format(first.startTime ?? scheduledTime);
+      return ['ran', `It started at ${firstStart} and was interrupted. It started again ${ran}`, entry];
+    }
     const delay = formatDuration(Math.round((startTime - scheduledTime) / SECOND) * SECOND, 'long');
-    const why = late && entry.trigger === 'schedule' ? ` It was ${delay} late, because ${WAITED_FOR[late]}.` : '';
-    return [
-      'ran',
-      `It started at ${this.format(startTime)} and ${ENDINGS[outcome as keyof typeof ENDINGS]}.${why}`,
-      entry,
-    ];
+    const why = late && trigger === 'schedule' ? ` It was ${delay} late, because ${WAITED_FOR[late]}.` : '';
+    return ['ran', `It started ${ran}${why}`, entry];
   }
 
   private explainHold(slot: number): Answer | undefined {
@@ -243,7 +248,10 @@ class Inquiry {
   private explainTimerGap(): Answer {
     const { timedBy, timerHistory, now } = this.evidence;
     const { time } = this;
-    const spanning = timerHistory.find(({ scheduledTime, endTime }) => scheduledTime < time && time < (endTime ?? 0));
+    // A run that was interrupted comes before its rerun.
+    const spanning = timerHistory.findLast(
+      ({ scheduledTime, endTime }) => scheduledTime < time && time < (endTime ?? 0),
+    );
     if (spanning && time < (spanning.startTime ?? 0)) {
       const cause = spanning.late ?? 'down';
       return [

@@ -29,6 +29,8 @@ export interface StoreHost {
   wake(time?: number): void;
   /** A worker may have died, so `abandoned` is worth asking. */
   workerDied(): void;
+  /** The server may have crashed or failed over. That can pass unseen, so a store also says this now and then. */
+  writesMayBeLost(): void;
   /** A run may have been cancelled from another process, so `cancelling` is worth asking. */
   runCancelled(): void;
   /** Others may take this process for dead. It aborts its runs, and goes on under the store's new `worker`. */
@@ -166,8 +168,8 @@ export interface Store {
   liveWorkers(): Promise<LiveWorker[]>;
   /** For each queue, its first `limit` jobs that wake by `until` and are scheduled or running. */
   earliest(until: number, limit: number): Promise<WakingJob[]>;
-  /** Up to `limit` jobs that any worker holds. */
-  held(limit: number): Promise<string[]>;
+  /** Up to `limit` jobs that any worker holds. A store that says `writesMayBeLost` can be asked for one worker's. */
+  held(limit: number, worker?: string): Promise<string[]>;
   /** Up to `limit` jobs whose `staleAt` has come. */
   stale(limit: number): Promise<string[]>;
 
