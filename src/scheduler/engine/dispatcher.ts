@@ -1,18 +1,11 @@
 import { Alarm, type AlarmOwner } from '../../time/alarm.js';
 import type { Clock } from '../../time/clock.js';
-import { MINUTE, SECOND } from '../../time/units.js';
-import { advance, type Claim, startReserved } from '../model/advance.js';
-import { Change } from '../model/change.js';
-import { release } from '../model/complete.js';
-import type { Job } from '../model/job.js';
-import { toWrite, type Write } from '../model/summary.js';
+import { type Claim, startReserved } from '../model/advance.js';
+import type { Change } from '../model/change.js';
 import type { ClaimResult } from '../store/store.js';
+import { Claimer } from './claimer.js';
 import type { Engine } from './engine.js';
 
-// After this, a group runs with the members that this process has, sooner than not at all.
-const LEAVE_GROUP_FOR = 5 * SECOND;
-// Another process may have edited a job that this one could not run.
-const SKIP_FOR = MINUTE;
 // For a job that is due but is locked by another process.
 const LOOK_AGAIN_AFTER = 10;
 // Two claims smaller than this cost more than they gain by overlapping.
@@ -43,7 +36,7 @@ export class Dispatcher implements AlarmOwner, Claim {
   private readonly claimSize: number;
   /** Whether a claim may take the place of a run that has ended while its result is still being written. */
   private readonly overlapsWrites: boolean;
-  private selector: { queues: string[]; skip: Set<string>; until: number } | null = null;
+  private readonly claimer: Claimer;
   /** Jobs with a run that has crashed twice. They are started one at a time. */
   private readonly reserved = new Set<string>();
 
@@ -52,6 +45,7 @@ export class Dispatcher implements AlarmOwner, Claim {
     const half = Math.max(Math.floor(engine.settings.concurrency / 2), SMALLEST_HALF);
     this.overlapsWrites = takesTwoBatches === true && engine.settings.concurrency >= 2 * SMALLEST_HALF;
     this.settings = { clock, unref: false };
+    this.claimer = new Claimer(engine, this);
     this.claimSize = takesTwoBatches ? Math.min(half, batchSize) : batchSize;
   }
 
@@ -104,14 +98,14 @@ export class Dispatcher implements AlarmOwner, Claim {
   }
 
   codeChanged(): void {
-    this.selector = null;
+    this.claimer.codeChanged();
     this.engine.codeWatch.changed();
     this.wake();
   }
 
   /** A job that this process could not run may have become one that it can. */
   edited(name: string): void {
-    if (this.selector?.skip.has(name)) this.codeChanged();
+    if (this.claimer.skips(name)) this.codeChanged();
   }
 
   /** The clock is known to have been at least this far on, when the alarm was last set. */
@@ -173,7 +167,7 @@ export class Dispatcher implements AlarmOwner, Claim {
     // Jobs that a claim has lost may still be waiting, so only the next claim can tell that nothing is.
     if (changes.length === limit) this.fullSince ??= askedAt;
     else if (lost.length === 0) this.fullSince = null;
-    const wakeAt = Math.min(nextWake ?? Infinity, this.heardOf, this.selector?.until ?? Infinity);
+    const wakeAt = Math.min(nextWake ?? Infinity, this.heardOf, this.claimer.skipsUntil);
     if (changes.length === limit || lost.length > 0 || (wakeAt <= now && changes.length > 0)) this.isWanted = true;
     else if (engine.isStarted as boolean)
       this.setAlarm(wakeAt > now || engine.store.isLocal ? wakeAt : now + LOOK_AGAIN_AFTER, unref);
@@ -199,7 +193,7 @@ export class Dispatcher implements AlarmOwner, Claim {
 
   private async claimAndBegin(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
     this.claiming += limit;
-    const claim = this.claim(limit, changes);
+    const claim = this.claimer.claim(limit, changes);
     this.claims.add(claim);
     try {
       const result = await claim;
@@ -211,70 +205,6 @@ export class Dispatcher implements AlarmOwner, Claim {
       this.claiming -= limit;
       this.claims.delete(claim);
     }
-  }
-
-  /** One transaction: takes the jobs that are due, and applies `advance` to each. */
-  private async claim(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
-    const { store, process, registry } = this.engine;
-    if (this.selector === null || this.selector.until <= this.engine.now())
-      this.selector = { queues: ['', ...registry.handlers.keys()], skip: new Set(), until: Infinity };
-    let now: number | undefined;
-    const take = (job: Job, index: number): Change | undefined => {
-      now ??= store.clock.now();
-      return (changes[index] = this.takes(job, now) ? new Change(job.name, job, now, process) : undefined);
-    };
-    const decide = (job: Job, index: number): Write | null => {
-      const change = take(job, index);
-      if (change === undefined) return null;
-      advance(change, this);
-      return toWrite(change);
-    };
-    const accept = (job: Job, index: number): boolean => {
-      const change = take(job, index);
-      if (change) change.started = job.progress.runs[0] ?? null;
-      return change !== undefined;
-    };
-    try {
-      const result = await store.claim(this.selector, limit, decide, { fullSince: this.fullSince, accept });
-      const lost = new Set(result.lost);
-      if (lost.size > 0)
-        changes.forEach((change, index) => lost.has(change?.job.name ?? '') && (changes[index] = undefined));
-      return result;
-    } catch (error) {
-      for (const change of changes) if (change) this.giveBack(change);
-      throw error;
-    }
-  }
-
-  /** A claim that failed may have landed though its answer was lost. Left at that, its run would never be made. */
-  private giveBack(claimed: Change): void {
-    const { results, reporter } = this.engine;
-    let hasLanded = false;
-    results.submit({
-      name: claimed.job.name,
-      step(change) {
-        hasLanded ||= claimed.job.version !== claimed.oldVersion && claimed.showsIn(change.job);
-        release(change, claimed.started?.token);
-      },
-      settle(failure) {
-        if (failure) reporter.storageFault(failure.error);
-        if (hasLanded) reporter.announce(claimed);
-      },
-    });
-  }
-
-  /** Whether this process has the code for the job. If not, the job is left out of its claims for a while. */
-  private takes(job: Job, now: number): boolean {
-    const { selector, engine } = this;
-    const { position, updatedAt } = job.progress;
-    const leaveUntil = (position.next !== null && position.next <= now ? position.next : updatedAt) + LEAVE_GROUP_FOR;
-    const leavesGroup = engine.isDurable && now < leaveUntil && engine.registry.lacksMember(job);
-    if (!leavesGroup && engine.registry.canRun(job)) return true;
-    if (selector === null) return false;
-    selector.skip.add(job.name);
-    if (!leavesGroup) engine.codeWatch.checkSoon();
-    selector.until = Math.min(selector.until, leavesGroup ? leaveUntil : now + SKIP_FOR);
-    return false;
   }
 
   private begin(change: Change): void {
