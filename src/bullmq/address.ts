@@ -50,7 +50,7 @@ export class Address {
       throw new InvalidArgumentError(
         "BullMQ does not work with ioredis's keyPrefix. Keep schedulers apart with name instead.",
       );
-    const primary = rest.sentinels === undefined ? null : checkSentinels(rest);
+    const primary = rest.sentinels ? checkSentinels(rest) : null;
     this.#url = url && (text as string);
     this.#options = rest;
     const passwords = [

@@ -28,6 +28,7 @@ export class OpenStore {
   private timer: unknown;
   private workerCount = 1;
   private sweptAt = monotonic();
+  private hasReconnected = false;
   private isClosing = false;
 
   /** @param known - The id of the store as it was last seen. It outlasts a stop, as the server's data may not. */
@@ -55,6 +56,7 @@ export class OpenStore {
   }
 
   async join(): Promise<void> {
+    this.link.redis.on('ready', () => (this.hasReconnected = true));
     await listenForNotices(this.link, this.records.key('notices'), {
       heard: (notice) => this.heard(notice),
       missedSome: () => this.lookAtEverything(),
@@ -133,9 +135,10 @@ export class OpenStore {
     }
     await Promise.all([this.lease.removeStalled(), this.wakeUps.recoverStalled()]);
     if ((await this.deadHolders()).length > 0) this.host.workerDied();
-    if (monotonic() - this.sweptAt < this.link.settings.lockDuration) return;
+    if (!this.hasReconnected && monotonic() - this.sweptAt < this.link.settings.lockDuration) return;
+    this.host.writesMayBeLost(this.hasReconnected);
     this.sweptAt = monotonic();
-    this.host.writesMayBeLost();
+    this.hasReconnected = false;
   }
 
   private beatLater(): void {
@@ -160,7 +163,6 @@ export class OpenStore {
     this.transactions.selection?.forgetFloors();
     this.host.wake();
     this.host.runCancelled();
-    this.host.writesMayBeLost();
   }
 
   private prepare(): Promise<void> {

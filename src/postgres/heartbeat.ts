@@ -32,6 +32,7 @@ export class Heartbeat {
   private timer: unknown;
   private beating: Promise<void> = Promise.resolve();
   private sweptAt = monotonic();
+  private hasLostContact = false;
   private isGranting = false;
   private isStopped = false;
 
@@ -91,8 +92,7 @@ export class Heartbeat {
       this.heed(found);
     } catch (error) {
       this.connection?.destroy(error as Error);
-      // The server may not come back as it was.
-      this.sweptAt = -Infinity;
+      this.hasLostContact = true;
       if (this.isStopped || !MISSING.includes(sqlStateOf(error))) throw address.fault(error);
       await this.checkStore(null);
       this.lease.lose();
@@ -102,6 +102,8 @@ export class Heartbeat {
   private async connect(): Promise<Connection> {
     if (this.connection?.failure === null) return this.connection;
     const { connections, schema, host, sender, lockDuration } = this.context;
+    // With a pool of one, each beat gives its connection back.
+    this.hasLostContact ||= this.connection !== null && connections.canSpareOne;
     const connection = (this.connection = await connections.take(true));
     // A connection that has gone silent must be replaced while the lease still holds.
     connection.timeout = Math.min(connection.timeout, Math.max(lockDuration / 3, 2 * SECOND));
@@ -123,8 +125,9 @@ export class Heartbeat {
     if (hasLapsedWorker || isSweepDue || this.liveWorkers.some((worker) => !alive.has(worker))) {
       this.sweptAt = monotonic();
       host.workerDied();
-      host.writesMayBeLost();
     }
+    if (isSweepDue || this.hasLostContact) host.writesMayBeLost(this.hasLostContact);
+    this.hasLostContact = false;
     this.liveWorkers = liveWorkers;
     if (nextWake !== null) host.wake(nextWake);
     if (isCancelling) host.runCancelled();

@@ -55,7 +55,9 @@ onServer('Redis', (server) => {
   test("ioredis's options are taken, and a database that does not exist is not swapped for another", async () => {
     const inDatabase = (db) =>
       watchedScheduler({
-        backend: bullmq({ connection: { host: '127.0.0.1', port: server.port, password: PASSWORD, db } }),
+        backend: bullmq({
+          connection: { host: '127.0.0.1', port: server.port, password: PASSWORD, db, sentinels: null },
+        }),
       });
     const [first, second] = [inDatabase(1), inDatabase(2)];
     await first.scheduler.add('job', first.record, often).start();

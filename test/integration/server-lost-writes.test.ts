@@ -1,13 +1,15 @@
 // A server that crashes or fails over can come back without its last writes, while its workers live on.
 import { every } from 'tickwright';
 import { expect, onTestFinished, test } from 'vitest';
-import { counting, reaches } from '../scheduler/real-time.js';
+import { atOnce, counting, dispatchedFor, reaches, untilAborted } from '../scheduler/real-time.js';
+import { withCode } from '../support/errors.js';
 import { LONG_LOCK, onEachServer, QUICK_LOCK, setUpOn } from '../support/on-servers.js';
 import { clientOf as postgresClient } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
 import { clientOf as redisClient } from '../support/redis.js';
 import { gate, outcomesOf } from '../support/schedulers.js';
 import { startRedis } from '../support/servers.mjs';
+import { HOUR } from '../support/time.js';
 
 /** Each notes what a store holds, and gives a function that takes it back to that. */
 const SNAPSHOTS = {
@@ -15,25 +17,31 @@ const SNAPSHOTS = {
     await redisClient(server).save();
     return () => server.stop().then(server.start);
   },
-  // It drops no connection, as a failover behind a pooler need not.
   async PostgreSQL(server, { name }) {
     const [admin, jobs] = [await postgresClient(server.url), `"${name}".tickwright_jobs`];
     await admin.query(`CREATE TEMP TABLE saved AS TABLE ${jobs}`);
-    return () => admin.query(`DELETE FROM ${jobs}; INSERT INTO ${jobs} TABLE saved`);
+    return async ({ isUnseen } = {}) => {
+      await admin.query(`DELETE FROM ${jobs}; INSERT INTO ${jobs} TABLE saved`);
+      // A failover behind a pooler need not drop any connection.
+      if (!isUnseen)
+        await admin.query(
+          "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'tickwright'",
+        );
+    };
   },
 };
 
 onEachServer((shared) => {
-  async function setUp() {
+  async function setUp(lockDuration = LONG_LOCK, options = {}) {
     const isRedis = shared.kind === 'Redis';
     const server = isRedis ? { ...shared, ...(await startRedis({ persistent: false })) } : shared;
     if (isRedis) onTestFinished(() => server.destroy());
-    const { store, schedulerOn } = setUpOn(server, isRedis ? LONG_LOCK : QUICK_LOCK);
-    return { ...schedulerOn(), snapshot: () => SNAPSHOTS[server.kind](server, store) };
+    const { store, schedulerOn } = setUpOn(server, isRedis ? LONG_LOCK : lockDuration);
+    return { ...schedulerOn(server.url, options), snapshot: () => SNAPSHOTS[server.kind](server, store) };
   }
 
   test('a run whose result the server has lost is made again, and a run that is still going is left', async () => {
-    const { scheduler, snapshot } = await setUp();
+    const { scheduler, snapshot } = await setUp(QUICK_LOCK);
     const [ending, lasting] = [gate(), gate()];
     await scheduler.define('ending', ending.handler).define('lasting', lasting.handler).start();
     await scheduler.createMany(
@@ -44,7 +52,7 @@ onEachServer((shared) => {
     ending.open();
     await eventually(async () => expect(await outcomesOf(scheduler, 'ending')).toEqual(['succeeded']));
 
-    await restore();
+    await restore({ isUnseen: true });
     await eventually(async () => expect(await outcomesOf(scheduler, 'ending')).toEqual(['interrupted', 'succeeded']));
     expect((await scheduler.history('ending'))[1].error.message).toMatch(/lost by the store/);
     expect([ending.entered.length, lasting.entered.length, await outcomesOf(scheduler, 'lasting')]).toEqual([2, 1, []]);
@@ -81,6 +89,57 @@ onEachServer((shared) => {
     await isPlanned();
   });
 
+  test('more lost results than one batch are all made again at once', async () => {
+    const { scheduler, snapshot } = await setUp(HOUR, { concurrency: 2000 });
+    const { handler, entered, open } = gate();
+    const job = (_, index) => ({ name: `job-${index}`, handler: 'work', policy: { at: new Date() } });
+    await scheduler.define('work', handler).start();
+    await scheduler.createMany(Array.from({ length: 1200 }, job));
+    await reaches(entered, 1200);
+    const restore = await snapshot();
+    open();
+    await eventually(async () => expect((await scheduler.list({ state: 'running' })).jobs).toEqual([]));
+    await restore();
+    await reaches(entered, 2400);
+  });
+
+  test('a run whose start the server has lost is aborted, and its rerun is left', async () => {
+    const { scheduler, record, runs, errors, snapshot } = await setUp();
+    await scheduler.start();
+    await scheduler.create('job', { handler: 'work', policy: { at: new Date() } });
+    const restore = await snapshot();
+    scheduler.define('work', (run) => (record(run), untilAborted(run)));
+    await reaches(runs, 1);
+    await restore();
+    await eventually(() => expect(runs.map(({ signal }) => signal.aborted)).toEqual([true, false]));
+    expect(errors).toContainEqual(withCode('ERR_RUN_INTERRUPTED', /no record of its start/));
+  });
+
+  test('a job from code that the server has lost is stored again, and one that was removed is left to end its run', async () => {
+    const { scheduler, record, runs, snapshot } = await setUp();
+    const removed = gate();
+    await scheduler.add('removed', removed.handler, atOnce).start();
+    await reaches(removed.entered, 1);
+    await scheduler.remove('removed');
+    const restore = await snapshot();
+    await scheduler.add('job', record, atOnce).flush();
+    await eventually(async () => expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']));
+    await restore();
+    await reaches(runs, 2);
+    await dispatchedFor(scheduler, 100);
+    expect([await scheduler.get('removed'), removed.entered[0].signal.aborted]).toEqual([null, false]);
+  });
+
+  test('with no outage, a job that another process has removed stays so, and its run goes on', async () => {
+    const { reader, schedulerOn } = setUpOn(shared);
+    const [{ scheduler }, { handler, entered }] = [schedulerOn(), gate()];
+    await scheduler.add('job', handler, atOnce).start();
+    await reaches(entered, 1);
+    await reader.remove('job');
+    await dispatchedFor(scheduler, 2 * QUICK_LOCK);
+    expect([await reader.get('job'), entered[0].signal.aborted]).toEqual([null, false]);
+  });
+
   test('a busy worker takes none of its own work for lost', async () => {
     const { scheduler, errors } = setUpOn(shared, 600).schedulerOn();
     const [{ handler, names }, slowPolicy] = [counting(2), gate()];
@@ -91,7 +150,7 @@ onEachServer((shared) => {
     const until = Date.now() + 3000;
     await eventually(() => expect([Date.now() > until, names.length > 300]).toEqual([true, true]));
     await scheduler.stop();
-    const lost = errors.filter(({ message }) => message.includes('lost by the store'));
+    const lost = errors.filter(({ message }) => /lost by the store|no record of its start/.test(message));
     // On a machine that is too busy the lease can lapse, and the policy is then rightly asked again.
     const leasesLost = errors.filter(({ message }) => message.includes('lease'));
     expect([lost, leasesLost.length > 0 || slowPolicy.entered.length === 1]).toEqual([[], true]);

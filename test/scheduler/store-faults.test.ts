@@ -4,7 +4,7 @@ import { sqlite } from 'tickwright/sqlite';
 import { expect, test } from 'vitest';
 import { fail } from '../support/errors.js';
 import { eventually, scratchFolder } from '../support/processes.js';
-import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
+import { gate, outcomesOf, watchedScheduler } from '../support/schedulers.js';
 import { atOnce, isPast, never, reaches, untilAborted } from './real-time.js';
 
 /** `after.update` and `after.claim` are awaited when a call has been committed, with the names that it wrote. */
@@ -92,12 +92,42 @@ test('a run whose claim has not been answered yet is not taken for one whose res
   after.claim = async (names) => {
     if (!names.includes('job')) return;
     after.claim = () => {};
-    await new Promise((resolve) => ((after.read = resolve), host.writesMayBeLost()));
+    await new Promise((resolve) => ((after.read = resolve), host.writesMayBeLost(false)));
     // By now, whatever the worker made of that has been written.
-    await scheduler.update('job', { data: 1 });
-    await scheduler.update('job', { data: 2 });
+    for (let data = 0; data < 5; data++) await scheduler.update('job', { data });
   };
   await scheduler.add('job', record, atOnce, { maxCount: 1 }).start();
   await eventually(async () => expect(await outcomesOf(scheduler, 'job')).toContain('succeeded'));
   expect([runs.length, await outcomesOf(scheduler, 'job')]).toEqual([1, ['succeeded']]);
+});
+
+test('nor is a member that is given back because its group was stopped during its start', async () => {
+  const { scheduler, record, runs, after, host } = setUp();
+  const answer = gate();
+  scheduler.group('group', never).add('member', record);
+  await scheduler.start();
+  after.update = async (names) => {
+    if (!names.includes('member')) return;
+    after.update = () => {};
+    await new Promise((resolve) => ((after.read = resolve), host.writesMayBeLost(false)));
+    await scheduler.update('group', { grace: '1s' });
+    await answer.handler();
+  };
+  await scheduler.runNow('group');
+  await reaches(answer.entered, 1);
+  const stopping = scheduler.stop({ timeout: 0 });
+  answer.open();
+  await stopping;
+  expect([runs, await outcomesOf(scheduler, 'member')]).toEqual([[], []]);
+});
+
+test('a run that was interrupted and then cancelled is not said to have started again', async () => {
+  const { scheduler, record, runs } = setUp();
+  await scheduler.add('job', (run) => (record(run), untilAborted(run)), atOnce).start();
+  await reaches(runs, 1);
+  await scheduler.stop({ timeout: 0 });
+  await scheduler.cancel('job');
+  expect((await scheduler.explain('job', runs[0].scheduledTime)).message).toMatch(
+    /was interrupted\. It was cancelled before it could start again\.$/,
+  );
 });

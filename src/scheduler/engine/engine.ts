@@ -17,6 +17,7 @@ import { Declarer } from './declarer.js';
 import { Dispatcher } from './dispatcher.js';
 import { OverrunWatch } from './overrun-watch.js';
 import { Pacer } from './pacer.js';
+import { Reconciler } from './reconciler.js';
 import { Reporter } from './reporter.js';
 import { Rescuer } from './rescuer.js';
 import { StorageRetry } from './storage-retry.js';
@@ -40,6 +41,7 @@ export class Engine {
   readonly dispatcher: Dispatcher;
   readonly worker: Worker = new Worker(this);
   readonly rescuer: Rescuer = new Rescuer(this);
+  readonly reconciler: Reconciler = new Reconciler(this);
   readonly declarer: Declarer = new Declarer(this);
   readonly clockWatch: ClockWatch = new ClockWatch(this);
   readonly codeWatch: CodeWatch = new CodeWatch(this);
@@ -76,7 +78,7 @@ export class Engine {
       isUnref: (name) => registry.isUnref(name),
       wake: (time) => this.dispatcher.wake(time),
       workerDied: () => this.rescuer.lookForAbandoned(),
-      writesMayBeLost: () => this.rescuer.lookForLost(),
+      writesMayBeLost: (isAfterOutage) => this.rescuer.lookForLost(isAfterOutage),
       runCancelled: () => this.rescuer.lookForCancelled(),
       leaseLost: (worker) => this.worker.loseLease(worker),
       leaseTaken: () => this.codeWatch.changed(),

@@ -1,5 +1,4 @@
-import { runsAllowed } from '../../runs/overlap.js';
-import { rescue, rescueLost, tokensHeldBy } from '../model/complete.js';
+import { rescue } from '../model/complete.js';
 import type { Engine } from './engine.js';
 
 /** Acts on what has happened elsewhere to runs in flight: their process died, they were cancelled, or a write was lost. */
@@ -21,8 +20,10 @@ export class Rescuer {
     this.want(this.heedCancellations);
   }
 
-  lookForLost(): void {
-    if (this.engine.isStarted) this.want(this.rescueOwn);
+  lookForLost(isAfterOutage: boolean): void {
+    const { reconciler, isStarted } = this.engine;
+    reconciler.noteContact(isAfterOutage);
+    if (isStarted) this.want(reconciler.reconcile);
   }
 
   readonly rescueAll = async (): Promise<void> => {
@@ -36,26 +37,6 @@ export class Rescuer {
       // Jobs that are locked come back, and are left for the store's next sweep.
       isMore = found.length >= store.batchSize && found[0]?.name !== first;
       first = found[0]?.name;
-    }
-  };
-
-  /** A server may lose a result that it has confirmed. No other worker would touch that run while this one lives. */
-  private readonly rescueOwn = async (): Promise<void> => {
-    const { store, worker, dispatcher, results, openQuestions } = this.engine;
-    const id = store.worker;
-    if (id === null) return;
-    const held = await store.held(worker.executions.size + store.batchSize, id);
-    const alone = worker.executions.all().filter(({ job }) => runsAllowed(job.spec.rules.overlap) === 1);
-    const accountedFor = new Set(alone.map(({ name }) => name));
-    const jobs = await store.read(held.filter((name) => !accountedFor.has(name)));
-    // What was read may show a claim whose answer is still on its way.
-    await dispatcher.claimsEnded();
-    const isInHand = (name: string, token: number): boolean =>
-      worker.executions.get(token) !== undefined || openQuestions.has(token) || dispatcher.hasReserved(name);
-    for (const job of jobs.filter((job) => job !== null)) {
-      const { name } = job;
-      for (const token of tokensHeldBy(job, id).filter((token) => !isInHand(name, token)))
-        results.send(name, (change) => isInHand(name, token) || rescueLost(change, token));
     }
   };
 

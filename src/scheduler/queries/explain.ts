@@ -177,7 +177,8 @@ class Inquiry {
     );
     if (first !== entry && first?.outcome === 'interrupted') {
       const firstStart = this.format(first.startTime ?? scheduledTime);
-      return ['ran', `It started at ${firstStart} and was interrupted. It started again ${ran}`, entry];
+      const next = entry.attempts > 0 ? `It started again ${ran}` : 'It was cancelled before it could start again.';
+      return ['ran', `It started at ${firstStart} and was interrupted. ${next}`, entry];
     }
     const delay = formatDuration(Math.round((startTime - scheduledTime) / SECOND) * SECOND, 'long');
     const why = late && trigger === 'schedule' ? ` It was ${delay} late, because ${WAITED_FOR[late]}.` : '';

@@ -30,7 +30,7 @@ export interface StoreHost {
   /** A worker may have died, so `abandoned` is worth asking. */
   workerDied(): void;
   /** The server may have crashed or failed over. That can pass unseen, so a store also says this now and then. */
-  writesMayBeLost(): void;
+  writesMayBeLost(isAfterOutage: boolean): void;
   /** A run may have been cancelled from another process, so `cancelling` is worth asking. */
   runCancelled(): void;
   /** Others may take this process for dead. It aborts its runs, and goes on under the store's new `worker`. */
