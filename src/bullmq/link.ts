@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { Job, Queue, Worker } from 'bullmq';
 import type { Redis, RedisOptions } from 'ioredis';
+import { whyUnreachable } from '../errors/server-fault.js';
 import { messageOf } from '../errors/show.js';
 import { sleep, within } from '../time/clock.js';
 import { monotonic } from '../time/server-clock.js';
@@ -39,9 +40,7 @@ const isFromReplica = (error: unknown): boolean => /\bREADONLY\b/.test(messageOf
 const ignore = (): void => undefined;
 
 function whyNotConnected(error: unknown): string {
-  const message = messageOf(error);
-  if (/^(WRONGPASS|NOAUTH)/.test(message)) return 'refused the user name or password';
-  return message.includes('certificate') ? 'has a certificate that was not accepted' : 'cannot be reached';
+  return /^(WRONGPASS|NOAUTH)/.test(messageOf(error)) ? 'refused the user name or password' : whyUnreachable(error);
 }
 
 /** The connections to the server and BullMQ's objects on them, from one `open` until its `close`. */
@@ -170,6 +169,7 @@ export class Link {
 
   private newClient(behaviour: object): Redis {
     const { url, options: given } = this.settings.address;
+    const retryStrategy = (): number | null => (this.isClosed ? null : RECONNECT_AFTER);
     const options = {
       connectTimeout: CONNECT_TIMEOUT,
       // Without it, writes go on to the old primary until Sentinel demotes that, some 10 s later, and are then lost.
@@ -181,9 +181,9 @@ export class Link {
       stringNumbers: false,
       replyMapping: 'legacy',
       disconnectTimeout: DISCONNECT_TIMEOUT,
-      retryStrategy: () => (this.isClosed ? null : RECONNECT_AFTER),
+      retryStrategy,
       // ioredis puts the delay into its error, so one that grew would make each error seem a new one.
-      sentinelRetryStrategy: () => (this.isClosed ? null : RECONNECT_AFTER),
+      sentinelRetryStrategy: retryStrategy,
       // After a failover, the same address leads to the new primary only on a new connection.
       reconnectOnError: (error) => isFromReplica(error) && (this.isOnReplica = true),
     } satisfies RedisOptions;

@@ -13,3 +13,8 @@ export function serverFault(what: string, error: unknown, secrets: readonly stri
   const message = withoutPasswords(messageOf(Array.isArray(errors) ? errors[0] : error));
   return new StorageError(`${what}: ${secrets.reduce((text, secret) => text.replaceAll(secret, '***'), message)}`);
 }
+
+/** What a failure to connect says about a server that has given no reason of its own. */
+export function whyUnreachable(error: unknown): string {
+  return messageOf(error).includes('certificate') ? 'has a certificate that was not accepted' : 'cannot be reached';
+}

@@ -1,7 +1,7 @@
 import type { Client, Pool, PoolConfig } from 'pg';
 import { hasMethod, isRecord } from '../errors/checks.js';
 import { InvalidArgumentError, StorageError } from '../errors/errors.js';
-import { serverFault } from '../errors/server-fault.js';
+import { serverFault, whyUnreachable } from '../errors/server-fault.js';
 import { messageOf } from '../errors/show.js';
 import { SECOND } from '../time/units.js';
 import { loadDriver } from './driver.js';
@@ -37,7 +37,7 @@ export function whyNotConnected(error: unknown): string {
   if (state !== undefined) return 'refused the connection';
   if (message.includes('password must be')) return 'needs a password';
   if (message.includes('does not support SSL')) return 'has no SSL, which the connection settings ask for';
-  return message.includes('certificate') ? 'has a certificate that was not accepted' : 'cannot be reached';
+  return whyUnreachable(error);
 }
 
 /** Where the server is. Its fields are private, so that printing it shows no password. */

@@ -38,7 +38,7 @@ export class Claims {
         const due = dueJobsFrom(rows);
         context.clock.sample(due.now, askedAt);
         this.isBehind = due.nextWake === due.now;
-        if (heartbeat.lease.isHeldBy(worker)) return this.settle(session, due, decide, direct);
+        if (heartbeat.lease.isHeldBy(worker)) return this.decideAndWrite(session, due, decide, direct);
         await discardWork(session);
         return { nextWake: due.now };
       };
@@ -46,7 +46,7 @@ export class Claims {
     }, true);
   }
 
-  private async settle(
+  private async decideAndWrite(
     session: Session,
     { jobs, now, nextWake }: DueJobs,
     decide: Decide<Job>,

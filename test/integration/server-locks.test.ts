@@ -133,7 +133,8 @@ onEachServer((server) => {
     const { scheduler, record, runs, errors } = setUpOn(server, LONG_LOCK).schedulerOn(relay.url);
     relay.loseAnswerTo(itsWrite);
     // With this overlap, PostgreSQL too leaves the claim to the worker.
-    await scheduler.add('job', record, often, { maxCount: 2, overlap: { allow: 2 } }).start();
+    const overlap = server.kind === 'PostgreSQL' && itsWrite === CLAIM ? { allow: 2 } : 'skip';
+    await scheduler.add('job', record, often, { maxCount: 2, overlap }).start();
     await eventually(() => expect(errors[0]).toEqual(withCode('ERR_STORAGE')));
     await eventually(async () => expect(await stateOf(scheduler, 'job')).toBe('finished'));
     const outcomes = (await outcomesOf(scheduler, 'job')).filter((outcome) => outcome !== 'missed');

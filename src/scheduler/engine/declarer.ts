@@ -108,10 +108,10 @@ export class Declarer {
   }
 
   private async store(): Promise<void> {
-    const { edits, registry, isDurable, dispatcher, reconciler } = this.engine;
+    const { edits, isDurable, dispatcher, reconciler } = this.engine;
     const [withdrawn, undeclared] = [this.withdrawn, this.undeclared];
     [this.withdrawn, this.undeclared] = [new Set(), new Set()];
-    const current = [...undeclared].filter((registration) => registry.jobs.get(registration.name) === registration);
+    const current = [...undeclared].filter(({ isCurrent }) => isCurrent);
     const since = this.engine.now();
     try {
       await Promise.all([
@@ -132,7 +132,7 @@ export class Declarer {
       throw error;
     }
     for (const registration of current) Object.assign(registration, { isNewPolicy: false, isReplacement: true });
-    if (this.engine.store.worker !== null) reconciler.noteDeclared(current);
+    reconciler.noteDeclared(current);
     dispatcher.codeChanged();
   }
 }

@@ -1,5 +1,3 @@
-import { RunInterruptedError } from '../../errors/errors.js';
-import { show } from '../../errors/show.js';
 import { runsAllowed } from '../../runs/overlap.js';
 import { monotonic } from '../../time/server-clock.js';
 import { MINUTE } from '../../time/units.js';
@@ -21,7 +19,8 @@ export class Reconciler {
   constructor(private readonly engine: Engine) {}
 
   noteDeclared(registrations: readonly Registration[]): void {
-    if (!this.engine.store.isLocal) this.declared.push({ time: monotonic(), registrations });
+    const { isLocal, worker } = this.engine.store;
+    if (!isLocal && worker !== null) this.declared.push({ time: monotonic(), registrations });
   }
 
   /** The server has just answered. */
@@ -64,37 +63,37 @@ export class Reconciler {
     const doubted = inHand.filter(({ name }) => !agreed.has(name));
     const jobs = await this.read([...held, ...doubted.map(({ name }) => name)].filter((name) => !agreed.has(name)));
 
-    for (const execution of doubted) this.abortIfForgotten(execution, jobs.get(execution.name));
-    return (await this.rescueUnheld([...jobs.values()], id)) > 0 && held.size === limit;
+    for (const execution of doubted) this.abortIfStartLost(execution, jobs.get(execution.name));
+    return (await this.rescueLostResults([...jobs.values()], id)) > 0 && held.size === limit;
   }
 
   /** The store has lost its start, and so will have it made again. */
-  private abortIfForgotten(execution: Execution, job: Job | undefined): void {
+  private abortIfStartLost(execution: Execution, job: Job | undefined): void {
     if (execution.isOver || (job && runningWith(job, execution.token))) return;
-    const error = new RunInterruptedError(
-      `The run ${show(execution.view.id)} was aborted: the store has no record of its start, so it may be run again.`,
+    const error = this.engine.worker.interrupt(
+      execution,
+      'the store has no record of its start, so it may be run again',
     );
-    execution.interrupt(error);
     if (!execution.isGroup) execution.report(error);
   }
 
   /** The store has lost their results, and no other worker would touch them while this one lives. Gives how many. */
-  private async rescueUnheld(jobs: readonly Job[], id: string): Promise<number> {
+  private async rescueLostResults(jobs: readonly Job[], id: string): Promise<number> {
     const { worker, dispatcher, results, openQuestions } = this.engine;
-    const isUnheld = ({ name, token }: { name: string; token: number }): boolean =>
+    const isLetGo = ({ name, token }: { name: string; token: number }): boolean =>
       worker.executions.get(token) === undefined && !openQuestions.has(token) && !dispatcher.hasReserved(name);
     // What was read may show a claim whose answer is still on its way.
     await dispatcher.claimsEnded();
-    const unheld = jobs
+    const letGo = jobs
       .flatMap((job) => tokensHeldBy(job, id).map((token) => ({ name: job.name, token })))
-      .filter(isUnheld);
-    const names = unheld.map(({ name }) => name);
+      .filter(isLetGo);
+    const names = letGo.map(({ name }) => name);
     // Once this empty write is through, a member that was started and then given back has its release in line.
     await results.applyToUnlocked(names, () => undefined);
     let rescued = 0;
     await results.applyToUnlocked(names, (change, index) => {
-      const found = unheld[index];
-      if (found && isUnheld(found)) rescueLost(change, found.token);
+      const found = letGo[index];
+      if (found && isLetGo(found)) rescueLost(change, found.token);
       if (change.isDirty) rescued++;
     });
     return rescued;

@@ -155,8 +155,11 @@ export class Worker {
     });
   }
 
-  private interrupt(execution: Execution, cause: string): void {
-    execution.interrupt(new RunInterruptedError(`The run ${show(execution.view.id)} was aborted: ${cause}.`));
+  /** Aborts the run, and gives the error that it was aborted with. */
+  interrupt(execution: Execution, cause: string): RunInterruptedError {
+    const error = new RunInterruptedError(`The run ${show(execution.view.id)} was aborted: ${cause}.`);
+    execution.interrupt(error);
+    return error;
   }
 
   private activityEnded(): void {
