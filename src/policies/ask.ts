@@ -50,20 +50,33 @@ export function askSchedule(schedule: ISchedule, time: number): Answer {
   );
 }
 
-function checkAnswer(answer: unknown, { lastTime, context }: Question): Answer {
+/** Whether an answer fails to move past the policy's previous slot. */
+export function isRepeat(slot: number, previousSlot: number | null, lastTime: number): boolean {
+  // A `lastTime` before the previous slot means that the clock was set back, which is not the policy's fault.
+  return previousSlot !== null && slot <= previousSlot && lastTime >= previousSlot;
+}
+
+export function previousSlotOf({ context }: Question): number | null {
+  return context.previousSlot?.getTime() ?? null;
+}
+
+function takeAnswer(answer: unknown, policy: Policy, question: Question): Answer | Promise<Answer> {
   if (answer === null) return null;
   const slot = isDate(answer) ? answer.getTime() : NaN;
   if (Number.isNaN(slot))
     throw new PolicyFaultError(`calcNextTime gave ${show(answer)}. It must give a valid Date, or null.`);
-  const previousSlot = context.previousSlot?.getTime() ?? null;
-  // A `lastTime` before the previous slot means that the clock was set back, which is not the policy's fault.
-  if (previousSlot !== null && slot <= previousSlot && lastTime >= previousSlot) {
-    throw new PolicyFaultError(
-      `calcNextTime gave ${toIso(slot)}, which is not after its previous slot, ${toIso(previousSlot)}. ` +
-        'It must move forward, or give null to end.',
-    );
-  }
-  return slot;
+  const previousSlot = previousSlotOf(question);
+  if (previousSlot === null || !isRepeat(slot, previousSlot, question.lastTime)) return slot;
+
+  // A run that took no time leaves `lastTime` on its slot, so an answer of "at once" is that slot again.
+  const meansAtOnce = slot === previousSlot && slot === Math.floor(question.lastTime);
+  if (meansAtOnce) return askPolicy(policy, { ...question, lastTime: slot + 1 });
+  // A failed run has left its work undone, so the policy may ask for it again.
+  if (question.context.consecutiveFailures > 0) return slot;
+  throw new PolicyFaultError(
+    `calcNextTime gave ${toIso(slot)}, which is not after its previous slot, ${toIso(previousSlot)}. ` +
+      'It must move forward, or give null to end.',
+  );
 }
 
 /** Throws, or rejects, with a `PolicyFaultError`. */
@@ -74,9 +87,9 @@ export function askPolicy(policy: Policy, question: Question): Answer | Promise<
   } catch (cause) {
     throw threw(cause);
   }
-  if (!isThenable(answer)) return checkAnswer(answer, question);
+  if (!isThenable(answer)) return takeAnswer(answer, policy, question);
   const checked = Promise.resolve(answer).then(
-    (resolved) => checkAnswer(resolved, question),
+    (resolved) => takeAnswer(resolved, policy, question),
     (cause: unknown) => Promise.reject(threw(cause)),
   );
   // An answer that is no longer wanted must not end the process by failing.

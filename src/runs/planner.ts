@@ -1,24 +1,28 @@
 // What to run, drop or wait for, from a position and a time. It reads no clock, and only `applyPlan` changes anything.
 import { PolicyExhaustedError, PolicyFaultError, SearchLimitError } from '../errors/errors.js';
-import { type Answer, askPolicy, askSchedule } from '../policies/ask.js';
+import { type Answer, askPolicy, askSchedule, isRepeat } from '../policies/ask.js';
 import { scheduleOf, slotBeforeJitter, withJitter } from '../policies/combinators/jitter.js';
 import type { ISchedule, Policy } from '../policies/interfaces.js';
 import { latestSlot } from '../policies/latest-slot.js';
 import { CORRECTION } from '../time/clock.js';
+import { grownDelay } from '../time/duration.js';
 import { toDate, toIso } from '../time/instant.js';
-import { MINUTE } from '../time/units.js';
+import { MINUTE, SECOND } from '../time/units.js';
 import { type Dropped, dropSlots, type MissedReason } from './missed.js';
 import { isFromWrongClock, type Position } from './position.js';
 import { hasReachedMaxCount, type RunRules } from './rules.js';
 
 /** How long after an async policy's fault it is asked again. */
 export const ASK_AGAIN_AFTER = MINUTE;
+const FIRST_REPEAT_DELAY = SECOND;
+const LONGEST_REPEAT_DELAY = MINUTE;
 
 export interface Plan<Slot = Answer> {
   readonly slot: Slot;
   readonly dropped: Dropped | null;
   readonly cursor: number | null;
   readonly catchUps: number;
+  readonly repeats: number;
 }
 
 /** An async policy's slot is a promise. */
@@ -29,22 +33,8 @@ export interface DuePlan extends Plan {
   readonly following: Answer | undefined;
 }
 
-/**
- * A class and not a literal, because V8 then passes a time on in the box that it came in. From a literal it makes a
- * new box for each field that the time is copied to, and a task would hold on to them all.
- */
-class Decision<Slot> implements Plan<Slot> {
-  constructor(
-    readonly slot: Slot,
-    readonly dropped: Dropped | null,
-    readonly cursor: number | null,
-    readonly catchUps: number,
-    readonly following: Answer | undefined,
-  ) {}
-}
-
 export function waitFor<Slot>(slot: Slot, cursor: number | null): Plan<Slot> {
-  return new Decision(slot, null, cursor, 0, undefined);
+  return { slot, dropped: null, cursor, catchUps: 0, repeats: 0 };
 }
 
 /** The first slot after a start. */
@@ -60,6 +50,14 @@ export function planFrom(policy: Policy, position: Position, now: number): NextP
     const cursor = isFromWrongClock(position.cursor ?? now, now) ? null : position.cursor;
     return waitFor(withJitter(policy, askSchedule(schedule, Math.max(now, cursor ?? now))), cursor);
   }
+  const answer = askForNext(policy, position, now);
+  // While an async policy thinks, the count of repeats is kept for its answer.
+  if (answer instanceof Promise) return { ...waitFor(answer, position.cursor), repeats: position.repeats };
+  return planAnswer(answer, position, now);
+}
+
+/** Asks a policy that is not a schedule. Its answer goes to `planAnswer`. */
+export function askForNext(policy: Policy, position: Position, lastTime: number): Answer | Promise<Answer> {
   const { cursor, consecutiveFailures } = position;
   const context = {
     lastSlot: toDate(position.lastSlot),
@@ -67,22 +65,32 @@ export function planFrom(policy: Policy, position: Position, now: number): NextP
     lastError: consecutiveFailures > 0 ? position.lastError : null,
     consecutiveFailures,
   };
-  return waitFor(askPolicy(policy, { triggerCount: position.policyTriggerCount, lastTime: now, context }), cursor);
+  return askPolicy(policy, { triggerCount: position.policyTriggerCount, lastTime, context });
+}
+
+/** Waits for the slot that a policy gave or, if it asked for a failed run again, for a delay that grows. */
+export function planAnswer(slot: Answer, { cursor, repeats }: Position, lastTime: number): Plan {
+  if (slot === null || !isRepeat(slot, cursor, lastTime)) return waitFor(slot, cursor);
+  const delay = grownDelay(FIRST_REPEAT_DELAY, 2, repeats, LONGEST_REPEAT_DELAY);
+  return { ...waitFor(lastTime + delay, cursor), repeats: repeats + 1 };
 }
 
 /** The slot to run now that `due` has come, or null if every due slot is dropped. */
 export function planDue(policy: Policy, position: Position, due: number, now: number, rules: RunRules): DuePlan {
-  const { cursor, catchUps } = position;
+  const { cursor, catchUps, repeats } = position;
+  // Like a retry, a run that is made again is for its old slot, and is never too late.
+  if (repeats > 0) return { slot: cursor, dropped: null, cursor, catchUps, repeats, following: undefined };
   const schedule = scheduleOf(policy);
   const following = schedule ? peek(schedule, due) : undefined;
   const isBehind = schedule !== null && (following ?? Infinity) <= now;
-  if (rules.missed === 'all') return new Decision(due, null, cursor, isBehind ? catchUps || 1 : catchUps, following);
+  const runDue = { slot: due, dropped: null, cursor, catchUps, repeats, following };
+  if (rules.missed === 'all') return isBehind && catchUps === 0 ? { ...runDue, catchUps: 1 } : runDue;
 
   const latest = isBehind ? latestSlot(schedule, due, now) : due;
   const isSkipped = rules.missed === 'skip' && now - latest > rules.grace;
-  if (!isBehind && !isSkipped) return new Decision(due, null, cursor, catchUps, following);
+  if (!isBehind && !isSkipped) return runDue;
   const dropped = dropSlots(schedule, due, isSkipped ? latest : latest - 1, rules.catchUpLimit, 'late');
-  return new Decision(isSkipped ? null : latest, dropped, dropped.until, catchUps, undefined);
+  return { slot: isSkipped ? null : latest, dropped, cursor: dropped.until, catchUps, repeats, following: undefined };
 }
 
 /**
@@ -106,13 +114,13 @@ export function planAfterRun(
   if (slot === null || slot > now) return waitFor(withJitter(policy, slot), cursor);
 
   const catchesUp = rules.missed === 'all';
-  if (catchesUp && catchUps < rules.catchUpLimit) return { slot, dropped: null, cursor, catchUps: catchUps + 1 };
+  if (catchesUp && catchUps < rules.catchUpLimit) return { ...waitFor(slot, cursor), catchUps: catchUps + 1 };
   // Under 'cancel' the run has made way for the latest slot, so that one is kept.
   const kept = rules.overlap === 'cancel' ? latestSlot(schedule, slot, now) : null;
   if (kept === slot) return waitFor(slot, cursor);
   const reason = catchesUp ? 'catchUpLimit' : 'overlap';
   const dropped = dropSlots(schedule, slot, kept === null ? now : kept - 1, rules.catchUpLimit, reason);
-  return { slot: kept ?? withJitter(policy, askSchedule(schedule, now)), dropped, cursor: dropped.until, catchUps: 0 };
+  return { ...waitFor(kept ?? withJitter(policy, askSchedule(schedule, now)), dropped.until), dropped };
 }
 
 /** When the run in flight must make way for the next slot, or null if it need not. */
@@ -133,32 +141,33 @@ export function planLeave(
   const { next, cursor } = position;
   const schedule = scheduleOf(policy);
   const due = next ?? (schedule && cursor !== null ? askSchedule(schedule, cursor) : null);
-  if (due === null || due > now) return waitFor(null, cursor);
+  if (due === null || due > now || position.repeats > 0) return waitFor(null, cursor);
   const dropped = dropSlots(schedule, due, now, rules.catchUpLimit, reason);
-  return { slot: null, dropped, cursor: schedule ? dropped.until : cursor, catchUps: 0 };
+  return { ...waitFor(null, schedule ? dropped.until : cursor), dropped };
 }
 
 /** What to wait for, now that the clock went back by `step` during the wait for `due`. */
 export function planSetBack(policy: Policy, position: Position, due: number, step: number, now: number): NextPlan {
-  const { cursor, catchUps } = position;
-  if (policy.relative) return { slot: due - step, dropped: null, cursor, catchUps };
+  const { cursor, catchUps, repeats } = position;
+  if (policy.relative || repeats > 0) return { slot: due - step, dropped: null, cursor, catchUps, repeats };
   if (step > CORRECTION) return planFrom(policy, { ...position, cursor: null }, now);
   // A slot that is still past, and is only waiting out its jitter, is kept.
   return scheduleOf(policy) && slotBeforeJitter(policy, due) > now
     ? planFrom(policy, position, now)
-    : { slot: due, dropped: null, cursor, catchUps };
+    : { slot: due, dropped: null, cursor, catchUps, repeats };
 }
 
 /** The position that a new policy starts from. One schedule takes over another's cursor, so that no instant runs twice. */
 export function underNewPolicy(old: Policy | null, policy: Policy | null, position: Position): Position {
   const keepsCursor = old && policy && scheduleOf(old) && scheduleOf(policy);
-  return { ...position, next: null, cursor: keepsCursor ? position.cursor : null, policyTriggerCount: 0 };
+  return { ...position, next: null, cursor: keepsCursor ? position.cursor : null, repeats: 0, policyTriggerCount: 0 };
 }
 
 export function applyPlan(position: Position, plan: NextPlan, rules: RunRules): void {
   position.next = typeof plan.slot === 'number' ? plan.slot : null;
   position.cursor = plan.cursor;
   position.catchUps = plan.catchUps;
+  position.repeats = plan.repeats;
   if (plan.dropped) position.missedCount = Math.min(position.missedCount + plan.dropped.count, rules.catchUpLimit);
 }
 

@@ -11,6 +11,8 @@ export interface Position {
   cursor: number | null;
   /** How many late slots have been taken in a row under `missed: 'all'`. */
   catchUps: number;
+  /** How often in a row the policy has asked again for the slot at `cursor`, whose run failed. */
+  repeats: number;
   /** Slots dropped since the last run began. */
   missedCount: number;
   triggerCount: number;
@@ -29,6 +31,7 @@ export function newPosition(): Position {
     next: null,
     cursor: null,
     catchUps: 0,
+    repeats: 0,
     missedCount: 0,
     triggerCount: 0,
     policyTriggerCount: 0,

@@ -196,7 +196,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
     this.question = null;
     const step = since - this.now();
     if (slot !== null && step > TIMER_TOLERANCE) this.replanSetBack(step, slot);
-    else this.follow(this.policy, planner.waitFor(slot, this.position.cursor), since, isFirst);
+    else this.follow(this.policy, planner.planAnswer(slot, this.position, since), since, isFirst);
   }
 
   get hasOwnContext(): true {

@@ -41,7 +41,6 @@ describe('a plain policy', () => {
     ['throws', new Error('boom'), /threw: boom/],
     ['gives an invalid date', new Date(NaN), /an invalid Date/],
     ['gives nothing', undefined, /gave undefined/],
-    ['repeats its slot', 1000, /not after its previous slot/],
     ['goes backwards', 500, /not after its previous slot/],
   ])('that %s is at fault', async (_, answer, message) => {
     const { task, clock, starts, errors } = watchedTask(scripted(1000, answer));

@@ -85,6 +85,8 @@ class BoundedPolicy extends PolicyWrapper {
     const { from, until } = this.#window;
     if (passedOver > MAX_PASSED_OVER)
       throw new PolicyFaultError(`The policy keeps giving times before ${toIso(from)}. Make it count from lastTime.`);
+    // Past its end, not even a failed run is made again.
+    if (question.lastTime > until && question.context.consecutiveFailures > 0) return null;
     // A wait starts at the bound; a wall-clock time may fall on it.
     const lastTime = Math.max(question.lastTime, this.relative ? from : from - 1);
     return this.askInner({ ...question, lastTime }, (slot) => {

@@ -1,5 +1,5 @@
 import { toDate } from '../../time/instant.js';
-import { type Answer, askPolicy, type Question } from '../ask.js';
+import { type Answer, askPolicy, isRepeat, previousSlotOf, type Question } from '../ask.js';
 import { BuiltInPolicy } from '../built-in.js';
 import type { Policy, TriggerContext } from '../interfaces.js';
 
@@ -26,10 +26,12 @@ export abstract class PolicyWrapper extends BuiltInPolicy {
 
   protected abstract reply(question: Question): Reply;
 
+  /** @param adjust - Is given each new slot. One that is repeated after a failed run has been adjusted already. */
   protected askInner(question: Question, adjust: (slot: number) => Reply): Reply {
-    const unlessEnded = (slot: Answer): Reply => (slot === null ? null : adjust(slot));
+    const adjustIfNew = (slot: Answer): Reply =>
+      slot === null || isRepeat(slot, previousSlotOf(question), question.lastTime) ? slot : adjust(slot);
     const answer = askPolicy(this.#inner, question);
-    return answer instanceof Promise ? answer.then(unlessEnded) : unlessEnded(answer);
+    return answer instanceof Promise ? answer.then(adjustIfNew) : adjustIfNew(answer);
   }
 
   calcNextTime(triggerCount: number, lastTime: Date, context = FIRST_CONTEXT): Date | null {

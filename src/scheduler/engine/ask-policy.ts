@@ -1,4 +1,4 @@
-import { planFrom } from '../../runs/planner.js';
+import { askForNext } from '../../runs/planner.js';
 import type { Change } from '../model/change.js';
 import { type Reply, takeReply } from '../model/planning.js';
 import type { Engine } from './engine.js';
@@ -16,7 +16,7 @@ export function askPolicy(engine: Engine, { job, policy }: Change): void {
       engine.results.send(job.name, (change) => takeReply(change, token, reply));
   };
   try {
-    const { slot } = planFrom(policy, position, question.since);
+    const slot = askForNext(policy, position, question.since);
     if (slot === null || typeof slot === 'number') answer({ slot });
     else
       slot.then(

@@ -139,7 +139,8 @@ export function openPlannedSlot(change: Change, policy: Policy, slot: number, ju
   const { job, now } = change;
   const { progress } = job;
   // A job that was created with a time just past counts from right before it, but could not run until it was stored.
-  const dueAt = job.spec.since === slot - 1 ? Math.max(slot, progress.updatedAt) : slot;
+  const firstChance = job.spec.since === slot - 1 ? Math.max(slot, progress.updatedAt) : slot;
+  const dueAt = progress.position.repeats > 0 ? judgedAt : firstChance;
   const late = now - dueAt > LATE_AFTER ? whyLate(job, dueAt, judgedAt) : undefined;
   const run = openSlot(change, policy, slot);
   run.late = late;

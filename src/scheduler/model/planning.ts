@@ -174,7 +174,7 @@ export function dropDueSlots(
   const { next } = position;
   if (policy === null) {
     // With the policy's code in another process, only the first slot that is due is known.
-    if (next === null || next > limit) return;
+    if (next === null || next > limit || position.repeats > 0) return;
     const until = spec.policy?.isSchedule ? limit : next;
     recordMissed(change, { from: next, until, count: 1, reason });
     return;
@@ -222,7 +222,7 @@ export function takeReply(change: Change, token: number | undefined, reply: Repl
   const { question, position } = progress;
   if (question === null || question.token !== token) return;
   change.isDirty = true;
-  if ('slot' in reply) followPlan(change, () => planner.waitFor(reply.slot, position.cursor));
+  if ('slot' in reply) followPlan(change, () => planner.planAnswer(reply.slot, position, question.since));
   else if (!reply.mayPass) endInFault(change, reply.fault);
   else {
     reportFault(change, reply.fault);

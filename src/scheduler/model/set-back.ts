@@ -37,7 +37,7 @@ export function followClockBack(change: Change, observed: number | null): void {
     // It seemed to have no time left only because the clock was ahead.
     countFrom(job, now);
   } else if (next === null || next <= now) return;
-  else if (policy && (policy.relative || spec.policy?.isSchedule)) {
+  else if (policy && (policy.relative || position.repeats > 0 || spec.policy?.isSchedule)) {
     followPlan(change, () => planSetBack(policy, position, next, step, now));
     change.isDirty ||= position.next !== next;
   } else if (isCorrection) countFrom(job, now);

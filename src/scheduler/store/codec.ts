@@ -34,6 +34,7 @@ type Seldom = Partial<
   Pick<Progress, 'requestCount' | 'question' | 'startSlot' | 'downUntil' | 'backfilled' | 'groupRun' | 'heldMembers'>
 > & {
   lastError?: ErrorData;
+  repeats?: number;
   seenBy?: string;
   requests?: (Request & { policy?: StoredPolicy })[];
 };
@@ -180,6 +181,7 @@ export function encodeProgress(progress: Progress): string {
   if (at.lastError !== null || requestCount > 0 || (question ?? startSlot ?? downUntil ?? groupRun) !== null) {
     encoded[19] = {
       lastError: at.lastError === null ? undefined : toErrorData(at.lastError),
+      repeats: unless(at.repeats, 0),
       seenBy: end?.seenBy,
       requests: requests.length > 0 ? (requests as Seldom['requests']) : undefined,
       requestCount: unless(requestCount, 0),
@@ -209,7 +211,7 @@ export function decodeProgress(text: string): Progress {
   return {
     // prettier-ignore
     position: {
-      next: plus(next, base), cursor: plus(cursor, base), catchUps, missedCount,
+      next: plus(next, base), cursor: plus(cursor, base), catchUps, repeats: seldom?.repeats ?? 0, missedCount,
       triggerCount, policyTriggerCount, consecutiveFailures,
       lastSlot: plus(lastSlot, base), lastSuccessfulSlot: plus(lastSuccessfulSlot, base),
       lastTriggerTime: plus(lastTriggerTime, base), lastSuccessTime: plus(lastSuccessTime, base),
