@@ -7,6 +7,7 @@ const ADAPTERS = ['handlers', 'opentelemetry', 'nestjs'];
 
 // A folder imports only from the rows above its own.
 const LAYERS = [
+  ['runtime'],
   ['errors'],
   ['time'],
   ['calendar'],

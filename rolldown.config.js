@@ -81,7 +81,7 @@ const output = {
   comments: { annotation: true, jsdoc: false, legal: false },
   // However the layers share the core, importing it opens one chunk.
   codeSplitting: {
-    groups: [{ name: 'core', test: /src[\\/](errors|time|calendar|policies|runs|task|scheduler)[\\/]/ }],
+    groups: [{ name: 'core', test: /src[\\/](runtime|errors|time|calendar|policies|runs|task|scheduler)[\\/]/ }],
   },
 };
 

@@ -12,6 +12,7 @@ export interface ConfigProblem {
 
 /** Settings that cannot be used. It lists every problem found. */
 export class ConfigError extends TickwrightError {
+  protected static override className = 'ConfigError';
   readonly code = 'ERR_INVALID_CONFIG';
 
   constructor(

@@ -15,6 +15,7 @@ export interface CommandOptions {
 
 /** A command could not be started, or ended with a signal or a code other than 0. */
 export class CommandFailedError extends TickwrightError {
+  protected static override className = 'CommandFailedError';
   readonly code = 'ERR_COMMAND_FAILED';
   /** Null if it was never started, or was ended by a signal. */
   readonly exitCode: number | null;

@@ -25,6 +25,7 @@ export const RETRY_OPTION = nested(
 
 /** Throw it from a callback to set the wait before the next attempt. It adds no attempts. */
 export class RetryAfterError extends TickwrightError {
+  protected static override className = 'RetryAfterError';
   readonly code = 'ERR_RETRY_AFTER';
   /** The wait, in milliseconds. */
   readonly delay: number;

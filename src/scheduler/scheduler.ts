@@ -7,12 +7,13 @@ import {
   hasMethod,
   invalid,
 } from '../errors/checks.js';
-import { DuplicateJobError, InvalidArgumentError } from '../errors/errors.js';
+import { DuplicateJobError, InvalidArgumentError, UnsupportedRuntimeError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { checkPolicy } from '../policies/ask.js';
 import { policyFromJSON } from '../policies/json/from-json.js';
 import type { Policy } from '../policies/interfaces.js';
 import { disposeOnAbort, unlinkFromAbort } from '../runs/abort-link.js';
+import { node } from '../runtime/node.js';
 import { checkSignal } from '../task/options.js';
 import { checkClock, type Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
@@ -83,6 +84,8 @@ export class Scheduler extends JobManager {
   readonly #modulesReady: Promise<unknown>;
 
   constructor(options: SchedulerOptions = {}) {
+    if (node === null)
+      throw new UnsupportedRuntimeError('A Scheduler needs Node.js. In a browser or an edge runtime, use a Task.');
     checkOptions('Scheduler', options, [
       'modules',
       'backend',

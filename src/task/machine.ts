@@ -16,7 +16,7 @@ import { Alarm, type AlarmOwner, TIMER_TOLERANCE } from '../time/alarm.js';
 import { ActiveRun, type RunOwner } from './active-run.js';
 import { Observers } from './observers.js';
 import type { Settings } from './options.js';
-import { outsideReads } from './read-write-lock.js';
+import { outsideReads } from './readings.js';
 import { type TaskState, transitionsFrom } from './state.js';
 
 /** What an async policy has been asked. */

@@ -1,32 +1,25 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { Mutex } from 'async-mutex';
-import { NestedReadError } from '../errors/errors.js';
+import { systemClock } from '../time/clock.js';
+import { SECOND } from '../time/units.js';
+import { closeReading, inside, openReading, seesEveryNestedRead } from './readings.js';
 
 /** Readers that arrive with no writer between them take one turn at the mutex together. */
 interface Turn {
   readonly acquired: Promise<() => void>;
+  /** Null until the turn has come. */
+  release: (() => void) | null;
   readers: number;
 }
 
-interface Reading {
-  lock: ReadWriteLock | null;
-  readonly outer: Reading | undefined;
-}
-
-// A nested read behind a waiting writer would never end, so it is detected and refused.
-const readings = new AsyncLocalStorage<Reading | undefined>();
-let openReadings = 0;
-
-/** A task may be started inside a read, but its callback is no part of that read. */
-export function outsideReads<Result>(work: () => Result): Result {
-  return openReadings === 0 ? work() : readings.run(undefined, work);
-}
+// How long a read that may be nested waits for its own turn.
+const PATIENCE = SECOND;
 
 /** A first-come, first-served lock with async readers and synchronous writers. */
 export class ReadWriteLock {
   private readonly mutex = new Mutex();
   private readonly writers = new Set<() => void>();
   private openTurn: Turn | null = null;
+  private heldTurn: Turn | null = null;
   private readers = 0;
 
   /** If so, a writer may simply go ahead: nothing can come between the steps of synchronous code. */
@@ -55,27 +48,49 @@ export class ReadWriteLock {
   }
 
   async read<Result>(reader: () => Result | PromiseLike<Result>): Promise<Result> {
-    const reading: Reading = { lock: this, outer: readings.getStore() };
-    for (let outer = reading.outer; outer; outer = outer.outer) {
-      if (outer.lock === this)
-        throw new NestedReadError('Reads of a task do not nest. Use the snapshot of the outer read.');
-    }
-    const turn = (this.openTurn ??= { acquired: this.mutex.acquire(), readers: 0 });
+    const reading = openReading(this);
+    let turn = (this.openTurn ??= { acquired: this.mutex.acquire(), release: null, readers: 0 });
     turn.readers++;
     this.readers++;
-    openReadings++;
-    const release = await turn.acquired;
+    const mayWaitForItself = this.heldTurn !== null && this.heldTurn !== turn && !seesEveryNestedRead();
+    if (mayWaitForItself) turn = await this.ownOrHeldTurn(turn);
+    turn.release = await turn.acquired;
+    this.heldTurn = turn;
     try {
-      return await readings.run(reading, reader);
+      return await inside(reading, reader);
     } finally {
-      reading.lock = null;
-      // Tracking async context slows every promise in the process.
-      if (--openReadings === 0) readings.disable();
+      closeReading(reading);
       this.readers--;
-      if (--turn.readers === 0) {
-        if (this.openTurn === turn) this.openTurn = null;
-        release();
-      }
+      this.leave(turn);
     }
+  }
+
+  /**
+   * With no async context, a read that follows an `await` may be nested in one that holds the lock, and then its turn
+   * would never come. So after a while it joins the readers that are there.
+   */
+  private ownOrHeldTurn(own: Turn): Promise<Turn> {
+    return new Promise((resolve) => {
+      const timer = systemClock.setTimeout(() => {
+        const held = this.heldTurn;
+        if (held === null) return;
+        held.readers++;
+        this.leave(own);
+        resolve(held);
+      }, PATIENCE);
+      void own.acquired.then(() => {
+        systemClock.clearTimeout(timer);
+        resolve(own);
+      });
+    });
+  }
+
+  private leave(turn: Turn): void {
+    turn.readers--;
+    if (turn.readers > 0) return;
+    if (this.openTurn === turn) this.openTurn = null;
+    if (this.heldTurn === turn) this.heldTurn = null;
+    if (turn.release) turn.release();
+    else void turn.acquired.then((release) => release());
   }
 }

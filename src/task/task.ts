@@ -4,6 +4,7 @@ import type { Policy } from '../policies/interfaces.js';
 import { toDate } from '../time/instant.js';
 import { disposeOnAbort } from '../runs/abort-link.js';
 import { checkOverlapFits } from '../runs/overlap.js';
+import * as symbols from '../runtime/dispose.js';
 import type { TaskEvents } from './events.js';
 import { TaskMachine } from './machine.js';
 import { readSettings, type TaskOptions } from './options.js';
@@ -179,12 +180,12 @@ export class Task<Properties extends object = Record<string, unknown>, Data = un
     return this.#properties?.delete(name) ?? false;
   }
 
-  [Symbol.dispose](): void {
+  [symbols.dispose](): void {
     this.dispose();
   }
 
   /** Disposes the task and waits for its last run to end. */
-  [Symbol.asyncDispose](): Promise<void> {
+  [symbols.asyncDispose](): Promise<void> {
     this.dispose();
     return this.finished;
   }

@@ -1,3 +1,4 @@
+import { node } from '../runtime/node.js';
 import { afterThisTurn, type Clock, isRealTime, STILL_WAITING, systemClock } from './clock.js';
 import { MINUTE } from './units.js';
 
@@ -78,7 +79,8 @@ export class Alarm {
     const { due, owner } = this;
     if (due === null) return undefined;
     this.due = this.handle = null;
-    if (postponed === null && owner.hasOwnContext && isRealTime(owner.settings.clock)) {
+    // Only in Node.js: an edge runtime drops a request's timers when it ends, and the postponed would never be set.
+    if (node && postponed === null && owner.hasOwnContext && isRealTime(owner.settings.clock)) {
       postponed = [];
       afterThisTurn(Alarm.setPostponed);
     }

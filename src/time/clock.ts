@@ -1,4 +1,5 @@
 import { hasMethod, invalid } from '../errors/checks.js';
+import { node } from '../runtime/node.js';
 import { HOUR } from './units.js';
 
 /** The only source of time and timers. Pass your own to test without waiting. */
@@ -29,10 +30,14 @@ function genuine<Holder, Name extends keyof Holder & string>(holder: Holder, nam
   return clock?.[`_${name}`] ?? holder[name];
 }
 
-type Timers = Pick<typeof globalThis, 'setTimeout' | 'clearTimeout' | 'setImmediate'> &
-  Pick<NodeJS.Process, 'nextTick'>;
+interface Timers {
+  setTimeout(callback: () => unknown, delay: number): unknown;
+  clearTimeout(handle: NodeJS.Timeout): void;
+  setImmediate(callback: () => void): unknown;
+  nextTick(callback: () => void): void;
+}
 
-function genuineTimers(): Timers {
+function nodeTimers(process: NodeJS.Process): Timers {
   const timers = process.getBuiltinModule('node:timers');
   return {
     setTimeout: genuine(timers, 'setTimeout'),
@@ -42,11 +47,26 @@ function genuineTimers(): Timers {
   };
 }
 
+function webTimers(): Timers {
+  // A browser refuses to run its timer functions as methods of another object.
+  const set = genuine(globalThis, 'setTimeout').bind(globalThis);
+  return {
+    setTimeout: set,
+    clearTimeout: genuine(globalThis, 'clearTimeout').bind(globalThis),
+    setImmediate: (callback) => set(callback, 0),
+    nextTick: soon,
+  };
+}
+
+function genuineTimers(): Timers {
+  return node ? nodeTimers(node) : webTimers();
+}
+
 // Held from the start, out of the reach of fakes installed later. Marked pure, so that the dashboard's page leaves it out.
 const real = /* @__PURE__ */ genuineTimers();
 let realDate: DateConstructor | undefined;
 
-/** Real time and real timers, whatever has been faked. It is for polls and retries of storage. Its handles are Node's. */
+/** Real time and real timers, whatever has been faked. It is for polls and retries of storage. It needs Node.js. */
 export const realClock: Clock = {
   // A new realm has a `Date` that nothing has replaced.
   now: () => (realDate ??= process.getBuiltinModule('node:vm').runInNewContext('Date') as DateConstructor).now(),
@@ -75,7 +95,7 @@ export function sleep(delay: number): Promise<void> {
 /** Whether the work ended within this much real time. It rejects if the work does, and leaves no timer. */
 export function within(limit: number, work: Promise<unknown>): Promise<boolean> {
   return new Promise((resolve, reject) => {
-    const timer = real.setTimeout(resolve, limit, false);
+    const timer = real.setTimeout(() => resolve(false), limit) as NodeJS.Timeout;
     void work.then(() => resolve(true), reject).finally(() => real.clearTimeout(timer));
   });
 }

@@ -1,5 +1,6 @@
 import { InvalidTimeZoneError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
+import { node } from '../runtime/node.js';
 import { BoundedCache } from './bounded-cache.js';
 import { fixedOffsetOf } from './fixed-offset.js';
 import { findHostZone } from './host-zone.js';
@@ -37,7 +38,7 @@ const hostZones = new BoundedCache(1, (variable) => {
 
 /** The named zone, or the host's if there is no name. */
 export function toZone(name: unknown): Zone {
-  if (name === undefined) return hostZones.get(process.env.TZ ?? UNSET);
+  if (name === undefined) return hostZones.get(node?.env.TZ ?? UNSET);
   if (typeof name === 'string') return zones.get(name);
   throw new InvalidTimeZoneError(`timeZone must be a string; got ${show(name)}. ${ADVICE}`);
 }

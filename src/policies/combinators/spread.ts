@@ -13,7 +13,7 @@ import { nestedPhrase, Wrapper } from './wrapper.js';
  */
 function fractionFor(key: string): number {
   let hash = 0x811c9dc5;
-  for (const byte of Buffer.from(key)) hash = Math.imul(hash ^ byte, 0x01000193);
+  for (const byte of new TextEncoder().encode(key)) hash = Math.imul(hash ^ byte, 0x01000193);
   for (let round = 0; round < 2; round++) hash = Math.imul(hash ^ (hash >>> 16), 0x9e3779b1);
   return (hash >>> 0) / 2 ** 32;
 }

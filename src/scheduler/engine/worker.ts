@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { RunInterruptedError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
 import { CRASHES_BEFORE_ALONE } from '../model/advance.js';
@@ -20,7 +19,7 @@ export interface Activity {
 export class Worker {
   readonly executions = new Executions();
   private readonly errorHandlers = new Set<Activity>();
-  private readonly current = new AsyncLocalStorage<Activity>();
+  private readonly current = new (process.getBuiltinModule('node:async_hooks').AsyncLocalStorage)<Activity>();
   private readonly waiters = new Set<() => void>();
   /** The tokens of runs that were cancelled while the answer to their claim was on its way. */
   private readonly cancelledEarly = new Set<number>();

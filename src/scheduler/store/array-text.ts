@@ -9,10 +9,14 @@ const BILLION = 1e9;
 // More than any number or word takes.
 const SPARE_BYTES = 256;
 
-let bytes = Buffer.alloc(16 * SPARE_BYTES);
+// Made on first use, since this file is also loaded where there is no `Buffer`.
+let bytes: Buffer;
+let hasBytes = false;
 
 /** The array as JSON. */
 export function arrayText(items: readonly Item[]): string {
+  if (!hasBytes) bytes = Buffer.alloc(16 * SPARE_BYTES);
+  hasBytes = true;
   const end = writeArray(items, 0);
   return bytes.toString('utf8', 0, end);
 }
