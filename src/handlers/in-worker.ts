@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { Worker } from 'node:worker_threads';
+import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { checkName, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError, PermanentError, RetryAfterError } from '../index.js';
 import { type AnyHandler, type AnyRun, handlerFor } from './run.js';
@@ -25,18 +25,38 @@ function toError({ name = 'Error', message, stack, code, delay, cause, errors }:
   );
 }
 
-/** Resolves with null if the handler succeeds. If it is aborted, it resolves only when the thread has ended. */
-function runThread(workerData: object, run: AnyRun): Promise<{ error: unknown } | null> {
-  const thread = new Worker(THREAD_SOURCE, { eval: true, workerData });
+/** How a thread's handler ended. It is null for a success. */
+type Failure = { readonly error: unknown } | null;
+
+function toFailure(thrown: ThrownData | null): Failure {
+  return thrown === null ? null : { error: toError(thrown) };
+}
+
+/** If the run is aborted, it resolves only when the thread has ended. */
+function runThread(work: object, run: AnyRun): Promise<Failure> {
+  // The result has a channel of its own, because the handler and Node.js itself may post on `parentPort`.
+  const { port1: results, port2: resultPort } = new MessageChannel();
+  const thread = new Worker(THREAD_SOURCE, {
+    eval: true,
+    workerData: { ...work, resultPort },
+    transferList: [resultPort],
+  });
   const exited = new Promise<number>((resolve) => thread.on('exit', resolve));
   run.waitUntil?.(exited);
   run.signal.addEventListener('abort', () => void thread.terminate());
+
   return new Promise((resolve) => {
-    thread.on('message', (thrown: ThrownData | null) => resolve(thrown && { error: toError(thrown) }));
-    thread.on('error', (error) => resolve({ error }));
-    void exited.then((code) =>
-      resolve({ error: new Error(`The thread ended with code ${code} before its handler had finished.`) }),
-    );
+    // News of the thread's end can overtake a result that was posted before it.
+    const failUnlessFinished = (error: unknown): void => {
+      const waiting = receiveMessageOnPort(results);
+      resolve(waiting ? toFailure(waiting.message as ThrownData | null) : { error });
+    };
+    results.once('message', (thrown: ThrownData | null) => resolve(toFailure(thrown)));
+    thread.on('error', failUnlessFinished);
+    void exited.then((code) => {
+      failUnlessFinished(new Error(`The thread ended with code ${code} before its handler had finished.`));
+      results.close();
+    });
   });
 }
 

@@ -9,9 +9,12 @@ export interface ThrownData {
   readonly errors?: ThrownData[];
 }
 
-/** What a thread runs. It is text, and not a file, so that it survives bundling. It posts null, or a `ThrownData`. */
+/**
+ * What a thread runs. It is text, and not a file, so that it survives bundling.
+ * It posts one message on `resultPort`: null, or a `ThrownData`.
+ */
 export const THREAD_SOURCE = `(async () => {
-  const { parentPort, workerData: { url, exportName, run } } = process.getBuiltinModule('node:worker_threads');
+  const { url, exportName, run, resultPort } = process.getBuiltinModule('node:worker_threads').workerData;
   const { inspect } = process.getBuiltinModule('node:util');
   const only = (type, value) => (typeof value === type ? value : undefined);
   const toData = (thrown, depth) => ({
@@ -35,9 +38,9 @@ export const THREAD_SOURCE = `(async () => {
     await call({ ...run, signal: new AbortController().signal, waitUntil: (cleanUp) => void cleanUps.push(Promise.resolve(cleanUp).catch(() => {})) });
     // A rejection that nothing handles is noticed only after this turn.
     await new Promise(setImmediate);
-    parentPort.postMessage(null);
+    resultPort.postMessage(null);
   } catch (thrown) {
-    parentPort.postMessage(toData(thrown, 5));
+    resultPort.postMessage(toData(thrown, 5));
   }
   // This is less than stop() waits, so that the thread does not outlive it.
   await Promise.race([Promise.all(cleanUps), new Promise((done) => setTimeout(done, 4000))]);

@@ -5,12 +5,12 @@ import { every, Task, TimerTriggerPolicy } from 'tickwright';
 import { inWorker } from 'tickwright/handlers';
 import { expect, test } from 'vitest';
 import { withCode } from '../support/errors.js';
-import { eventually, ROOT, runModule, scratchFolder } from '../support/processes.js';
+import { eventually, launch, ROOT, runModule, scratchFolder } from '../support/processes.js';
 import { outcomesOf, runOnce, virtualScheduler } from '../support/schedulers.js';
 
 const JOBS = `
   import { writeFileSync } from 'node:fs';
-  import { threadId } from 'node:worker_threads';
+  import { parentPort, threadId } from 'node:worker_threads';
   import { PermanentError, RetryAfterError } from '${pathToFileURL(join(ROOT, 'dist/index.js'))}';
   const write = (value) => writeFileSync(new URL('out', import.meta.url), JSON.stringify(value));
   export default (run) => { setInterval(() => {}, 1000); write({ ...run, threadId }); };
@@ -23,6 +23,8 @@ const JOBS = `
   export const exits = () => process.exit(3);
   export const hangs = () => new Promise(() => {});
   export const tidies = (run) => { run.waitUntil(Promise.reject(new Error('late'))); run.waitUntil(new Promise((done) => setTimeout(done, 50)).then(() => write('tidy'))); };
+  export const progresses = () => { parentPort.postMessage({ percent: 50 }); parentPort.postMessage('nearly'); };
+  export const postsThenFails = () => { parentPort.postMessage(null); throw new Error('after posting'); };
   export const talks = () => { for (let line = 0; line < 3; line++) console.log(line); };`;
 
 function setUp() {
@@ -57,6 +59,54 @@ test('PermanentError and RetryAfterError work from a thread', async () => {
   const retry = { attempts: 2, delay: '1h' };
   expect(await runOnce(handler('permanent'), { retry })).toMatchObject({ attempts: 1 });
   expect(await runOnce(handler('later'), { retry })).toMatchObject({ attempts: 2 });
+});
+
+test('progress that a handler posts on parentPort does not fail the attempt', async () => {
+  const entry = await runOnce(setUp().handler('progresses'), { retry: { attempts: 3, delay: 1 } });
+  expect(entry).toMatchObject({ outcome: 'succeeded', attempts: 1 });
+});
+
+test('a null that a handler posts on parentPort does not hide its failure', async () => {
+  const entry = await runOnce(setUp().handler('postsThenFails'));
+  expect(entry).toMatchObject({ outcome: 'failed', error: { message: 'after posting' } });
+});
+
+test('the messages that Node.js posts under --watch do not fail the attempt', async () => {
+  const folder = scratchFolder({
+    // Node.js 24 reports each module that a thread loads in this way. With this file, older ones do too.
+    'report.cjs': `require('node:worker_threads').parentPort?.postMessage({ 'watch:require': [__filename] });`,
+    'job.mjs': `export default () => {};`,
+    'main.mjs': `
+      import { Scheduler } from '${pathToFileURL(join(ROOT, 'dist/index.js'))}';
+      import { inWorker } from '${pathToFileURL(join(ROOT, 'dist/handlers.js'))}';
+      const scheduler = new Scheduler().add('job', inWorker('job.mjs'), null);
+      scheduler.on('afterRun', (_, { outcome }) => console.log('outcome:', outcome));
+      await scheduler.start();
+      await scheduler.runNow('job', { wait: true }).finally(() => scheduler.stop());`,
+  });
+  const watcher = launch(['--watch', '--require', './report.cjs', 'main.mjs'], { cwd: folder });
+  await eventually(() => expect(watcher.stdout, watcher.stderr).toMatch(/outcome: \w+\n/));
+  await watcher.kill('SIGTERM');
+  expect(watcher.stdout).toContain('outcome: succeeded');
+});
+
+test('a result is kept when the thread ends before the main thread has read it', async () => {
+  const folder = scratchFolder({
+    'job.mjs': `
+      export default ({ data: ended, waitUntil }) => {
+        process.on('exit', () => {
+          Atomics.store(ended, 0, 1);
+          Atomics.notify(ended, 0);
+        });
+        // The second turn comes after the result is posted.
+        setImmediate(() => setImmediate(() => process.exit(3)));
+        waitUntil(new Promise(() => {}));
+      };`,
+  });
+  const ended = new Int32Array(new SharedArrayBuffer(4));
+  const attempt = inWorker(join(folder, 'job.mjs'))({ data: ended, signal: new AbortController().signal });
+  expect(Atomics.wait(ended, 0, 0, 20_000)).not.toBe('timed-out');
+  await expect(attempt).resolves.toBeUndefined();
 });
 
 test("a thread's clean-up does not change the outcome, and stop() waits for it", async () => {
