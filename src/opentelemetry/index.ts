@@ -6,10 +6,14 @@
 import { InvalidArgumentError, type Scheduler, type SchedulerModule } from '../index.js';
 import { handlerLabeller } from './attributes.js';
 import { recordMetrics } from './metrics.js';
+import { checkApiVersion } from './peers.js';
 import { tracing } from './tracing.js';
 
 /** The module's `init`, under the name that a settings file looks for. */
 export function init(scheduler: Scheduler): void {
+  checkApiVersion();
+  // The SDK may be set up after the scheduler is made.
+  scheduler.on('start', checkApiVersion);
   const labelOf = handlerLabeller();
   scheduler.use(tracing(labelOf));
   recordMetrics(scheduler, labelOf);

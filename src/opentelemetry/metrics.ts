@@ -1,12 +1,13 @@
-import { type Counter, type Histogram, metrics } from '@opentelemetry/api';
+// Old releases have no `metrics`. Importing it by name would fail before their version could be refused.
+import * as api from '@opentelemetry/api';
 import type { Scheduler } from '../index.js';
 import { HANDLER, type Labeller, SCOPE } from './attributes.js';
 
 interface Instruments {
-  readonly runs: Counter;
-  readonly duration: Histogram;
-  readonly lateness: Histogram;
-  readonly missed: Counter;
+  readonly runs: api.Counter;
+  readonly duration: api.Histogram;
+  readonly lateness: api.Histogram;
+  readonly missed: api.Counter;
 }
 
 // The SDK's own buckets suit milliseconds.
@@ -16,7 +17,7 @@ const SECONDS = {
 };
 
 function makeInstruments(): Instruments {
-  const meter = metrics.getMeter(SCOPE);
+  const meter = api.metrics.getMeter(SCOPE);
   return {
     runs: meter.createCounter('tickwright.runs', { unit: '{run}', description: 'Runs that have ended.' }),
     duration: meter.createHistogram('tickwright.run.duration', {
