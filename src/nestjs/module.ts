@@ -1,10 +1,11 @@
-import type { DynamicModule, FactoryProvider, OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
-import { ModulesContainer } from '@nestjs/core';
+import type { DynamicModule, FactoryProvider } from '@nestjs/common';
+import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
 import { checkFunction, checkOptions, invalid } from '../errors/checks.js';
 import { type Duration, InvalidArgumentError, Scheduler, type SchedulerOptions } from '../index.js';
 import { toDelay } from '../time/duration.js';
-import { findScheduled } from './discover.js';
 import { nestLogger } from './logger.js';
+import { checkNestVersion } from './peers.js';
+import { addRunner, Runner } from './runner.js';
 
 export interface TickwrightOptions extends SchedulerOptions {
   /** How long a shutdown waits for runs before it aborts them. Default: as long as they take. */
@@ -24,6 +25,7 @@ export interface TickwrightDynamicModule {
 }
 
 const OPTIONS = Symbol('TickwrightOptions');
+const SET_UP = Symbol('TickwrightSetUp');
 
 /** What `forRoot` imports. */
 // eslint-disable-next-line @typescript-eslint/no-extraneous-class -- a Nest module is a class
@@ -36,31 +38,23 @@ function makeScheduler(given: TickwrightOptions): Scheduler {
   return new Scheduler({ ...options, logger: options.logger ?? nestLogger() });
 }
 
-/** Starts the scheduler after every other provider is ready, and stops it before any is closed. */
-class Runner implements OnApplicationBootstrap, OnModuleDestroy {
-  constructor(
-    private readonly scheduler: Scheduler,
-    private readonly modules: ModulesContainer,
-    private readonly options: TickwrightOptions,
-  ) {
-    const [own, other] = [...modules.values()].filter(({ metatype }) => metatype === TickwrightRootModule);
-    if (other)
-      throw new InvalidArgumentError(
-        'TickwrightModule is imported twice, so every job would run twice. Import it in the root module alone.',
-      );
-    // Nest starts the modules that are furthest from the root first, and closes them last. It counts a global one as
-    // the furthest of all, and has no public way to say otherwise.
-    if (own) own.distance = -1;
-  }
+function checkImportedOnce(modules: ModulesContainer): void {
+  const imports = [...modules.values()].filter(({ metatype }) => metatype === TickwrightRootModule);
+  if (imports.length > 1)
+    throw new InvalidArgumentError(
+      'TickwrightModule is imported twice, so every job would run twice. Import it in the root module alone.',
+    );
+}
 
-  async onApplicationBootstrap(): Promise<void> {
-    for (const instance of findScheduled(this.modules)) this.scheduler.attach(instance);
-    await this.scheduler.start();
-  }
-
-  async onModuleDestroy(): Promise<void> {
-    await this.scheduler.stop({ timeout: this.options.stopTimeout });
-  }
+async function setUp(
+  scheduler: Scheduler,
+  options: TickwrightOptions,
+  modules: ModulesContainer,
+  loader: LazyModuleLoader,
+): Promise<void> {
+  await checkNestVersion();
+  checkImportedOnce(modules);
+  await addRunner(loader, new Runner(scheduler, modules, options.stopTimeout));
 }
 
 /** Import it once, in the root module. Any provider can then inject the `Scheduler`. */
@@ -88,11 +82,7 @@ export class TickwrightModule {
       providers: [
         { provide: OPTIONS, inject, useFactory },
         { provide: Scheduler, inject: [OPTIONS], useFactory: makeScheduler },
-        {
-          provide: Runner,
-          inject: [Scheduler, ModulesContainer, OPTIONS],
-          useFactory: (...parts: ConstructorParameters<typeof Runner>) => new Runner(...parts),
-        },
+        { provide: SET_UP, inject: [Scheduler, OPTIONS, ModulesContainer, LazyModuleLoader], useFactory: setUp },
       ],
       exports: [Scheduler],
     } satisfies DynamicModule;
