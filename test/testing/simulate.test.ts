@@ -61,7 +61,7 @@ test.each([
   [every('1h'), { clock: {} }, 'ERR_INVALID_ARGUMENT', /no option "clock"/],
   [every('1h'), { runDuration: () => '5' }, 'ERR_INVALID_DURATION', /runDuration/],
   [{ calcNextTime: async () => null }, {}, 'ERR_INVALID_ARGUMENT', /synchronous/],
-  [scripted(1000, 1000), {}, 'ERR_POLICY_FAULT', /previous slot/],
+  [scripted(1000, 500), {}, 'ERR_POLICY_FAULT', /previous slot/],
 ])('bad input %# rejects', async (policy, options, code, message) => {
   await expect(outline(policy, options)).rejects.toEqual(withCode(code, message));
 });
