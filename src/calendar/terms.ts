@@ -50,14 +50,24 @@ export function readRange(kind: FieldKind, term: string, text = term): Range {
 }
 
 // Every field's numbers fit in cron-parser's minute field, which adds no weekday or month rules of its own.
-const expansions = new BoundedCache<readonly number[]>(4096, (term) => parse(`${term} * * * *`).fields.minute.values);
+const expansions = /* @__PURE__ */ new BoundedCache<readonly number[]>(
+  4096,
+  (term) => parse(`${term} * * * *`).fields.minute.values,
+);
 
 function expand(from: number, to: number, step: number): readonly number[] {
+  // A single value needs no expanding, so an expression with no range or step never has to load cron-parser.
+  if (from === to) return [from];
   return from > to ? [] : expansions.get(`${from}-${to}/${step}`);
+}
+
+function everyValue({ min, max }: FieldKind): number[] {
+  return Array.from({ length: max - min + 1 }, (_, index) => min + index);
 }
 
 /** The values of a standard term. cron-parser has no wrapping ranges, so one is read as two legs. */
 export function valuesOfTerm(kind: FieldKind, term: string): readonly number[] {
+  if (term === '*') return everyValue(kind);
   const { from, to, step } = readRange(kind, term);
   if (from <= to) return expand(from, to, step).map((value) => (value === kind.alias ? kind.min : value));
   const carry = (step - ((kind.max + 1 - from) % step)) % step;
