@@ -1,8 +1,11 @@
 import { readFile } from 'node:fs/promises';
-import { dirname, isAbsolute, posix, resolve } from 'node:path';
+import { isBuiltin } from 'node:module';
+import { dirname, posix, resolve } from 'node:path';
 import { build, defineConfig } from 'rolldown';
 
-const { exports } = JSON.parse(await readFile(new URL('package.json', import.meta.url), 'utf8'));
+const { exports, dependencies, peerDependencies } = JSON.parse(
+  await readFile(new URL('package.json', import.meta.url), 'utf8'),
+);
 
 /** The source of each entry point that package.json exports. */
 const ENTRIES = Object.fromEntries(
@@ -11,12 +14,23 @@ const ENTRIES = Object.fromEntries(
     .map((path) => [path.slice('./'.length) || 'index', posix.join('src', path, 'index.ts')]),
 );
 const EMBEDDED = '\0embedded:';
+const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/;
+
+/** A comment with the licence of each package that has code in a chunk. */
+async function licencesOf({ moduleIds }) {
+  const folders = new Set(moduleIds.flatMap((id) => PACKAGE_FOLDER.exec(id) ?? []));
+  const comments = [];
+  for (const folder of [...folders].sort()) {
+    const { name, version } = JSON.parse(await readFile(resolve(folder, 'package.json'), 'utf8'));
+    const licence = await readFile(resolve(folder, 'LICENSE'), 'utf8');
+    comments.push(`/*! ${name} ${version}\n\n${licence.trim()}\n*/`);
+  }
+  return comments.join('\n');
+}
 
 async function bundlePage(input) {
-  const { output } = await build({ input, write: false, output: { minify: true } });
-  // Preact is part of the page, so its licence goes with it.
-  const licence = await readFile(new URL('node_modules/preact/LICENSE', import.meta.url), 'utf8');
-  return `/* Preact: ${licence} */${output[0].code}`;
+  const { output } = await build({ input, write: false, output: { minify: true, postFooter: licencesOf } });
+  return output[0].code;
 }
 
 /** Turns `import text from './file?embedded'` into that file's text: bundled for the browser, if it is a script. */
@@ -73,16 +87,29 @@ const publishTypes = {
   },
 };
 
-// Node spends more time finding and linking small modules than running them, so each entry point is bundled.
-const shared = { platform: 'node', external: (id) => !/^[.\0]/.test(id) && !isAbsolute(id) };
+/** Whether the user's machine has it. Any other package is bundled into the entry points that use it. */
+function isInstalled(id) {
+  const packages = Object.keys({ ...dependencies, ...peerDependencies });
+  return isBuiltin(id) || id.startsWith('#') || packages.some((name) => id === name || id.startsWith(`${name}/`));
+}
+
+// Node spends more time finding and linking small modules than running them, so importing the core opens only two
+// chunks. Each takes the files that it names and all that they import. The scheduler has its own, because a bundler
+// drops an unused file more surely than unused code.
+const CORE_CHUNKS = [
+  { name: 'task', test: /src[\\/](errors|task|time[\\/]time-interval|policies(?![\\/]json[\\/]))[\\/.]/ },
+  { name: 'scheduler', test: /src[\\/]index\.ts$/ },
+];
+
+// yaml's build for Node.js is CommonJS, and would need a `require` inside an ES module.
+const alias = { yaml: resolve('node_modules/yaml/browser/index.js') };
+const shared = { platform: 'node', external: isInstalled, treeshake: { moduleSideEffects: 'no-external' } };
 const output = {
   dir: 'dist',
   // An annotation is a comment that the user's own bundler reads.
   comments: { annotation: true, jsdoc: false, legal: false },
-  // However the layers share the core, importing it opens one chunk.
-  codeSplitting: {
-    groups: [{ name: 'core', test: /src[\\/](runtime|errors|time|calendar|policies|runs|task|scheduler)[\\/]/ }],
-  },
+  postFooter: licencesOf,
+  codeSplitting: { groups: CORE_CHUNKS },
 };
 
 export default defineConfig([
@@ -90,6 +117,7 @@ export default defineConfig([
     ...shared,
     input: { ...ENTRIES, cli: 'src/cli/index.ts' },
     plugins: [embedPage, publishTypes],
+    resolve: { alias },
     checks: { pluginTimings: false },
     output: { ...output, format: 'esm', cleanDir: true, chunkFileNames: 'chunks/[name].js' },
   },
@@ -98,7 +126,7 @@ export default defineConfig([
     ...shared,
     input: ENTRIES,
     plugins: [embedPage],
-    resolve: { alias: { './module-loader.js': './module-loader.commonjs.js' } },
+    resolve: { alias: { ...alias, './module-loader.js': './module-loader.commonjs.js' } },
     output: {
       ...output,
       format: 'cjs',

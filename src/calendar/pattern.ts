@@ -49,15 +49,18 @@ export interface DatePattern {
 }
 
 const CACHED_FIELDS = 2048;
-const seconds = new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(SECONDS, field));
-const minutes = new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(MINUTES, field));
-const hours = new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(HOURS, field));
-const months = new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(MONTHS, field));
-const years = new BoundedCache(CACHED_FIELDS, (field) => new YearSet(field));
-const monthDays = new BoundedCache(CACHED_FIELDS, (field) => new DaySet(field, readMonthDayTerm));
+const seconds = /* @__PURE__ */ new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(SECONDS, field));
+const minutes = /* @__PURE__ */ new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(MINUTES, field));
+const hours = /* @__PURE__ */ new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(HOURS, field));
+const months = /* @__PURE__ */ new BoundedCache(CACHED_FIELDS, (field) => new ValueSet(MONTHS, field));
+const years = /* @__PURE__ */ new BoundedCache(CACHED_FIELDS, (field) => new YearSet(field));
+const monthDays = /* @__PURE__ */ new BoundedCache(CACHED_FIELDS, (field) => new DaySet(field, readMonthDayTerm));
 const weekdays = {
-  unix: new BoundedCache(CACHED_FIELDS, (field) => new DaySet(field, (term) => readWeekdayTerm(WEEKDAYS, term))),
-  quartz: new BoundedCache(
+  unix: /* @__PURE__ */ new BoundedCache(
+    CACHED_FIELDS,
+    (field) => new DaySet(field, (term) => readWeekdayTerm(WEEKDAYS, term)),
+  ),
+  quartz: /* @__PURE__ */ new BoundedCache(
     CACHED_FIELDS,
     (field) => new DaySet(field, (term) => readWeekdayTerm(QUARTZ_WEEKDAYS, term)),
   ),
@@ -104,8 +107,8 @@ function dateCache(dayRule: DayRule, numbering: Numbering): BoundedCache<DatePat
 }
 
 const datePatterns = {
-  unix: { or: dateCache('or', 'unix'), and: dateCache('and', 'unix') },
-  quartz: { or: dateCache('or', 'quartz'), and: dateCache('and', 'quartz') },
+  unix: { or: /* @__PURE__ */ dateCache('or', 'unix'), and: /* @__PURE__ */ dateCache('and', 'unix') },
+  quartz: { or: /* @__PURE__ */ dateCache('or', 'quartz'), and: /* @__PURE__ */ dateCache('and', 'quartz') },
 };
 
 export function buildPattern(texts: FieldTexts, dayRule: DayRule, numbering: Numbering): Pattern {
@@ -122,7 +125,7 @@ export function anyTimeAtSeconds(field: string): Pick<Pattern, 'seconds' | 'minu
   return { seconds: seconds.get(field), minutes: minutes.get('*'), hours: hours.get('*') };
 }
 
-const datesOrLast = new BoundedCache(
+const datesOrLast = /* @__PURE__ */ new BoundedCache(
   3,
   (field) => new DaySet(field, () => [{ type: 'dateOrLast', day: Number(field) }]),
 );

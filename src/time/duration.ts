@@ -1,4 +1,4 @@
-import { milliseconds } from '#date-fns';
+import { milliseconds } from '#date-fns/milliseconds';
 import { isRecord } from '../errors/checks.js';
 import { InvalidDurationError } from '../errors/errors.js';
 import { show } from '../errors/show.js';

@@ -1,13 +1,14 @@
 import { type Clock, systemClock } from './clock.js';
 
-// Fake timers replace only the global one.
-const { performance } = process.getBuiltinModule('node:perf_hooks');
+let realPerformance: { now(): number } | undefined;
 // When the estimate has to go back, an answer that was slow to be read must not take it back much too far.
 const LONGEST_OUTWARD_TRIP = 100;
 
 /** Milliseconds on a clock that nobody sets. */
 export function monotonic(): number {
-  return performance.now();
+  // Fake timers replace only the global one.
+  realPerformance ??= process.getBuiltinModule('node:perf_hooks').performance;
+  return realPerformance.now();
 }
 
 /** The server's clock, as well as it is known here. It errs on the early side, so what is due by it is due there. */

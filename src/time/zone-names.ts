@@ -11,7 +11,7 @@ const ADVICE = "Use an IANA name such as 'Europe/Berlin' or 'UTC', or an offset 
 // `Intl` also knows abbreviations that IANA does not, and reads BST as Bangladesh.
 const ABBREVIATION = /^(?!UTC|UCT|GMT|EST|MST|HST|CET|EET|MET|WET|PRC|ROC|ROK)[a-z]{3}$/i;
 
-const zones = new BoundedCache(1024, (name) => {
+const zones = /* @__PURE__ */ new BoundedCache(1024, (name) => {
   const offset = fixedOffsetOf(name);
   if (offset !== null)
     return new Zone(name, offset === 0 ? 'UTC' : `${name.slice(0, 3)}:${name.slice(3).slice(-2) || '00'}`);
@@ -29,7 +29,7 @@ const zones = new BoundedCache(1024, (name) => {
 const UNSET = '(unset)';
 
 // Asking `Intl` is slow, and its answer changes only when TZ does.
-const hostZones = new BoundedCache(1, (variable) => {
+const hostZones = /* @__PURE__ */ new BoundedCache(1, (variable) => {
   const zone = findHostZone(variable === UNSET ? undefined : variable, (name) => zones.get(name));
   if (zone !== null) return new Zone(zone.name, zone.id, true);
   const setting = variable === UNSET ? 'not set' : show(variable);

@@ -1,10 +1,12 @@
 // The tarball, installed once, in each of the tools that users load it with. What they run is in fixtures/app.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
-import { BUNDLERS } from '../support/bundlers.js';
+import { BUNDLERS, WEB_BUNDLERS } from '../support/bundlers.js';
 import { followGuide } from '../support/guide.js';
 import { ENTRY_POINTS, installApp } from '../support/installed.js';
+import { ROOT } from '../support/processes.js';
 import { startPostgres, startRedis } from '../support/servers.mjs';
 
 /** The programs in fixtures/app/uses, and the peers that each needs. */
@@ -37,6 +39,40 @@ afterAll(async () => {
   app?.remove();
   await redis?.destroy();
   await postgres?.destroy();
+});
+
+describe('the package', () => {
+  const read = (path) => readFileSync(join(app.folder, 'node_modules/tickwright', path), 'utf8');
+
+  test('depends only on what tasks and policies use', () => {
+    const names = Object.keys(JSON.parse(read('package.json')).dependencies);
+    expect(names).toEqual(['@date-fns/tz', 'async-mutex', 'cron-parser', 'date-fns', 'rrule-temporal']);
+  });
+
+  test.each(['@hono/node-server', 'commander', 'hono', 'preact', 'yaml', 'zod'])(
+    'carries the licence of %s',
+    (name) => {
+      const files = readdirSync(join(app.folder, 'node_modules/tickwright/dist'), { recursive: true });
+      const code = files.filter((file) => file.endsWith('.js')).map((file) => read(join('dist', file)));
+      const licence = readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8');
+      const [copyright] = /Copyright.*/.exec(licence);
+      const hasLicence = code.some((text) => text.includes(`/*! ${name} `) && text.includes(copyright));
+      expect(hasLicence, `a file of dist holds "${copyright}"`).toBe(true);
+    },
+  );
+});
+
+describe.each(Object.keys(WEB_BUNDLERS))('minified by %s and gzipped', (bundler) => {
+  test.each([
+    ['TimerTriggerPolicy', 15_000],
+    ['every', 18_000],
+    ['CalendarTriggerPolicy', 57_000],
+    ['cron', 57_000],
+  ])('Task with %s takes at most %i bytes', async (policy, limit) => {
+    app.write('sized.mjs', `import { Task, ${policy} } from 'tickwright';\nconsole.log(Task, ${policy});`);
+    const code = await WEB_BUNDLERS[bundler](join(app.folder, 'sized.mjs'));
+    expect(gzipSync(code).length).toBeLessThanOrEqual(limit);
+  });
 });
 
 describe('Node.js', () => {

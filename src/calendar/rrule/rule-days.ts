@@ -81,7 +81,7 @@ export class RuleDays {
   }
 }
 
-const shared = new BoundedCache(512, (parts) => new RuleDays(parts));
+const shared = /* @__PURE__ */ new BoundedCache(512, (parts) => new RuleDays(parts));
 
 /** The day parts of a rule of any frequency, restated as a yearly rule. Rules that have the same ones share them. */
 export function daysOf({ frequency, weekdays, monthDays, yearDays, weeks, months, weekStart }: Rule): RuleDays {

@@ -63,7 +63,9 @@ function numberingOf({ frequency, weekStart }: Rule): Numbering {
 
 const timesKey = ({ hours, minutes, seconds }: Rule): string => `${hours.join()};${minutes.join()};${seconds.join()}`;
 // A list may hold every second of a day, so rules share them.
-const sharedTimes = new BoundedCache(256, (_, rule: Rule) => combine(rule.hours, rule.minutes, rule.seconds));
+const sharedTimes = /* @__PURE__ */ new BoundedCache(256, (_, rule: Rule) =>
+  combine(rule.hours, rule.minutes, rule.seconds),
+);
 
 /** Periods of a day or longer. */
 class LongPeriods implements Periods {
@@ -103,7 +105,7 @@ class LongPeriods implements Periods {
 }
 
 // For each rule, a day's times by the start of that day's first period. Together they hold each second of a day once at most.
-const sharedTables = new BoundedCache(256, () => new Map<number, readonly number[]>());
+const sharedTables = /* @__PURE__ */ new BoundedCache(256, () => new Map<number, readonly number[]>());
 
 /** Hours, minutes or seconds. A part for a longer unit leaves periods out, and one for a shorter unit fills them. */
 class ShortPeriods implements Periods {

@@ -1,4 +1,4 @@
-import { addMonths } from '#date-fns';
+import { addMonths } from '#date-fns/addMonths';
 import { checkInteger, checkOptions } from '../../errors/checks.js';
 import { InvalidArgumentError } from '../../errors/errors.js';
 import { formatWall, type Instant } from '../../time/instant.js';
