@@ -34,7 +34,7 @@ export async function succeed(cwd, command, ...args) {
   return stdout;
 }
 
-export async function installApp() {
+export async function installApp({ withPeers = true } = {}) {
   const home = mkdtempSync(join(tmpdir(), 'tickwright-'));
   const [folder, shelf] = [join(home, 'app'), join(home, 'shelf')];
   const installed = (name) => join(folder, 'node_modules', name);
@@ -44,7 +44,8 @@ export async function installApp() {
   write('package.json', '{}');
 
   const packed = await succeed(ROOT, 'npm', 'pack', '--silent', '--pack-destination', home);
-  const peers = [...INSTALLED_PEERS, ...NEST_PARTS].map((name) => `${name}@${manifest.devDependencies[name]}`);
+  const names = withPeers ? [...INSTALLED_PEERS, ...NEST_PARTS] : [];
+  const peers = names.map((name) => `${name}@${manifest.devDependencies[name]}`);
   const flags = ['--engine-strict', '--prefer-offline', '--no-audit'];
   await succeed(folder, 'npm', 'install', ...flags, join(home, packed.trim().split('\n').at(-1)), ...peers);
   for (const name of [...LINKED_PEERS, ...TOOLS]) {

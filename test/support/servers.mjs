@@ -171,7 +171,7 @@ export async function startPgBouncer(postgres, mode) {
   });
 }
 
-export async function launchBrowser() {
+export async function launchBrowser(options = {}) {
   const { chromium } = await import('playwright-core');
   const args = [
     '--disable-gpu',
@@ -181,7 +181,11 @@ export async function launchBrowser() {
     '--disable-component-update',
     '--disable-sync',
   ];
-  return chromium.launch({ executablePath: process.env.CHROMIUM ?? findProgram('chromium', 'chromium'), args });
+  return chromium.launch({
+    executablePath: process.env.CHROMIUM ?? findProgram('chromium', 'chromium'),
+    args,
+    ...options,
+  });
 }
 
 export const SERVERS = { Redis: startRedis, PostgreSQL: startPostgres };
