@@ -11,6 +11,7 @@ const SUITES = [
   'lateness',
   'idle',
   'import',
+  'size',
   'policies',
   'rrule',
   'scheduler',
