@@ -12,8 +12,6 @@ import { tracing } from './tracing.js';
 /** The module's `init`, under the name that a settings file looks for. */
 export function init(scheduler: Scheduler): void {
   checkApiVersion();
-  // The SDK may be set up after the scheduler is made.
-  scheduler.on('start', checkApiVersion);
   const labelOf = handlerLabeller();
   scheduler.use(tracing(labelOf));
   recordMetrics(scheduler, labelOf);

@@ -6,7 +6,7 @@ const API: PeerRange = { name: '@opentelemetry/api', oldest: { major: 1, minor: 
 
 /**
  * The package exports neither its version nor its package.json. It does note its version when an SDK registers, for its
- * other copies to read. Until then the version is unknown, and nothing is recorded on any release.
+ * other copies to read. If none has yet, only a release with no metrics is refused.
  */
 function registeredVersion(): string | null {
   const registry = Reflect.get(globalThis, Symbol.for('opentelemetry.js.api.1')) as { version?: string } | undefined;

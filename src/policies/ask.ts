@@ -60,36 +60,45 @@ export function previousSlotOf({ context }: Question): number | null {
   return context.previousSlot?.getTime() ?? null;
 }
 
-function takeAnswer(answer: unknown, policy: Policy, question: Question): Answer | Promise<Answer> {
-  if (answer === null) return null;
-  const slot = isDate(answer) ? answer.getTime() : NaN;
-  if (Number.isNaN(slot))
-    throw new PolicyFaultError(`calcNextTime gave ${show(answer)}. It must give a valid Date, or null.`);
-  const previousSlot = previousSlotOf(question);
-  if (previousSlot === null || !isRepeat(slot, previousSlot, question.lastTime)) return slot;
+/** A run that took no time leaves `lastTime` on its slot, so an answer of "at once" is that slot again. */
+export function meansAtOnce(slot: Answer, previousSlot: number | null, lastTime: number): boolean {
+  return slot === previousSlot && slot === Math.floor(lastTime);
+}
 
-  // A run that took no time leaves `lastTime` on its slot, so an answer of "at once" is that slot again.
-  const meansAtOnce = slot === previousSlot && slot === Math.floor(question.lastTime);
-  if (meansAtOnce) return askPolicy(policy, { ...question, lastTime: slot + 1 });
-  // A failed run has left its work undone, so the policy may ask for it again.
-  if (question.context.consecutiveFailures > 0) return slot;
-  throw new PolicyFaultError(
+function notForward(slot: number, previousSlot: number): PolicyFaultError {
+  return new PolicyFaultError(
     `calcNextTime gave ${toIso(slot)}, which is not after its previous slot, ${toIso(previousSlot)}. ` +
       'It must move forward, or give null to end.',
   );
 }
 
+function takeAnswer(answer: unknown, policy: Policy, question: Question, isSecond: boolean): Answer | Promise<Answer> {
+  if (answer === null) return null;
+  const slot = isDate(answer) ? answer.getTime() : NaN;
+  if (Number.isNaN(slot))
+    throw new PolicyFaultError(`calcNextTime gave ${show(answer)}. It must give a valid Date, or null.`);
+  const { lastTime, context } = question;
+  const previousSlot = previousSlotOf(question);
+  if (previousSlot === null || !isRepeat(slot, previousSlot, lastTime)) return slot;
+  if (meansAtOnce(slot, previousSlot, lastTime)) return askPolicy(policy, { ...question, lastTime: slot + 1 }, true);
+  // A policy that reads the clock itself says the same until the clock has moved. The caller waits for that.
+  if (isSecond && slot === previousSlot) return slot;
+  // A failed run has left its work undone, so the policy may ask for it again.
+  if (context.consecutiveFailures > 0 && context.lastSlot?.getTime() === previousSlot) return slot;
+  throw notForward(slot, previousSlot);
+}
+
 /** Throws, or rejects, with a `PolicyFaultError`. */
-export function askPolicy(policy: Policy, question: Question): Answer | Promise<Answer> {
+export function askPolicy(policy: Policy, question: Question, isSecond = false): Answer | Promise<Answer> {
   let answer: unknown;
   try {
     answer = policy.calcNextTime(question.triggerCount, new Date(question.lastTime), question.context);
   } catch (cause) {
     throw threw(cause);
   }
-  if (!isThenable(answer)) return takeAnswer(answer, policy, question);
+  if (!isThenable(answer)) return takeAnswer(answer, policy, question, isSecond);
   const checked = Promise.resolve(answer).then(
-    (resolved) => takeAnswer(resolved, policy, question),
+    (resolved) => takeAnswer(resolved, policy, question, isSecond),
     (cause: unknown) => Promise.reject(threw(cause)),
   );
   // An answer that is no longer wanted must not end the process by failing.
@@ -100,6 +109,7 @@ export function askPolicy(policy: Policy, question: Question): Answer | Promise<
 /** For callers that cannot wait. `who` names the caller in the error that an async policy gets. */
 export function askSyncPolicy(who: string, policy: Policy, question: Question): Answer {
   const answer = askPolicy(policy, question);
+  if (typeof answer === 'number' && answer === previousSlotOf(question)) throw notForward(answer, answer);
   if (!(answer instanceof Promise)) return answer;
   throw new InvalidArgumentError(`${who} needs a synchronous policy, but this one's calcNextTime returned a promise.`);
 }

@@ -1,6 +1,6 @@
 // What to run, drop or wait for, from a position and a time. It reads no clock, and only `applyPlan` changes anything.
 import { PolicyExhaustedError, PolicyFaultError, SearchLimitError } from '../errors/errors.js';
-import { type Answer, askPolicy, askSchedule, isRepeat } from '../policies/ask.js';
+import { type Answer, askPolicy, askSchedule, isRepeat, meansAtOnce } from '../policies/ask.js';
 import { scheduleOf, slotBeforeJitter, withJitter } from '../policies/combinators/jitter.js';
 import type { ISchedule, Policy } from '../policies/interfaces.js';
 import { latestSlot } from '../policies/latest-slot.js';
@@ -23,6 +23,8 @@ export interface Plan<Slot = Answer> {
   readonly cursor: number | null;
   readonly catchUps: number;
   readonly repeats: number;
+  /** If it is there, the slot is not known yet. The policy is to be asked again at this time, and to count from it. */
+  readonly askAgainAt?: number;
 }
 
 /** An async policy's slot is a promise. */
@@ -69,8 +71,11 @@ export function askForNext(policy: Policy, position: Position, lastTime: number)
 }
 
 /** Waits for the slot that a policy gave or, if it asked for a failed run again, for a delay that grows. */
-export function planAnswer(slot: Answer, { cursor, repeats }: Position, lastTime: number): Plan {
+export function planAnswer(slot: Answer, position: Position, lastTime: number): Plan {
+  const { cursor, repeats } = position;
   if (slot === null || !isRepeat(slot, cursor, lastTime)) return waitFor(slot, cursor);
+  if (position.consecutiveFailures === 0 && meansAtOnce(slot, cursor, lastTime))
+    return { ...waitFor(null, cursor), askAgainAt: slot + 1 };
   const delay = grownDelay(FIRST_REPEAT_DELAY, 2, repeats, LONGEST_REPEAT_DELAY);
   return { ...waitFor(lastTime + delay, cursor), repeats: repeats + 1 };
 }

@@ -19,14 +19,14 @@ import type { Settings } from './options.js';
 import { outsideReads } from './readings.js';
 import { type TaskState, transitionsFrom } from './state.js';
 
-/** What an async policy has been asked. */
+/** What a policy has been asked, and has not yet answered with a slot. */
 interface Question {
   /** The `lastTime` that the policy was given. */
   readonly since: number;
   /** Whether "no time" would mean no time at all. */
   readonly isFirst: boolean;
-  /** If so, the alarm is set for asking again. */
-  hasFailed: boolean;
+  /** If so, the alarm is set for asking again. Otherwise an answer is awaited. */
+  isPutOff: boolean;
 }
 
 const captureContext = (): StartContext => new StartContext();
@@ -95,7 +95,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
       policy === old
         ? planner.planStart(policy, this.position, now, this.settings.rules)
         : planner.planFrom(policy, planner.underNewPolicy(old, policy, this.position), now);
-    if (plan.slot === null) throw planner.noTimeAtAll(now);
+    if (plan.slot === null && plan.askAgainAt === undefined) throw planner.noTimeAtAll(now);
     if (this.state !== state || this.policy !== old) return;
     if (policy !== old) {
       this.leave('change', now);
@@ -156,14 +156,15 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
     // The policy itself may have given a command while it was being asked.
     if (asked !== this.policy || this.state === 'Ready' || this.state === 'Disposed') return;
     this.apply(plan);
-    if (plan.slot === null) {
+    if (plan.slot === null && plan.askAgainAt === undefined) {
       if (isFirst) throw planner.noTimeAtAll(since);
       this.dispose();
       return;
     }
     this.move(transitionsFrom(this.state).runEnded);
-    if (typeof plan.slot === 'number') this.alarm.arm(plan.slot, now ?? this.now());
-    else this.awaitAnswer(plan.slot, { since, isFirst, hasFailed: false });
+    if (plan.slot instanceof Promise) this.awaitAnswer(plan.slot, { since, isFirst, isPutOff: false });
+    else this.alarm.arm(plan.askAgainAt ?? (plan.slot as number), now ?? this.now());
+    if (plan.askAgainAt !== undefined) this.question = { since: plan.askAgainAt, isFirst, isPutOff: true };
   }
 
   private planFrom(since: number, isFirst: boolean): void {
@@ -185,7 +186,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
       (slot) => unlessOvertaken(() => this.takeAnswer(question, slot)),
       (fault: unknown) =>
         unlessOvertaken(() => {
-          question.hasFailed = true;
+          question.isPutOff = true;
           this.report(fault, null);
           this.alarm.arm(this.now() + planner.ASK_AGAIN_AFTER, this.now());
         }),
@@ -195,8 +196,11 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   private takeAnswer({ since, isFirst }: Question, slot: Answer): void {
     this.question = null;
     const step = since - this.now();
-    if (slot !== null && step > TIMER_TOLERANCE) this.replanSetBack(step, slot);
-    else this.follow(this.policy, planner.planAnswer(slot, this.position, since), since, isFirst);
+    const plan = planner.planAnswer(slot, this.position, since);
+    if (plan.slot !== null && step > TIMER_TOLERANCE) {
+      this.apply(plan);
+      this.replanSetBack(step, plan.slot);
+    } else this.follow(this.policy, plan, since, isFirst);
   }
 
   get hasOwnContext(): true {
@@ -225,7 +229,8 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
 
   /** Whether an alarm that has rung still counts, or a command has overtaken it. */
   private get isWoken(): boolean {
-    return this.state === 'Scheduling' && !this.alarm.isArmed && !this.isStopping && this.question?.hasFailed !== false;
+    const awaitsAnswer = this.question !== null && !this.question.isPutOff;
+    return this.state === 'Scheduling' && !this.alarm.isArmed && !this.isStopping && !awaitsAnswer;
   }
 
   /** @param wokenAt - Null if the step had to wait, so the clock needs reading again. */

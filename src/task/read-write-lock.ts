@@ -9,6 +9,8 @@ interface Turn {
   /** Null until the turn has come. */
   release: (() => void) | null;
   readers: number;
+  /** How many of those have joined it out of turn. */
+  guests: number;
 }
 
 // How long a read that may be nested waits for its own turn.
@@ -49,11 +51,12 @@ export class ReadWriteLock {
 
   async read<Result>(reader: () => Result | PromiseLike<Result>): Promise<Result> {
     const reading = openReading(this);
-    let turn = (this.openTurn ??= { acquired: this.mutex.acquire(), release: null, readers: 0 });
+    let turn = (this.openTurn ??= { acquired: this.mutex.acquire(), release: null, readers: 0, guests: 0 });
     turn.readers++;
     this.readers++;
     const mayWaitForItself = this.heldTurn !== null && this.heldTurn !== turn && !seesEveryNestedRead();
-    if (mayWaitForItself) turn = await this.ownOrHeldTurn(turn);
+    const own = turn;
+    if (mayWaitForItself) turn = await this.ownOrHeldTurn(own);
     turn.release = await turn.acquired;
     this.heldTurn = turn;
     try {
@@ -61,6 +64,7 @@ export class ReadWriteLock {
     } finally {
       closeReading(reading);
       this.readers--;
+      if (turn !== own) turn.guests--;
       this.leave(turn);
     }
   }
@@ -73,8 +77,10 @@ export class ReadWriteLock {
     return new Promise((resolve) => {
       const timer = systemClock.setTimeout(() => {
         const held = this.heldTurn;
-        if (held === null) return;
+        // A turn that only guests still hold takes no more, or a stream of them would shut the writers out.
+        if (held === null || held.readers === held.guests) return;
         held.readers++;
+        held.guests++;
         this.leave(own);
         resolve(held);
       }, PATIENCE);

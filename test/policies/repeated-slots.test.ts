@@ -1,5 +1,5 @@
 // Policies that give their previous slot again, under a task and under a job.
-import { between, jitter, Task } from 'tickwright';
+import { between, jitter, nextTimes, Task } from 'tickwright';
 import { VirtualClock } from 'tickwright/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { withCode } from '../support/errors.js';
@@ -33,12 +33,14 @@ const FORMS = {
 describe.each(Object.keys(RUNNERS).flatMap((runner) => Object.keys(FORMS).map((form) => [runner, form])))(
   'a %s, with a policy that is %s',
   (runner, form) => {
-    const [start, policyOf] = [RUNNERS[runner], FORMS[form]];
+    const start = RUNNERS[runner];
+    const policyOf = FORMS[form];
 
     /** A token that lasts an hour, from a provider that fails the calls with these numbers. */
     async function refresher(failingCalls, options = {}, wrap = (policy) => policy) {
       const clock = new VirtualClock(START);
-      const [starts, slots] = [[], []];
+      const starts = [];
+      const slots = [];
       let expiresAt = START + 2 * MINUTE;
       const refresh = (run) => {
         slots.push(sinceStart(run.scheduledTime));
@@ -49,7 +51,10 @@ describe.each(Object.keys(RUNNERS).flatMap((runner) => Object.keys(FORMS).map((f
       return { clock, starts, slots, faults: await start(refresh, policy, { clock, ...options }) };
     }
 
-    test('polls at once for 2,000 runs, and the event loop keeps turning', async () => {
+    test.each([
+      ['its last time', (last) => +last],
+      ['the clock', () => Date.now()],
+    ])('polls at once by %s for 2,000 runs, and the event loop keeps turning', async (_, now) => {
       let runs = 0;
       let runsAtFirstTurn;
       let finish;
@@ -58,7 +63,7 @@ describe.each(Object.keys(RUNNERS).flatMap((runner) => Object.keys(FORMS).map((f
         if (++runs === 1) setImmediate(() => (runsAtFirstTurn = runs));
         if (runs === 2000) finish();
       };
-      const atOnce = policyOf((_, last) => new Date(+last));
+      const atOnce = policyOf((_, last) => new Date(now(last) + (runs < 2000 ? 0 : 1000)));
       const faults = await start(poll, atOnce, { maxCount: 2000 });
       await finished;
       expect(faults).toEqual([]);
@@ -113,11 +118,46 @@ describe.each(Object.keys(RUNNERS).flatMap((runner) => Object.keys(FORMS).map((f
       expect(starts.map((time) => time - starts[0])).toEqual([0, SECOND, 3 * SECOND]);
     });
 
-    test('stops making a failed run again once it is past the end of between', async () => {
+    test('does not make again a run that failed after the end of between', async () => {
       const until = START + MINUTE + 2 * SECOND;
       const { clock, starts, faults } = await refresher([1, 2, 3, 4], {}, (policy) => between(policy, { until }));
       await clock.advance('5m');
       expect({ starts, faults }).toEqual({ starts: [MINUTE, MINUTE + SECOND, MINUTE + 3 * SECOND], faults: [] });
+    });
+
+    test('goes on to new slots inside between after a failure, however late it is', async () => {
+      const clock = new VirtualClock(START);
+      const slots = [];
+      const callback = (run) => {
+        if (slots.push(sinceStart(run.scheduledTime) / HOUR) === 2) throw new Error('down');
+      };
+      const catchingUp = policyOf((_, __, { previousSlot }) => new Date(+(previousSlot ?? START - 10 * HOUR) + HOUR));
+      await start(callback, between(catchingUp, { until: START - 6 * HOUR }), { clock });
+      await clock.advance('1s');
+      expect(slots).toEqual([-9, -8, -7, -6]);
+    });
+
+    test('never runs a slot that it has reported as missed', async () => {
+      const clock = new VirtualClock(START);
+      const slots = [];
+      const callback = (run) => {
+        slots.push(sinceStart(run.scheduledTime));
+        throw new Error('down');
+      };
+      const policy = policyOf((runs) => new Date(START + (runs === 0 ? SECOND : MINUTE)));
+      const faults = await start(callback, policy, { clock, missed: 'skip' });
+      await clock.advance('2s');
+      clock.jump(HOUR);
+      await clock.advance('90s');
+      expect({ slots, faults }).toEqual({ slots: [SECOND], faults: [withCode('ERR_POLICY_FAULT')] });
+    });
+
+    test('keeps the length of the wait for a repeat when the clock is set back', async () => {
+      const { clock, slots } = await refresher([1, 2, 3, 4, 5, 6, 7]);
+      await clock.advance(MINUTE + 64 * SECOND);
+      clock.jump(-10 * MINUTE);
+      await clock.advance('61s');
+      expect(slots).toEqual(Array(8).fill(MINUTE));
     });
 
     test('is at fault if it repeats a slot that succeeded', async () => {
@@ -131,3 +171,23 @@ describe.each(Object.keys(RUNNERS).flatMap((runner) => Object.keys(FORMS).map((f
     });
   },
 );
+
+test('the slot that follows a repeat is its own, though the clock goes back while an async policy answers', async () => {
+  const clock = new VirtualClock(START);
+  const slots = [];
+  const callback = (_, run) => {
+    if (slots.push(sinceStart(run.scheduledTime)) === 1) throw new Error('503');
+  };
+  async function calcNextTime(runs) {
+    if (runs === 2) clock.jump(-5 * SECOND);
+    return new Date(START + (runs < 2 ? MINUTE : HOUR));
+  }
+  new Task(callback, { calcNextTime }, { clock, maxCount: 3 }).startup();
+  await clock.advance('2h');
+  expect(slots).toEqual([MINUTE, MINUTE, HOUR]);
+});
+
+test('a preview refuses a policy that sticks on its slot', () => {
+  const stuck = { calcNextTime: () => new Date(START + SECOND) };
+  expect(() => nextTimes(stuck, 2, START)).toThrow(withCode('ERR_POLICY_FAULT', /previous slot/));
+});

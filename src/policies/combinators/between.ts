@@ -85,14 +85,14 @@ class BoundedPolicy extends PolicyWrapper {
     const { from, until } = this.#window;
     if (passedOver > MAX_PASSED_OVER)
       throw new PolicyFaultError(`The policy keeps giving times before ${toIso(from)}. Make it count from lastTime.`);
-    // Past its end, not even a failed run is made again.
-    if (question.lastTime > until && question.context.consecutiveFailures > 0) return null;
     // A wait starts at the bound; a wall-clock time may fall on it.
     const lastTime = Math.max(question.lastTime, this.relative ? from : from - 1);
-    return this.askInner({ ...question, lastTime }, (slot) => {
+    const withinBounds = (slot: number): Reply => {
       if (slot >= from) return slot <= until ? slot : null;
       return this.reply(question, passedOver + 1);
-    });
+    };
+    // A run that fails after the end is not made again, or that could go on for ever.
+    return this.askInner({ ...question, lastTime }, withinBounds, lastTime <= until);
   }
 
   describe(): string {

@@ -27,9 +27,12 @@ export abstract class PolicyWrapper extends BuiltInPolicy {
   protected abstract reply(question: Question): Reply;
 
   /** @param adjust - Is given each new slot. One that is repeated after a failed run has been adjusted already. */
-  protected askInner(question: Question, adjust: (slot: number) => Reply): Reply {
-    const adjustIfNew = (slot: Answer): Reply =>
-      slot === null || isRepeat(slot, previousSlotOf(question), question.lastTime) ? slot : adjust(slot);
+  protected askInner(question: Question, adjust: (slot: number) => Reply, allowsRepeat = true): Reply {
+    const adjustIfNew = (slot: Answer): Reply => {
+      if (slot === null) return null;
+      if (!isRepeat(slot, previousSlotOf(question), question.lastTime)) return adjust(slot);
+      return allowsRepeat ? slot : null;
+    };
     const answer = askPolicy(this.#inner, question);
     return answer instanceof Promise ? answer.then(adjustIfNew) : adjustIfNew(answer);
   }

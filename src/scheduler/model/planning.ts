@@ -63,7 +63,12 @@ export function followPlan(change: Change, makePlan: () => planner.NextPlan): vo
   const { progress, spec } = change.job;
   const { question } = progress;
   progress.question = null;
-  if (tryPlan(change, makePlan)?.slot !== null || spec.policy === null) return;
+  const plan = tryPlan(change, makePlan);
+  if (plan?.askAgainAt !== undefined) {
+    progress.question = { since: plan.askAgainAt, isFirst: false, notBefore: plan.askAgainAt };
+    return;
+  }
+  if (plan?.slot !== null || spec.policy === null) return;
   progress.end = { time: change.now, reason: 'policy' };
   if (!question?.isFirst || progress.lastOutcome === 'missed') return;
   progress.position.lastError = planner.noTimeAtAll(question.since);
