@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
+import { noCycle } from './lint/no-cycle.js';
 
 const ADAPTERS = ['handlers', 'opentelemetry', 'nestjs'];
 
@@ -83,5 +84,10 @@ export default defineConfig(
     },
   },
   { files: ['src/**/*.{ts,tsx}'], ignores: ['src/time/clock.ts'], rules: realTimeRules },
+  {
+    files: ['src/**/*.{ts,tsx}'],
+    plugins: { tickwright: { rules: { 'no-cycle': noCycle } } },
+    rules: { 'tickwright/no-cycle': 'error' },
+  },
   layerRules,
 );

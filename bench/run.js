@@ -19,6 +19,7 @@ const SUITES = [
   'sqlite',
   'postgres',
   'bullmq',
+  'mixed',
   'dashboard',
   'growth',
 ];

@@ -58,7 +58,7 @@ export { TimerTriggerPolicy } from './policies/timers/timer-trigger-policy.js';
 export type { TaskEvents } from './task/events.js';
 export type { TaskOptions } from './task/options.js';
 export type { MissedReason, MissedSlots } from './runs/missed.js';
-export { RetryAfterError, type RetryOptions } from './runs/retry.js';
+export { RateLimitError, RetryAfterError, type RetryOptions } from './runs/retry.js';
 export type { MissedMode, RunOptions } from './runs/rules.js';
 export type { RunOutcome } from './runs/attempt.js';
 export type { Overlap } from './runs/overlap.js';
@@ -74,20 +74,21 @@ export type {
   CreateOptions,
   DeclareOptions,
   GroupOptions,
+  HandlerOptions,
   JobOptions,
   JobSettings,
   MemberOptions,
   TransactionOptions,
 } from './scheduler/job-options.js';
 export type { BackfillOptions, JobChanges, RequestOptions } from './scheduler/management.js';
-export type { SchedulerModule } from './scheduler/modules.js';
 export type { Explanation, ExplanationReason } from './scheduler/queries/explain.js';
-export type { JobState } from './scheduler/model/summary.js';
+export type { JobState } from './scheduler/model/state.js';
 export type { JobInfo } from './scheduler/queries/job-info.js';
 export type { JobPage, ListOptions } from './scheduler/queries/list.js';
 export type { ErrorData } from './scheduler/model/error-data.js';
 export type { HistoryEntry, LateReason, Outcome, RunTrigger } from './scheduler/model/history.js';
-export type { LimitOptions, StoredOptions } from './scheduler/model/options.js';
+export type { LimitOptions, RateOptions } from './scheduler/model/limit-options.js';
+export type { StoredOptions } from './scheduler/model/options.js';
 export type { JobKind } from './scheduler/model/spec.js';
 export type { Health, HealthCounts } from './scheduler/queries/health.js';
 export type { HealthProblem, ProblemKind } from './scheduler/queries/problems.js';
@@ -100,4 +101,4 @@ export {
   scheduledMethodNames,
   type ScheduledOptions,
 } from './scheduler/scheduled.js';
-export { type JobGroup, Scheduler, type SchedulerOptions } from './scheduler/scheduler.js';
+export { type JobGroup, Scheduler, type SchedulerModule, type SchedulerOptions } from './scheduler/scheduler.js';

@@ -18,3 +18,12 @@ test.each([
   const [{ messages }] = await eslint.lintText(code, { filePath });
   expect(messages.map(({ ruleId }) => ruleId)).toEqual(Array(count).fill(expect.stringContaining('no-restricted')));
 });
+
+test.each([
+  ['an import', "export * from './dispatcher.js';", /admission.ts → .*dispatcher.ts → .*admission.ts/],
+  ['an import of a type', "export type { Engine } from './assemble.js';", /assemble.ts → /],
+  ['an import at run time', "export const later = import('./assemble.js');", /assemble.ts → /],
+])('a cycle through %s is refused, and named', async (_, code, cycle) => {
+  const [{ messages }] = await eslint.lintText(code, { filePath: 'src/scheduler/engine/admission.ts' });
+  expect(messages).toMatchObject([{ ruleId: 'tickwright/no-cycle', message: expect.stringMatching(cycle) }]);
+});

@@ -3,16 +3,16 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
-import { at, every, Scheduler } from 'tickwright';
+import { at, cron, every, Scheduler } from 'tickwright';
 import { bullmq } from 'tickwright/bullmq';
 import { quantile } from '../harness.js';
 import { input, report } from './support.js';
 
-const { url, work, count } = input;
+const { url, work, count, concurrency } = input;
 const DAY = 86_400_000;
 const names = Array.from({ length: count }, (_, index) => `job-${String(index).padStart(7, '0')}`);
 const newScheduler = (handler = () => {}) =>
-  new Scheduler({ backend: bullmq({ connection: url }) }).define('work', handler);
+  new Scheduler({ backend: bullmq({ connection: url }), concurrency }).define('work', handler);
 const oneOff = (time) => ({ handler: 'work', policy: at(time), data: { id: 1 } });
 const oneOffs = (timeOf) => names.map((name, index) => ({ name, ...oneOff(timeOf(index)) }));
 
@@ -62,7 +62,38 @@ async function another(work) {
   return child;
 }
 
+/**
+ * Has `setUp` store the schedules and start a worker, and gives the time from their slot until the last run starts.
+ * They run once a minute, at a second that leaves `lead` for that.
+ */
+async function untilLastStart(lead, setUp) {
+  const slot = Math.ceil((Date.now() + lead) / 1000) * 1000;
+  const [started, allStarted] = countDown();
+  await setUp(`${new Date(slot).getUTCSeconds()} * * * * *`, started);
+  if (Date.now() > slot) throw new Error('The schedules fell due before all of them were stored.');
+  await allStarted;
+  return { lastStart: Date.now() - slot };
+}
+
 const WORK = {
+  ourSchedules: () =>
+    untilLastStart(4000, async (pattern, handler) => {
+      const scheduler = newScheduler(handler);
+      const policy = cron(pattern, { timeZone: 'UTC' });
+      await scheduler.createMany(names.map((name) => ({ name, handler: 'work', policy, data: { id: 1 } })));
+      await scheduler.start();
+    }),
+
+  bareSchedules: () =>
+    untilLastStart(15_000, async (pattern, handler) => {
+      const { removeOnComplete } = input;
+      const queue = new Queue('bare', { connection: { url } });
+      const template = { data: { id: 1 }, opts: { removeOnComplete } };
+      const store = (name) => queue.upsertJobScheduler(name, { pattern, tz: 'UTC' }, template);
+      for (let start = 0; start < count; start += 500) await Promise.all(names.slice(start, start + 500).map(store));
+      await new Worker('bare', async () => handler(), { connection: { url }, concurrency }).waitUntilReady();
+    }),
+
   // A run is counted when its result and history are stored, as a bare job is when it has been completed.
   async ours() {
     const [ended, allEnded] = countDown();
@@ -81,7 +112,7 @@ const WORK = {
   },
 
   async bare() {
-    const { concurrency, bulk, removeOnComplete } = input;
+    const { bulk, removeOnComplete } = input;
     const [ended, allEnded] = countDown();
     const queue = new Queue('bare', { connection: { url }, defaultJobOptions: { removeOnComplete } });
     await queue.waitUntilReady();

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
+import { cron, Scheduler } from 'tickwright';
 import { quantile } from '../harness.js';
-import { input, report } from './support.js';
+import { report } from './support.js';
 
 const [COUNT, SECONDS, WARM_UP] = [10_000, 10, 2000];
-const { cron, Scheduler } = await import(input.folder ? `${pathToFileURL(input.folder)}/dist/index.js` : 'tickwright');
 const scheduler = new Scheduler();
 const [slots, delays] = [new Float64Array(COUNT * 2 * SECONDS), new Float64Array(COUNT * 2 * SECONDS)];
 let samples = 0;

@@ -1,11 +1,11 @@
-// The three libraries behind one face, ours with its defaults and each peer set up as it runs fastest.
+// The three libraries behind one face, each set up as it runs fastest.
 // A job carries one number, and its handler is empty.
 import { setTimeout as sleep } from 'node:timers/promises';
 
-async function tickwright(connection) {
+async function tickwright(connection, { concurrency = 4000 }) {
   const { Scheduler } = await import('tickwright');
   const { postgres } = await import('tickwright/postgres');
-  const scheduler = new Scheduler({ backend: postgres({ connection }) });
+  const scheduler = new Scheduler({ backend: postgres({ connection }), concurrency });
   const jobFor = (index) => ({ handler: 'task', policy: { at: new Date() }, data: { index } });
   await scheduler.flush();
   return {
@@ -14,12 +14,17 @@ async function tickwright(connection) {
     prepareToAsk: () => scheduler.create('asked', { handler: 'task', policy: null }),
     ask: () => scheduler.runNow('asked'),
     work: (handler) => scheduler.define('task', handler).start(),
+    async everyMinute(indexes, onStart) {
+      const policy = { cron: '* * * * *', timeZone: 'UTC' };
+      await scheduler.createMany(indexes.map((index) => ({ name: `job-${index}`, ...jobFor(index), policy })));
+      await scheduler.define('task', ({ scheduledTime }) => onStart(+scheduledTime)).start();
+    },
     stop: () => scheduler.stop(),
   };
 }
 
 async function graphileWorker(connectionString, { forLatency }) {
-  const { Logger, makeWorkerUtils, run } = await import('graphile-worker');
+  const { Logger, makeWorkerUtils, parseCronItems, run } = await import('graphile-worker');
   const logger = new Logger(() => () => {});
   const utils = await makeWorkerUtils({ connectionString, logger });
   const batching = { localQueue: { size: 500 }, completeJobBatchDelay: 0, failJobBatchDelay: 0 };
@@ -32,6 +37,20 @@ async function graphileWorker(connectionString, { forLatency }) {
     ask: () => utils.addJob('task', {}),
     async work(task) {
       runner = await run({ connectionString, logger, preset, noHandleSignals: true, taskList: { task } });
+    },
+    async everyMinute(indexes, onStart) {
+      const parsedCronItems = parseCronItems(
+        indexes.map((index) => ({ task: 'task', match: '* * * * *', identifier: `job-${index}`, payload: { index } })),
+      );
+      const task = ({ _cron }) => onStart(Date.parse(_cron.ts));
+      runner = await run({
+        connectionString,
+        logger,
+        preset,
+        noHandleSignals: true,
+        taskList: { task },
+        parsedCronItems,
+      });
     },
     stop: () => runner?.stop(),
   };

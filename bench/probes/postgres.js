@@ -11,7 +11,7 @@ import { input, report } from './support.js';
 
 const { url, library, count } = input;
 const range = (length, from = 0) => Array.from({ length }, (_, index) => from + index);
-const newScheduler = () => new Scheduler({ backend: postgres({ connection: url }) });
+const newScheduler = (options) => new Scheduler({ backend: postgres({ connection: url }), ...options });
 const farOff = { handler: 'task', policy: { at: '2999-01-01T00:00:00Z' } };
 // It is the same in every process.
 const monotonic = () => Number(process.hrtime.bigint()) / 1e6;
@@ -53,6 +53,21 @@ async function rateOfRuns() {
 }
 
 const WORK = {
+  /** From the first whole minute after the worker has settled, until the last run of that minute starts. */
+  async everyMinute() {
+    const queue = await QUEUES[library](url, input);
+    let minute = Infinity;
+    let left = count;
+    let allStarted;
+    const lastStart = new Promise((resolve) => (allStarted = resolve));
+    await queue.everyMinute(range(count), (slot) => {
+      if (slot === minute && --left === 0) allStarted(Date.now());
+    });
+    await sql('VACUUM ANALYZE');
+    minute = Math.ceil((Date.now() + 5000) / 60_000) * 60_000;
+    return { untilLast: (await lastStart) - minute };
+  },
+
   async inBulk() {
     const queue = await QUEUES[library](url, input);
     const took = await timed(() => queue.addMany(range(count)));
@@ -101,7 +116,8 @@ const WORK = {
   },
 
   async everySecond() {
-    const scheduler = newScheduler();
+    // A worker that falls behind warns of each slot, which would slow it further.
+    const scheduler = newScheduler({ concurrency: 2000, logger: { warn() {}, error: console.error } });
     const lateness = [];
     let [from, until, missed] = [Infinity, Infinity, 0];
     scheduler.on('missed', ({ count }) => (missed += count));

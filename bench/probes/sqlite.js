@@ -1,17 +1,13 @@
-// One piece of work on a SQLite file. `input.root` is the folder of the package to measure.
+// One piece of work on a SQLite file.
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pathToFileURL } from 'node:url';
+import { Scheduler } from 'tickwright';
+import { sqlite } from 'tickwright/sqlite';
 import { input, report } from './support.js';
-
-const load = (entry) => import(pathToFileURL(join(input.root, 'dist', entry)));
-const { Scheduler } = await load('index.js');
-const { sqlite } = await load('sqlite.js');
 
 const HOUR = 3_600_000;
 const STORED_AT = Date.UTC(2030, 0, 1, 0, 30);
-const { work, count } = input;
+const { work, count, concurrency } = input;
 
 /** Real time goes on, from this time. */
 function setClock(time) {
@@ -44,14 +40,13 @@ async function timed(act) {
 let left = count;
 let lastRunBegan;
 const lastRun = new Promise((resolve) => (lastRunBegan = resolve));
-const scheduler = new Scheduler({ backend: sqlite(input.path) }).define('work', () => --left === 0 && lastRunBegan());
+const scheduler = new Scheduler({ backend: sqlite(input.path), concurrency });
+scheduler.define('work', () => {
+  if (--left === 0) lastRunBegan();
+});
 
 /** A stop waits until every run is on record. */
 const runsEnd = () => lastRun.then(() => scheduler.stop());
-
-// The release has no `createMany`. Calls made together are its fastest way.
-const createMany = (jobs) =>
-  scheduler.createMany?.(jobs) ?? Promise.all(jobs.map(({ name, ...options }) => scheduler.create(name, options)));
 
 const WORK = {
   async store() {
@@ -61,7 +56,7 @@ const WORK = {
     for (let start = 0; start < count; start += 50_000) {
       const length = Math.min(count - start, 50_000);
       const jobs = Array.from({ length }, (_, index) => ({ handler: 'work', ...KINDS[input.kind](start + index) }));
-      milliseconds += await timed(() => createMany(jobs));
+      milliseconds += await timed(() => scheduler.createMany(jobs));
     }
     return { perSecond: (count * 1000) / milliseconds };
   },

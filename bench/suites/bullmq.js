@@ -1,9 +1,11 @@
 import { startRedis } from '../../test/support/servers.mjs';
 import { atLeast, atMost, printTable, probe, quantile } from '../harness.js';
 
-const DUE = 25_000;
+const SCHEDULES = 10_000;
+const ONE_OFFS = 50_000;
 const ROUNDS = 3;
-// Bare BullMQ is given its best median of these, for each kind of work.
+// Each library is given its best median of its settings, for each kind of work.
+const OURS = [{ concurrency: 1000 }, { concurrency: 4000 }];
 const BARE = [
   { concurrency: 50, bulk: 500, removeOnComplete: true },
   { concurrency: 200, bulk: 1000, removeOnComplete: false },
@@ -22,32 +24,55 @@ async function onFreshServer(...inputs) {
   }
 }
 
-async function throughput() {
-  const inputs = [{ work: 'ours' }, ...BARE.map((settings) => ({ work: 'bare', ...settings }))];
-  const samples = inputs.map(() => []);
+/** Probes both libraries in turn, at each of their settings. It gives a function that gives each one's medians. */
+async function compare(ourWork, bareWork, count) {
+  const sampled = (work) => (settings) => ({ input: { work, count, ...settings }, rows: [] });
+  const ours = OURS.map(sampled(ourWork));
+  const bare = BARE.map(sampled(bareWork));
   for (let round = 0; round < ROUNDS; round++)
-    for (const [index, input] of inputs.entries()) samples[index].push(await onFreshServer({ count: DUE, ...input }));
-  const [ran, stored, storedSingly] = ['ran', 'stored', 'storedSingly'].map((key) => {
-    const [ours, ...bare] = samples.map((rows) =>
+    for (const { input, rows } of [...ours, ...bare]) rows.push(await onFreshServer(input));
+  return (key) => {
+    const medianOf = ({ rows }) =>
       quantile(
         rows.map((row) => row[key]),
         0.5,
-      ),
-    );
-    return [ours, Math.max(...bare), ours / Math.max(...bare)];
-  });
+      );
+    return { ours: ours.map(medianOf), bare: bare.map(medianOf) };
+  };
+}
+
+async function schedules() {
+  const mediansOf = await compare('ourSchedules', 'bareSchedules', SCHEDULES);
+  const ours = Math.min(...mediansOf('lastStart').ours);
+  const bare = Math.min(...mediansOf('lastStart').bare);
+  printTable(
+    'Redis: 10,000 stored cron schedules, due in the same minute',
+    ['', 'ours', "BullMQ's job schedulers", 'times sooner'],
+    [['ms until the last starts', ours, bare, bare / ours]],
+  );
+  return [atLeast("Redis: the last of 10,000 schedules starts, times sooner than BullMQ's", bare / ours, 2)];
+}
+
+async function throughput() {
+  const mediansOf = await compare('ours', 'bare', ONE_OFFS);
+  function bestOf(key) {
+    const ours = Math.max(...mediansOf(key).ours);
+    const bare = Math.max(...mediansOf(key).bare);
+    return { ours, bare, ratio: ours / bare };
+  }
+  const rowOf = (what, key) => [what, ...Object.values(bestOf(key))];
   printTable(
     'Redis: jobs a second',
     ['', 'ours', 'bare BullMQ', 'ratio'],
     [
-      ['run 25,000 due jobs', ...ran],
-      ['store 25,000 in bulk', ...stored],
-      ['store one at a time', ...storedSingly],
+      rowOf('run 50,000 one-offs', 'ran'),
+      rowOf('store 50,000 in bulk', 'stored'),
+      rowOf('store one at a time', 'storedSingly'),
     ],
   );
   return [
-    atLeast('Redis: runs a second, over bare BullMQ', ran[2], 0.5),
-    atLeast('Redis: createMany, over addBulk', stored[2], 0.5),
+    atLeast('Redis: runs a second, over bare BullMQ', bestOf('ran').ratio, 0.8),
+    atLeast('Redis: createMany, over addBulk', bestOf('stored').ratio, 1),
   ];
 }
 
@@ -105,5 +130,7 @@ async function withNoHandler() {
 }
 
 export default async function () {
-  return [...(await throughput()), ...(await underLoad()), ...(await bySize()), ...(await withNoHandler())];
+  const targets = [];
+  for (const part of [schedules, throughput, underLoad, bySize, withNoHandler]) targets.push(...(await part()));
+  return targets;
 }

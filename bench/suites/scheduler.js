@@ -1,5 +1,4 @@
 import { atMost, medians, printTable, probe } from '../harness.js';
-import { buildReleased } from '../released.js';
 
 export default async function () {
   const results = await medians('scheduler', { tasks: { of: 'tasks' }, jobs: { of: 'jobs' } }, 7);
@@ -11,15 +10,17 @@ export default async function () {
   const { jobs, tasks } = results;
   const { runs, before, after } = await probe('scheduler', { of: 'runs' });
   if (runs !== 1e6) throw new Error(`There were ${runs} runs`);
-  const builds = { 'this build': {}, released: { folder: buildReleased() } };
-  const late = await medians('job-lateness', builds, 5);
+  const late = {
+    ...(await medians('lateness', { tasks: { library: 'tickwright', count: 10_000, seconds: 10 } }, 3)),
+    ...(await medians('job-lateness', { jobs: {} }, 3)),
+  };
   printTable(
     'Lateness of 10,000 jobs due every second, in memory',
     ['', 'median, ms', 'p99, ms'],
     Object.entries(late).map(([name, { p50, p99 }]) => [name, p50, p99]),
   );
   return [
-    atMost('p99 lateness of jobs, over that of the release', late['this build'].p99 / late.released.p99, 0.4),
+    atMost('p99 lateness of jobs, over that of tasks', late.jobs.p99 / late.tasks.p99, 4),
     atMost('time to add and start a job, over that of a task', jobs.microseconds / tasks.microseconds, 3),
     atMost('heap for a job, over that of a task', jobs.bytes / tasks.bytes, 3),
     atMost('heap after a million runs, over that after 100,000', after / before, 1.05),

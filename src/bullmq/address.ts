@@ -65,8 +65,12 @@ export class Address {
     this.label = primary === null ? `Redis at ${place}` : `Redis, which Sentinel knows as ${show(primary)},`;
   }
 
-  get url(): string | null {
-    return this.#url;
+  /** The URL, with these options taken out of its query. */
+  urlWithout(options: readonly string[]): string | null {
+    if (this.#url === null) return null;
+    const url = new URL(this.#url);
+    for (const option of options) url.searchParams.delete(option);
+    return url.href;
   }
 
   get options(): Record<string, unknown> {

@@ -1,9 +1,10 @@
 import type { EventEmitter } from 'node:events';
 import type { Job, Queue, Worker } from 'bullmq';
 import type { Redis, RedisOptions } from 'ioredis';
+import { StorageError } from '../errors/errors.js';
 import { whyUnreachable } from '../errors/server-fault.js';
 import { messageOf } from '../errors/show.js';
-import { sleep, within } from '../time/clock.js';
+import { realClock, sleep, within } from '../time/clock.js';
 import { monotonic } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
 import type { Address } from './address.js';
@@ -24,10 +25,16 @@ const FAIL_FAST = {
   commandTimeout: COMMAND_TIMEOUT,
 };
 /** A BullMQ worker whose commands fail at once tries them again without ever yielding. */
-const WAIT_FOR_SERVER = { enableOfflineQueue: true, maxRetriesPerRequest: null, commandTimeout: undefined };
+const WAIT_FOR_SERVER = {
+  enableOfflineQueue: true,
+  autoResendUnfulfilledCommands: true,
+  maxRetriesPerRequest: null,
+  commandTimeout: undefined,
+};
 
 /** How ioredis says that a command met a closed connection. It speaks of options that the user never set. */
 const CONNECTION_DOWN = /^(Stream isn't writeable|Reached the max retries|Command aborted)/;
+const TIMED_OUT = 'Command timed out';
 
 export interface Settings {
   readonly address: Address;
@@ -50,21 +57,26 @@ export class Link {
   isClosed = false;
   /** Whether the connections are being made again because the server refused a write. */
   private isOnReplica = false;
+  private spare: Redis | null = null;
   private readonly clients: Redis[] = [];
   private readonly closers: (() => Promise<void>)[] = [];
+  private readonly timers = new Set<unknown>();
 
   private constructor(
     private readonly peers: Peers,
     readonly settings: Settings,
     private readonly onFault: (error: Error) => void,
   ) {
-    this.redis = this.newClient(FAIL_FAST).on('ready', () => (this.isOnReplica = false));
+    this.redis = this.newClient(FAIL_FAST).on('ready', () => {
+      this.isOnReplica = false;
+    });
   }
 
   static async open(settings: Settings, onFault: (error: Error) => void): Promise<Link> {
     const link = new Link(await loadPeers(), settings, onFault);
     try {
       await link.connect(link.redis);
+      await link.refuseCluster();
     } catch (error) {
       await link.close();
       throw error;
@@ -78,6 +90,22 @@ export class Link {
     // Only a write finds out that a server has become a replica, so this one follows the connection that writes.
     this.redis.on('ready', () => client.status === 'ready' && client.disconnect(true));
     return client;
+  }
+
+  /** The connection of BullMQ's running worker. It carries no jobs, so nothing large is ever in the way on it. */
+  async connectSpare(): Promise<Redis> {
+    this.spare ??= await this.connect(this.newClient(WAIT_FOR_SERVER));
+    return this.spare;
+  }
+
+  /** Sends a command at once on the spare connection, and does not wait for ever as that would. */
+  onSpare<Result>(send: (client: Redis) => Promise<Result>): Promise<Result> {
+    const client = this.spare?.status === 'ready' ? this.spare : this.redis;
+    return this.call(async () => {
+      const answer = send(client);
+      if (!(await within(COMMAND_TIMEOUT, answer))) throw new Error(TIMED_OUT);
+      return answer;
+    }, client);
   }
 
   queue<Data>(suffix: string): Queue<Data, unknown, string, Data, unknown, string> {
@@ -111,7 +139,7 @@ export class Link {
 
   /** Has BullMQ deliver a queue's jobs until the link is closed. */
   async runWorker<Data>(suffix: string, process: (job: Job<Data>) => Promise<void>): Promise<void> {
-    const connection = await this.connect(this.newClient(WAIT_FOR_SERVER));
+    const connection = await this.connectSpare();
     const worker = new this.peers.bull.Worker<Data>(this.queueName(suffix), process, {
       connection,
       skipVersionCheck: true,
@@ -125,6 +153,18 @@ export class Link {
     worker.run().catch((error: unknown) => this.report(error));
   }
 
+  /** Does some work again and again, with a rest before each time, until the link is closed. */
+  repeat(rest: number, work: () => Promise<void>): void {
+    if (this.isClosed) return;
+    const timer = realClock.setTimeout(() => {
+      this.timers.delete(timer);
+      void this.call(work)
+        .catch((error: unknown) => this.report(error))
+        .then(() => this.repeat(rest, work));
+    }, rest);
+    this.timers.add(timer);
+  }
+
   /** Runs commands on a connection, and words their failure. */
   async call<Result>(act: () => Promise<Result>, client = this.redis): Promise<Result> {
     try {
@@ -132,7 +172,7 @@ export class Link {
     } catch (error) {
       const message = messageOf(error);
       // A connection that has gone silent may never be closed from the other end.
-      if (message === 'Command timed out' && client.status === 'ready') client.disconnect(true);
+      if (message === TIMED_OUT && client.status === 'ready') client.disconnect(true);
       const down = `${this.isOnReplica ? 'it is a read-only replica, so the connection' : 'the connection is down, and'} is being made again`;
       throw this.settings.address.fault(CONNECTION_DOWN.test(message) ? new Error(down) : error);
     }
@@ -159,8 +199,17 @@ export class Link {
   /** With the server away or silent, closing politely never ends, so the connections are cut. */
   async close(): Promise<void> {
     this.isClosed = true;
+    for (const timer of this.timers) realClock.clearTimeout(timer);
     await within(CLOSE_TIMEOUT, Promise.allSettled(this.closers.map((close) => close())));
     for (const client of this.clients) if (client.status !== 'end') client.disconnect();
+  }
+
+  private async refuseCluster(): Promise<void> {
+    const info = await this.call(() => this.redis.info());
+    if (!info.includes('cluster_enabled:1')) return;
+    throw new StorageError(
+      `${this.settings.address.label} is a node of a Redis Cluster, which this store cannot use: its scripts need all its keys on one server. Give it a server that has cluster mode turned off.`,
+    );
   }
 
   private queueName(suffix: string): string {
@@ -168,13 +217,9 @@ export class Link {
   }
 
   private newClient(behaviour: object): Redis {
-    const { url, options: given } = this.settings.address;
+    const { address } = this.settings;
     const retryStrategy = (): number | null => (this.isClosed ? null : RECONNECT_AFTER);
-    const options = {
-      connectTimeout: CONNECT_TIMEOUT,
-      // Without it, writes go on to the old primary until Sentinel demotes that, some 10 s later, and are then lost.
-      failoverDetector: true,
-      ...given,
+    const own = {
       ...behaviour,
       lazyConnect: true,
       enableAutoPipelining: false,
@@ -185,8 +230,20 @@ export class Link {
       // ioredis puts the delay into its error, so one that grew would make each error seem a new one.
       sentinelRetryStrategy: retryStrategy,
       // After a failover, the same address leads to the new primary only on a new connection.
-      reconnectOnError: (error) => isFromReplica(error) && (this.isOnReplica = true),
+      reconnectOnError: (error) => {
+        this.isOnReplica ||= isFromReplica(error);
+        return isFromReplica(error);
+      },
     } satisfies RedisOptions;
+    const options = {
+      connectTimeout: CONNECT_TIMEOUT,
+      // Without it, writes go on to the old primary until Sentinel demotes that, some 10 s later, and are then lost.
+      failoverDetector: true,
+      ...address.options,
+      ...own,
+    };
+    // ioredis prefers what a URL's query says to the options beside it.
+    const url = address.urlWithout(Object.keys(own));
     const client = url === null ? new this.peers.Redis(options) : new this.peers.Redis(url, options);
     this.clients.push(client);
     return client.on('error', ignore);

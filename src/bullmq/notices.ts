@@ -1,57 +1,69 @@
 import type { Redis } from 'ioredis';
+import type { StoreListener } from '../scheduler/store/store.js';
 import { sleep } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import type { Link } from './link.js';
-import { NOTICES_KEPT } from './scripts/prelude.js';
 
+const NOTICES_KEPT = 200;
 const BLOCK_FOR = 5 * SECOND;
 const RETRY_AFTER = 100;
 
 /** What a script has to tell every worker. It is written with the change that it is about, so it cannot be left out. */
-export interface Notice {
+interface Notice {
+  /** The process that need not heed it. */
   readonly from?: string;
-  /** Jobs are due soon. */
-  readonly due?: readonly (readonly [queue: string, time: number])[];
+  readonly wakeAt?: number;
   readonly isCancelling?: boolean;
-  /** BullMQ has delivered a wake-up, so jobs that nobody has been told of are drawing near. */
-  readonly isWakeUp?: boolean;
 }
 
-export interface NoticeListener {
-  heard(notice: Notice): void;
-  /** There may have been notices that were not heard. */
-  missedSome(): void;
-}
+export const ANNOUNCE = `
+local function announce(notice)
+  call('XADD', key('notices'), 'MAXLEN', '~', ${NOTICES_KEPT}, '*', 'notice', cjson.encode(notice))
+end`;
 
 /** Resolves once it is listening, and goes on until the link is closed. */
-export async function listenForNotices(link: Link, key: string, listener: NoticeListener): Promise<void> {
+export async function listen(link: Link, key: string, origin: string, listener: StoreListener): Promise<void> {
   const client = await link.connectAnother();
-  const latest = async (): Promise<string> => (await client.xrevrange(key, '+', '-', 'COUNT', 1))[0]?.[0] ?? '0';
-  let last: string | null = await link.call(latest, client);
+  let last: string | null = await link.call(() => latestId(client, key), client);
+
+  function missedSome(): void {
+    listener.wake();
+    listener.runCancelled();
+  }
+
+  function heed({ from, wakeAt, isCancelling }: Notice): void {
+    if (from === origin) return;
+    if (wakeAt !== undefined) listener.wake(wakeAt);
+    if (isCancelling) listener.runCancelled();
+  }
 
   async function readOn(): Promise<void> {
     if (last === null) {
-      last = await latest();
-      listener.missedSome();
+      last = await latestId(client, key);
+      missedSome();
     }
     const entries = await readAfter(client, key, last);
     if (link.isClosed) return;
-    if (entries.length >= NOTICES_KEPT) listener.missedSome();
+    if (entries.length >= NOTICES_KEPT) missedSome();
     for (const [id, [, text = '']] of entries) {
       last = id;
-      listener.heard(JSON.parse(text) as Notice);
+      heed(JSON.parse(text) as Notice);
     }
   }
 
   void (async () => {
     while (!link.isClosed) {
-      // The connection reports its own faults, and the heartbeat those of the server.
+      // The connection reports its own faults.
       await link.call(readOn, client).catch(() => {
         last = null;
         return link.isClosed ? undefined : sleep(RETRY_AFTER);
       });
     }
   })();
+}
+
+async function latestId(client: Redis, key: string): Promise<string> {
+  return (await client.xrevrange(key, '+', '-', 'COUNT', 1))[0]?.[0] ?? '0';
 }
 
 async function readAfter(client: Redis, key: string, id: string): Promise<[string, string[]][]> {

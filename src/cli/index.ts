@@ -6,7 +6,7 @@ import { ConfigError } from '../config/problems.js';
 import { messageOf } from '../errors/show.js';
 import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
 import { DIALECTS } from '../policies/schedules/cron.js';
-import { JOB_STATES } from '../scheduler/model/summary.js';
+import { JOB_STATES } from '../scheduler/model/state.js';
 import { backfill, command, health, history, migrate, reschedule, status, why } from './manage.js';
 import { printError, printJson } from './output.js';
 import { check, next, simulateFile } from './preview.js';

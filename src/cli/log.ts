@@ -1,4 +1,5 @@
 import { messageOf, withoutPasswords } from '../errors/show.js';
+import { RateLimitError } from '../runs/retry.js';
 import type { Scheduler, SchedulerOptions } from '../scheduler/scheduler.js';
 import { systemClock } from '../time/clock.js';
 import { formatDuration } from '../time/duration.js';
@@ -46,7 +47,8 @@ export class Log {
       );
     });
     scheduler.on('retry', (error, { name, id, attempt }, delay) => {
-      const message = `${name} failed attempt ${attempt}, and retries in ${formatDuration(delay)}: ${messageOf(error)}`;
+      const what = error instanceof RateLimitError ? 'met a rate limit' : `failed attempt ${attempt}`;
+      const message = `${name} ${what}, and retries in ${formatDuration(delay)}: ${messageOf(error)}`;
       this.say('retry', withoutPasswords(message), { name, id, attempt, delay });
     });
     scheduler.on('missed', (missed) => {

@@ -9,7 +9,7 @@ export function namesIn({ jobs, groups }: Config): string[] {
 /** Adds the handlers, jobs and groups. With `replace`, those that are unchanged keep their place. */
 export function applyConfig(scheduler: Scheduler, config: Config, replace: boolean): void {
   setSettingsZone(scheduler, config.timeZone);
-  for (const [name, handler] of config.handlers) scheduler.define(name, handler, { replace });
+  for (const [name, { handler, options }] of config.handlers) scheduler.define(name, handler, { ...options, replace });
   for (const { name, handler, policy, options } of config.jobs)
     scheduler.add(name, handler, policy, { ...options, replace });
   for (const { name, policy, options, members } of config.groups) {

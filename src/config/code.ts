@@ -7,7 +7,7 @@ import { messageOf, show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
 import { inWorker } from '../handlers/in-worker.js';
 import { checkHandler, type JobHandler } from '../scheduler/handler.js';
-import type { SchedulerModule } from '../scheduler/modules.js';
+import type { SchedulerModule } from '../scheduler/scheduler.js';
 import { within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import { loadModule, resolveImportOnly } from './module-loader.js';

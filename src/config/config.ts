@@ -12,16 +12,27 @@ import { readPolicyData } from '../policies/json/from-json.js';
 import { POLICY_KEYS } from '../policies/json/policy-keys.js';
 import { checkOverlapFits, type Overlap } from '../runs/overlap.js';
 import type { JobHandler } from '../scheduler/handler.js';
-import { checkOptionNames, type DeclareOptions, DECLARE_NAMES } from '../scheduler/job-options.js';
-import { checkJobName } from '../scheduler/model/options.js';
-import type { SchedulerModule } from '../scheduler/modules.js';
+import {
+  checkOptionNames,
+  type DeclareOptions,
+  DECLARE_NAMES,
+  HANDLER_OPTIONS,
+  type HandlerOptions,
+} from '../scheduler/job-options.js';
+import { checkJobName } from '../scheduler/model/names.js';
+import type { SchedulerModule } from '../scheduler/scheduler.js';
 import type { SchedulerOptions } from '../scheduler/scheduler.js';
 import { loadHandler, loadInit, loadIsolated } from './code.js';
 import { checkSize, readSettingsFile, type Settings } from './document.js';
 import { Problems } from './problems.js';
-import { settingsSchema, WORK_KEYS } from './schema.js';
+import { hasHandlerOptions, settingsSchema, WORK_KEYS } from './schema.js';
 import { backendFor, type StoreSettings } from './store.js';
 import { validate } from './validate.js';
+
+export interface HandlerConfig {
+  readonly handler: JobHandler;
+  readonly options: HandlerOptions;
+}
 
 export interface MemberConfig {
   readonly name: string;
@@ -43,7 +54,7 @@ export interface Config {
   readonly scheduler: SchedulerOptions;
   /** The settings that a running scheduler cannot take up. */
   readonly fixed: Record<string, unknown>;
-  readonly handlers: ReadonlyMap<string, JobHandler>;
+  readonly handlers: ReadonlyMap<string, HandlerConfig>;
   readonly jobs: readonly JobConfig[];
   readonly groups: readonly GroupConfig[];
 }
@@ -88,10 +99,9 @@ class Reader {
     const { root, problems, folder } = this;
     // All the code comes first, since any of it may call `definePolicy`.
     const modules = await this.modules();
-    const handlers = new Map<string, JobHandler>();
-    for (const [name, reference] of this.entries(root.handlers, ['handlers'])) {
-      handlers.set(name, await this.code(['handlers', name], () => loadHandler(reference, folder)));
-    }
+    const handlers = new Map<string, HandlerConfig>();
+    for (const [name, entry] of this.entries(root.handlers, ['handlers']))
+      handlers.set(name, await this.namedHandler(entry, ['handlers', name]));
     const jobs = await this.members(root.jobs, ['jobs']);
     const groups = [];
     for (const [name, fields] of this.named(root.groups, ['groups'])) {
@@ -139,6 +149,13 @@ class Reader {
       this.names.set(name, earlier ?? [...path, name]);
       return isRecord(fields);
     });
+  }
+
+  private async namedHandler(entry: unknown, path: Path): Promise<HandlerConfig> {
+    if (!hasHandlerOptions(entry))
+      return { handler: await this.code(path, () => loadHandler(entry, this.folder)), options: {} };
+    const handler = await this.code([...path, 'run'], () => loadHandler(entry.run, this.folder));
+    return { handler, options: pick(entry, Object.keys(HANDLER_OPTIONS)) };
   }
 
   private async members(section: unknown, path: Path): Promise<(MemberConfig & { fields: Fields })[]> {

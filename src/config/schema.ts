@@ -1,9 +1,10 @@
 // The shape of the settings. It checks them, and the JSON Schema for editors is generated from it.
 import { z } from 'zod';
+import { hasMethod, isRecord } from '../errors/checks.js';
 import { show } from '../errors/show.js';
 import { POLICY_KEYS } from '../policies/json/policy-keys.js';
 import type { Shape } from '../policies/shape.js';
-import { NOT_FOR } from '../scheduler/job-options.js';
+import { HANDLER_OPTIONS, NOT_FOR } from '../scheduler/job-options.js';
 import { JOB_OPTIONS } from '../scheduler/model/options.js';
 import { MAX_HISTORY } from '../scheduler/model/history.js';
 import type { JobKind } from '../scheduler/model/spec.js';
@@ -57,6 +58,20 @@ function optionsOf(kind: JobKind): Record<string, z.ZodType> {
   return keysOf(Object.fromEntries(shapes));
 }
 
+/** An entry under `handlers` is its code alone, or has the code under `run` beside its options. */
+export function hasHandlerOptions(entry: unknown): entry is Record<string, unknown> {
+  return isRecord(entry) && !hasMethod(entry, 'execute');
+}
+
+const handlerShapes = Object.entries(HANDLER_OPTIONS).map(([name, { shape }]) => [name, shape] as const);
+const handler = z.union(
+  [
+    code.refine((entry) => !hasHandlerOptions(entry)),
+    object({ run: code, ...keysOf(Object.fromEntries(handlerShapes)) }),
+  ],
+  { error: ({ input }) => `must name a module, or have one under run; got ${show(input)}.` },
+);
+
 /** A heading with everything under it commented out is null. */
 function section(entry: z.ZodType): z.ZodType {
   return z.record(z.string(), entry).nullish();
@@ -87,7 +102,7 @@ export const settingsSchema = object({
   retention: delay.optional(),
   store: storeSchema.optional(),
   modules: z.array(object({ name: z.string().min(1), use: code, options: z.unknown().optional(), enabled })).nullish(),
-  handlers: section(code),
+  handlers: section(handler),
   jobs: section(object({ ...work, ...policyKeys, ...optionsOf('job') }).meta(HAS_WORK)),
   groups: section(
     object({

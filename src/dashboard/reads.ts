@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { settingsZoneOf } from '../config/settings-zone.js';
 import { checkName } from '../errors/checks.js';
 import { toJsonValue } from '../errors/json.js';
-import type { JobState } from '../scheduler/model/summary.js';
+import type { JobState } from '../scheduler/model/state.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import { lacksCode } from '../scheduler/queries/workers.js';
 import type { Scheduler } from '../scheduler/scheduler.js';

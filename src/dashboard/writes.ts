@@ -8,7 +8,7 @@ import { copyOf, toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import type { ISchedule } from '../policies/interfaces.js';
 import type { JobChanges } from '../scheduler/management.js';
-import { checkJobName } from '../scheduler/model/options.js';
+import { checkJobName } from '../scheduler/model/names.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { toTime } from '../time/instant.js';
 import { readTypedTime } from '../time/typed-time.js';

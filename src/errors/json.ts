@@ -37,3 +37,12 @@ export function toJsonValue(what: string, root: unknown): unknown {
   }
   return root === undefined ? undefined : copy(root, []);
 }
+
+/** About how many bytes plain data takes as JSON. */
+export function sizeOfData(value: unknown): number {
+  if (typeof value === 'string') return value.length;
+  if (typeof value !== 'object' || value === null) return 8;
+  let size = 0;
+  for (const [key, item] of Object.entries(value)) size += key.length + sizeOfData(item);
+  return size;
+}

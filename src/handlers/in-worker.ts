@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { checkName, checkOptions } from '../errors/checks.js';
-import { InvalidArgumentError, PermanentError, RetryAfterError } from '../index.js';
+import { InvalidArgumentError, PermanentError, RateLimitError, RetryAfterError } from '../index.js';
 import { type AnyHandler, type AnyRun, handlerFor } from './run.js';
 import { THREAD_SOURCE, type ThrownData } from './thread-source.js';
 
@@ -17,6 +17,7 @@ function toError({ name = 'Error', message, stack, code, delay, cause, errors }:
   let error = new Error(message, options);
   if (code === 'ERR_PERMANENT') error = new PermanentError(message, options);
   if (code === 'ERR_RETRY_AFTER' && delay !== undefined) error = new RetryAfterError(delay, options);
+  if (code === 'ERR_RATE_LIMIT' && delay !== undefined) error = new RateLimitError(delay, options);
   return Object.assign(
     error,
     { name, message, stack },
@@ -76,8 +77,8 @@ export function inWorker(modulePath: string | URL, options: InWorkerOptions = {}
   };
 
   return handlerFor(async (run) => {
-    const { name, id, handler, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data } = run;
-    const copy = { name, id, handler, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data };
+    const { name, id, handler, tenant, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data } = run;
+    const copy = { name, id, handler, tenant, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data };
     const failure = await runThread({ ...module, run: copy }, run);
     if (failure) throw failure.error;
   });

@@ -1,4 +1,4 @@
-import type { Client, Pool, PoolConfig } from 'pg';
+import type { Client, default as Driver, Pool, PoolConfig } from 'pg';
 import { hasMethod, isRecord } from '../errors/checks.js';
 import { InvalidArgumentError, StorageError } from '../errors/errors.js';
 import { serverFault, whyUnreachable } from '../errors/server-fault.js';
@@ -14,6 +14,8 @@ const INSUFFICIENT_PRIVILEGE = '42501';
 
 // What was given is never shown, since it may hold a password.
 const EXPECTED = 'connection must be a postgres:// URL, options for pg, or a pg Pool';
+const NO_NATIVE =
+  "tickwright/postgres does not work with pg-native, since it needs the socket of pg's own client. Give it a URL or a Pool that is not from pg.native, and do not set NODE_PG_FORCE_NATIVE.";
 const URL_FORMS = /^(\/|socket:|(postgres|pg|tcp)[\w+]*:\/\/)/i;
 
 const DEFAULTS: PoolConfig = {
@@ -40,9 +42,15 @@ export function whyNotConnected(error: unknown): string {
   return whyUnreachable(error);
 }
 
+/** Only pg's native client has this method. */
+function isNative(client: { prototype: object }): boolean {
+  return '_hasActiveQuery' in client.prototype;
+}
+
 /** Where the server is. Its fields are private, so that printing it shows no password. */
 export class Address {
   readonly #given: Pool | PoolConfig;
+  #pg: typeof Driver | null = null;
   #secrets: string[] = [];
   #label = 'PostgreSQL';
 
@@ -62,20 +70,22 @@ export class Address {
     return this.#label;
   }
 
-  get isOwnPool(): boolean {
-    return !('connect' in this.#given);
+  /** Whether the pool is the application's. */
+  isGiven(pool: Pool): boolean {
+    return pool === this.#given;
   }
 
-  async openPool(): Promise<Pool> {
-    const [given, pg] = [this.#given, await loadDriver()];
-    const pool =
-      'connect' in given
-        ? given
-        : new pg.Pool({ ...DEFAULTS, ...given, max: Math.min(given.max ?? Infinity, MAX_CONNECTIONS) });
+  /** Loads pg, and finds what it makes of the URL, the options and the environment. It comes before the other calls. */
+  async resolve(): Promise<void> {
+    const pg = await loadDriver();
+    this.#pg = pg;
+    const given = this.#given;
+    const { Client = pg.Client } = given as { Client?: typeof pg.Client };
+    if (isNative(Client)) throw new InvalidArgumentError(NO_NATIVE);
     let client: Client;
     try {
-      // It never connects. It shows what pg makes of the URL, the options and the environment.
-      client = new pg.Client(pool.options);
+      // It never connects. Given a `stream` factory, it would make a socket even so.
+      client = new pg.Client({ ...this.#options(), stream: undefined });
     } catch (error) {
       if ((error as { code?: unknown }).code !== 'ERR_INVALID_URL' && !(error instanceof URIError))
         throw this.fault(error, 'has connection settings that pg cannot use');
@@ -84,7 +94,32 @@ export class Address {
     const { host, port, password } = client;
     this.#label = `PostgreSQL at ${host}:${port}`;
     this.#secrets = typeof password === 'string' && password !== '' ? [password, encodeURIComponent(password)] : [];
+  }
+
+  /** The application's pool, or else a new one. */
+  openPool(): Pool {
+    const given = this.#given;
+    return 'connect' in given ? given : this.#newPool(Math.min(given.max ?? Infinity, MAX_CONNECTIONS));
+  }
+
+  /** A new pool that connects as the first does, for the two connections that a worker keeps. */
+  openSparePool(): Pool {
+    const given = this.#given;
+    const pool = this.#newPool(2);
+    const listeners = 'connect' in given ? given.listeners('connect') : [];
+    for (const listener of listeners) pool.on('connect', listener as () => void);
     return pool;
+  }
+
+  #newPool(max: number): Pool {
+    const { Pool } = this.#pg as typeof Driver;
+    return new Pool({ ...DEFAULTS, ...this.#options(), max });
+  }
+
+  #options(): PoolConfig {
+    const given = this.#given;
+    // A pool hides its password from a spread.
+    return 'connect' in given ? { ...given.options, password: given.options.password } : given;
   }
 
   fault(error: unknown, what = 'failed'): Error {

@@ -1,25 +1,16 @@
-import type { Pool, PoolClient } from 'pg';
-import { StorageError } from '../errors/errors.js';
-import { messageOf } from '../errors/show.js';
-import { within } from '../time/clock.js';
-import { SECOND } from '../time/units.js';
-import { type Address, CONNECT_TIMEOUT, MAX_CONNECTIONS, sqlStateOf, whyNotConnected } from './address.js';
-import { Connection, cut, type Session } from './session.js';
+import { type Address, MAX_CONNECTIONS, sqlStateOf } from './address.js';
+import type { Connection } from './connection.js';
+import { OpenPool } from './pool.js';
 
 interface Waiter {
-  resolve(): void;
-  reject(error: Error): void;
+  resolve(connection: Connection): void;
+  reject(error: unknown): void;
 }
 
-// The application's pool may be busy as well as slow to connect.
-const CHECK_OUT_WITHIN = 2 * CONNECT_TIMEOUT;
-
-// Ours, and the one that pg gives to a caller who has waited in line for too long.
-const NONE_IN_TIME = 'the pool gave no connection in time';
-const WAITS: readonly string[] = [NONE_IN_TIME, 'timeout exceeded when trying to connect'];
-
-const ignore = (): void => undefined;
-
+/** A worker keeps two connections, and must leave the application at least one. */
+const SMALLEST_SHARED_POOL = 3;
+/** The other one is for the worker's lease. */
+const MOST_LENT = MAX_CONNECTIONS - 1;
 const READ_ONLY = '25006';
 
 /** Only an error in the statement itself does. After a failover, a new connection may reach the new primary. */
@@ -27,122 +18,114 @@ function leavesConnectionFit(error: unknown): boolean {
   return (error as { severity?: unknown }).severity === 'ERROR' && sqlStateOf(error) !== READ_ONLY;
 }
 
-/** The store's share of a pool, from `open` until `close`. */
+/**
+ * Lends connections to the store's calls. A worker keeps one out of the pool for good, so that its claims and results go
+ * on when handlers have taken all the others. A call gets that one or one from the pool, whichever is free first.
+ */
 export class Connections {
-  private readonly inUse = new Set<Connection>();
-  /** The clients of a pool that is the store's own. */
-  private readonly owned = new Set<PoolClient>();
-  private readonly waiting = { urgent: [] as Waiter[], other: [] as Waiter[] };
-  private free = MAX_CONNECTIONS;
-  private isClosed = false;
+  private readonly pool: OpenPool;
+  /** Where a worker gets the connections that it keeps. Beside a very small pool, that is a second one. */
+  private workerPool: OpenPool | null = null;
+  private kept: Connection | null = null;
+  private isKeptFree = false;
+  private isReplacingKept = false;
+  /** The others that are out of the pool, and how many more have been asked of it. */
+  private readonly borrowed = new Set<Connection>();
+  private asked = 0;
+  private readonly urgent: Waiter[] = [];
+  private readonly others: Waiter[] = [];
 
-  constructor(
-    private readonly address: Address,
-    private readonly pool: Pool,
-  ) {
-    // The pool replaces an idle connection that drops, but with no listener it also ends the process.
-    pool.on('error', ignore);
-    if (!address.isOwnPool) return;
-    pool.on('connect', (client) => {
-      this.owned.add(client);
-      client.once('end', () => this.owned.delete(client));
+  constructor(private readonly address: Address) {
+    this.pool = new OpenPool(address, address.openPool());
+  }
+
+  /** From now on a connection is kept. It gives the pool from which a worker may take one more. */
+  async keepOne(): Promise<OpenPool> {
+    const { address, pool } = this;
+    this.workerPool ??= pool.size < SMALLEST_SHARED_POOL ? new OpenPool(address, address.openSparePool()) : pool;
+    await this.replaceKept();
+    return this.workerPool;
+  }
+
+  /** @param isUrgent - Whether to go ahead of the calls that are not, so that a flood of reads holds up no run. */
+  async use<Result>(work: (connection: Connection) => Promise<Result>, isUrgent: boolean): Promise<Result> {
+    const connection = await new Promise<Connection>((resolve, reject) => {
+      (isUrgent ? this.urgent : this.others).push({ resolve, reject });
+      this.serve();
     });
-  }
-
-  /** Whether one connection can be kept, and leave another for everything else. */
-  get canSpareOne(): boolean {
-    return this.pool.options.max > 1;
-  }
-
-  /** @param isUrgent - Whether to go ahead of those that are not, so that a flood of reads holds up no run. */
-  async take(isUrgent: boolean): Promise<Connection> {
-    if (this.free > 0) this.free--;
-    else
-      await new Promise<void>((resolve, reject) =>
-        this.waiting[isUrgent ? 'urgent' : 'other'].push({ resolve, reject }),
-      );
-    const wasFull = this.isFull;
-    try {
-      return await this.checkOut();
-    } catch (error) {
-      const fault = this.explain(error, wasFull);
-      // Each would otherwise wait its turn to meet the same timeout.
-      for (const waiter of this.waiting.other.splice(0)) waiter.reject(fault);
-      this.passOn();
-      throw fault;
-    }
-  }
-
-  /** Lends a connection, on which each statement commits by itself. */
-  async use<Result>(work: (session: Session) => Promise<Result>, isUrgent = false): Promise<Result> {
-    const connection = await this.take(isUrgent);
     try {
       return await work(connection);
     } catch (error) {
       if (!leavesConnectionFit(error)) connection.destroy(error as Error);
       throw this.address.fault(error);
     } finally {
-      connection.release();
+      this.takeBack(connection);
     }
   }
 
   async close(): Promise<void> {
-    const { pool } = this;
-    this.isClosed = true;
-    for (const connection of this.inUse) connection.destroy(new Error('the store was closed'));
-    if (!this.address.isOwnPool) {
-      pool.off('error', ignore);
-      return;
+    const pools = new Set([this.pool, this.workerPool ?? this.pool]);
+    if (this.isKeptFree) this.kept?.release();
+    this.workerPool = null;
+    this.rejectAll(this.address.fault(new Error('the store was closed')));
+    await Promise.all([...pools].map((pool) => pool.close()));
+  }
+
+  private get hasKept(): boolean {
+    return this.kept?.failure === null;
+  }
+
+  private get waiting(): number {
+    return this.urgent.length + this.others.length;
+  }
+
+  private nextWaiter(): Waiter | undefined {
+    return this.urgent.shift() ?? this.others.shift();
+  }
+
+  private serve(): void {
+    if (this.waiting === 0) return;
+    if (this.kept?.failure === null && this.isKeptFree) {
+      this.isKeptFree = false;
+      this.nextWaiter()?.resolve(this.kept);
     }
-    const ended = [...this.owned].map((client) => new Promise((resolve) => client.once('end', resolve)));
-    await within(SECOND, Promise.all([pool.end(), ...ended]));
-    for (const client of this.owned) cut(client);
+    if (!this.hasKept) this.replaceKept().catch((error: unknown) => this.rejectAll(error));
+    const room = this.workerPool ? MOST_LENT - 1 : MOST_LENT;
+    if (this.waiting > this.asked && this.borrowed.size + this.asked < room) void this.borrow();
   }
 
-  private get isFull(): boolean {
-    return this.pool.idleCount <= this.pool.waitingCount && this.pool.totalCount >= this.pool.options.max;
-  }
-
-  private explain(error: unknown, wasFull: boolean): Error {
-    const { address, pool } = this;
-    if (!address.isOwnPool && pool.ending)
-      return new StorageError(`Your pool for ${address.label} has been ended. Stop the scheduler before you end it.`);
-    if (!address.isOwnPool && wasFull && WAITS.includes(messageOf(error))) {
-      return new StorageError(
-        `Your pool for ${address.label} is full, and no connection came free in time. Leave room in it for the scheduler. If the caller holds a transaction, call \`await scheduler.flush()\` once at boot, since opening the store needs a connection of its own.`,
-      );
+  private async replaceKept(): Promise<void> {
+    if (this.workerPool === null || this.hasKept || this.isReplacingKept) return;
+    this.isReplacingKept = true;
+    try {
+      this.kept = await this.workerPool.take();
+    } finally {
+      this.isReplacingKept = false;
     }
-    return address.fault(error, whyNotConnected(error));
+    this.takeBack(this.kept);
   }
 
-  private async checkOut(): Promise<Connection> {
-    const { pool } = this;
-    let isWanted = true;
-    let connection = null as Connection | null;
-    // With a callback, the client gets its error listener before anything more is read from its socket.
-    const connecting = new Promise<void>((resolve, reject) => {
-      pool.connect((error, client) => {
-        if (client === undefined) reject(error ?? new Error('the pool gave no connection'));
-        else if (!isWanted || this.isClosed) client.release();
-        else {
-          const taken: Connection = new Connection(client, () => {
-            this.inUse.delete(taken);
-            this.passOn();
-          });
-          this.inUse.add((connection = taken));
-        }
-        resolve();
-      });
-    });
-    await within(Math.max(CHECK_OUT_WITHIN, pool.options.connectionTimeoutMillis ?? 0), connecting);
-    isWanted = false;
-    if (connection) return connection;
-    throw new Error(this.isClosed ? 'the store was closed' : NONE_IN_TIME);
+  private async borrow(): Promise<void> {
+    this.asked++;
+    try {
+      const connection = await this.pool.take().finally(() => this.asked--);
+      this.borrowed.add(connection);
+      const waiter = this.nextWaiter();
+      if (waiter) waiter.resolve(connection);
+      else this.takeBack(connection);
+    } catch (error) {
+      // Each would otherwise wait its turn to meet the same failure.
+      if (!this.hasKept) this.rejectAll(error);
+    }
   }
 
-  private passOn(): void {
-    const next = this.waiting.urgent.shift() ?? this.waiting.other.shift();
-    if (next) next.resolve();
-    else this.free++;
+  private takeBack(connection: Connection): void {
+    if (connection === this.kept) this.isKeptFree = true;
+    if (this.borrowed.delete(connection)) connection.release();
+    this.serve();
+  }
+
+  private rejectAll(error: unknown): void {
+    for (const waiter of [...this.urgent.splice(0), ...this.others.splice(0)]) waiter.reject(error);
   }
 }

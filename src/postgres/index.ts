@@ -19,7 +19,7 @@ export interface PostgresOptions {
   name?: string;
   /** How long a worker may be silent before its runs are given to another. Default: 30 seconds. */
   lockDuration?: Duration;
-  /** Whether to make the tables if they are missing. If not, `tickwright migrate` must have. Default: true. */
+  /** Whether to make or upgrade the tables when that is needed. If not, `tickwright migrate` must have. Default: true. */
   migrate?: boolean;
 }
 

@@ -1,91 +1,66 @@
-import type { ClientBase, CustomTypesConfig, PoolClient } from 'pg';
-import { breathe, realClock } from '../time/clock.js';
-import { SECOND } from '../time/units.js';
+// The two places to which a statement can be sent: a connection of the store's, and a transaction of the application's.
+import type { Transaction } from '../scheduler/store/store.js';
 
-/** Somewhere to send statements. Each gives one column of text, with no nulls. Of several in one text, the last does. */
+/** It reaches the server as text. An object or a list goes as JSON. */
+export type Value = string | number | object | null;
+
 export interface Session {
-  query(text: string, values?: unknown[]): Promise<string[]>;
-  /** The text as a constant, for a statement that is sent with others and so can have no parameters. */
-  literal(text: string): string;
+  /** Each column of a row is text or null. */
+  query<Row>(text: string, values?: readonly Value[]): Promise<Row[]>;
 }
 
-const ANSWER_WITHIN = 10 * SECOND;
-// The application may have given pg other parsers.
-const AS_TEXT = { getTypeParser: () => String } as CustomTypesConfig;
+/** Sends statements that have no parameters, all in one round trip. It gives the rows of the last that has columns. */
+export interface Sender {
+  send(statements: string): Promise<unknown[]>;
+}
 
-/** No statement has a name, since a pooler may send the next one to another server connection. */
-export function sessionOn(client: ClientBase): Session {
+function toText(value: Value): string | null {
+  return value === null || typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+/** Short, since a worker's is written with every run. It needs no escaping. */
+export function newId(): string {
+  return process.getBuiltinModule('node:crypto').randomBytes(9).toString('hex');
+}
+
+/** Between dollar quotes nothing is escaped, so it is enough that the text does not hold the start of the quote. */
+function toLiteral(value: Value): string {
+  if (typeof value === 'number') return `(${value})`;
+  const text = toText(value);
+  if (text === null) return 'NULL';
+  let tag = '$value';
+  while (text.includes(tag)) tag = `$value${newId()}`;
+  return `${tag}$${text}${tag}$`;
+}
+
+function withValues(text: string, values: readonly Value[]): string {
+  return text.replace(/\$(\d+)/g, (_, number: string) => toLiteral(values[Number(number) - 1] ?? null));
+}
+
+/**
+ * Sends each statement together with others, such as the one that sets the isolation level, at no cost in round trips.
+ * The protocol allows no parameters in such a message, so the values are written into the text.
+ */
+export function sessionOn(sender: Sender, before = '', after = ''): Session {
   return {
-    async query(text, values) {
-      const result = await client.query<[string]>({ text, values, rowMode: 'array', types: AS_TEXT });
-      const { rows } = Array.isArray(result) ? (result.at(-1) as typeof result) : result;
-      return rows.map((row) => row[0]);
+    async query<Row>(text: string, values: readonly Value[] = []) {
+      const statement = values.length === 0 ? text : withValues(text, values);
+      return (await sender.send(`${before}; ${statement}; ${after}`)) as Row[];
     },
-    literal: (text) => client.escapeLiteral(text),
   };
 }
 
-/** A client that has been taken from the pool. It is given up if the server goes silent. */
-export class Connection implements Session {
-  /** Why it can no longer be used. */
-  failure: Error | null = null;
-  timeout = ANSWER_WITHIN;
-  private readonly session: Session;
-  private rejectQuery: ((error: Error) => void) | null = null;
-  private isReleased = false;
-
-  constructor(
-    readonly client: PoolClient,
-    private readonly onReleased: () => void,
-  ) {
-    this.session = sessionOn(client);
-    // Out of the pool a client has no listener, and a dropped connection would end the process.
-    client.on('error', this.destroy);
-  }
-
-  query(text: string, values?: unknown[]): Promise<string[]> {
-    if (this.failure) return Promise.reject(this.failure);
-    return new Promise((resolve, reject) => {
-      let isAnswered = false;
-      // If it was this process that was blocked, the answer is waiting to be read.
-      const giveUp = (): unknown => breathe().then(() => isAnswered || this.destroy(new Error('it did not answer')));
-      const timer = realClock.setTimeout(giveUp, this.timeout);
-      this.rejectQuery = reject;
-      void this.session
-        .query(text, values)
-        .then(resolve, reject)
-        .then(() => {
-          isAnswered = true;
-          realClock.clearTimeout(timer);
-        });
-    });
-  }
-
-  literal(text: string): string {
-    return this.session.literal(text);
-  }
-
-  release(): void {
-    if (this.isReleased) return;
-    this.isReleased = true;
-    this.failure ??= new Error('the connection was given back');
-    this.client.off('error', this.destroy);
-    this.client.release();
-    this.onReleased();
-  }
-
-  readonly destroy = (error: Error): void => {
-    if (this.isReleased) return;
-    this.isReleased = true;
-    this.failure = error;
-    this.rejectQuery?.(error);
-    this.client.release(true);
-    cut(this.client);
-    this.onReleased();
+/** It asks no more of the transaction than a wrapper around an ORM's can give. */
+export function sessionIn(transaction: Transaction): Session {
+  return {
+    async query<Row>(text: string, values: readonly Value[] = []) {
+      return (await transaction.query(text, values.map(toText))).rows as Row[];
+    },
   };
 }
 
-/** Ending a client waits for the server to agree, which a silent one never does. */
-export function cut(client: PoolClient): void {
-  (client as { connection?: { stream: { destroy(): void } } }).connection?.stream.destroy();
+/** Gives the value of an expression that is JSON or a number. */
+export async function askFor<Answer>(session: Session, expression: string, values?: readonly Value[]): Promise<Answer> {
+  const [row] = await session.query<{ answer: string }>(`SELECT (${expression})::text AS answer`, values);
+  return JSON.parse(row?.answer ?? 'null') as Answer;
 }

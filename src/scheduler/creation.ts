@@ -1,6 +1,7 @@
 // Jobs that are made from data: `create` and `createMany`.
 import { checkOptions, hasMethod, invalid, isRecord } from '../errors/checks.js';
 import { DuplicateJobError, InvalidArgumentError, NoHandlerError, TickwrightError } from '../errors/errors.js';
+import { sizeOfData } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
 import { askSchedule, checkPolicy } from '../policies/ask.js';
@@ -11,7 +12,9 @@ import { type PolicyData, toPolicyData } from '../policies/json/plain-data.js';
 import { latestSlot } from '../policies/latest-slot.js';
 import { Instants } from '../policies/schedules/at.js';
 import { noTimeAtAll } from '../runs/planner.js';
-import type { Engine } from './engine/engine.js';
+import { batchesOf, type Committer } from './engine/committer.js';
+import type { Connection } from './engine/connection.js';
+import type { Pacer } from './engine/pacer.js';
 import {
   checkOptionNames,
   type CreateOptions,
@@ -21,16 +24,30 @@ import {
   toStoredOptions,
   type TransactionOptions,
 } from './job-options.js';
-import { type Declaration, hasPolicyOf, replace } from './model/declare.js';
+import type { Change } from './model/change.js';
+import { type Declaration, hasPolicyOf, remove, replace } from './model/declare.js';
 import { noteStart } from './model/edits.js';
 import { exists, type Job } from './model/job.js';
-import { checkJobName, rulesFor } from './model/options.js';
+import { checkJobName } from './model/names.js';
+import { rulesFor } from './model/options.js';
 import { PolicyRef } from './model/policy-ref.js';
-import { NOTHING } from './model/spec.js';
-import { duplicate } from './registry.js';
+import { duplicate, type Registry } from './registry.js';
+import { jobBatches } from './store/read-all.js';
+import type { Store, Transaction } from './store/store.js';
+
+export interface CreationParts {
+  readonly store: Pick<Store, 'clock' | 'joinsTransactions' | 'read'>;
+  readonly registry: Pick<Registry, 'handlers' | 'jobs'>;
+  readonly connection: Pick<Connection, 'knowsTime' | 'open' | 'flush'>;
+  readonly edits: Pick<Committer, 'applyAll' | 'insertAll'>;
+  readonly pacer: Pacer;
+  readonly isDurable: boolean;
+}
 
 interface Creation extends Declaration {
   readonly name: string;
+  /** About how many bytes of data it stores. */
+  readonly size: number;
   readonly mayReplace: boolean;
   /** Whether its policy has no time left, so that it may only replace a job that already has that policy. */
   readonly isExhausted: boolean;
@@ -38,9 +55,12 @@ interface Creation extends Declaration {
 
 const CREATE_NAMES = [...DECLARE_NAMES, 'handler', 'policy'];
 const ENTRY_NAMES = [...CREATE_NAMES, 'name'];
-const CHECKED_AT_ONCE = 5000;
 
-export function readTransaction({ store }: Engine, call: string, options: TransactionOptions): object | undefined {
+export function readTransaction(
+  { store }: CreationParts,
+  call: string,
+  options: TransactionOptions,
+): Transaction | undefined {
   if (hasMethod(options, 'query'))
     throw new InvalidArgumentError(`Give ${call} the client as { transaction: client }.`);
   checkOptions(call, options, ['transaction']);
@@ -51,7 +71,7 @@ export function readTransaction({ store }: Engine, call: string, options: Transa
   if (!hasMethod(transaction, 'query')) throw invalid('transaction', 'a pg client', transaction);
   if ('totalCount' in transaction)
     throw new InvalidArgumentError('transaction must be the client on which you ran BEGIN, and not its pool.');
-  return transaction;
+  return transaction as Transaction;
 }
 
 /** An argument that was silently ignored would let a change outlive the caller's rollback. */
@@ -60,7 +80,7 @@ export function refuseTransaction(call: string, extra: unknown): void {
     throw new InvalidArgumentError(`${call} cannot join a transaction. Only create, createMany and remove can.`);
 }
 
-export function readPolicy({ isDurable }: Engine, name: string, given: Policy | PolicyData): Policy {
+export function readPolicy({ isDurable }: CreationParts, name: string, given: Policy | PolicyData): Policy {
   const isData = isRecord(given) && !hasMethod(given, 'calcNextTime') && !hasMethod(given, 'nextAfter');
   if (isData) return policyFromJSON(given, { key: name });
   const policy = given as Policy;
@@ -78,8 +98,14 @@ export function countingFrom(policy: Policy | null, now: number, grace: number):
   return recent === null ? null : latestSlot(schedule, recent, now) - 1;
 }
 
-function readCreation(engine: Engine, name: string, given: CreateOptions, allowed: string[], now: number): Creation {
-  const { registry, isDurable } = engine;
+function readCreation(
+  parts: CreationParts,
+  name: string,
+  given: CreateOptions,
+  allowed: string[],
+  now: number,
+): Creation {
+  const { registry, isDurable } = parts;
   checkJobName('The name', name);
   checkOptionNames('job', given, allowed);
   const { handlers } = registry;
@@ -90,7 +116,7 @@ function readCreation(engine: Engine, name: string, given: CreateOptions, allowe
     throw new NoHandlerError(`No handler is named ${show(handler)}. ${advice}`);
   }
   if (registry.jobs.has(name)) throw duplicate(name);
-  const policy = given.policy === null ? null : readPolicy(engine, name, given.policy);
+  const policy = given.policy === null ? null : readPolicy(parts, name, given.policy);
   const options = toStoredOptions(given, policy);
   const { grace, runOnStart } = rulesFor(options);
   const ref = policy && PolicyRef.of(policy);
@@ -102,7 +128,7 @@ function readCreation(engine: Engine, name: string, given: CreateOptions, allowe
     definition: {
       kind: 'job',
       group: null,
-      members: NOTHING,
+      members: [],
       handler,
       revision: readRevision(given),
       policy: ref,
@@ -113,6 +139,8 @@ function readCreation(engine: Engine, name: string, given: CreateOptions, allowe
     isExhausted: since === null,
     isNewPolicy: given.replace === true && ref?.isOnlyInCode === true,
     isDurable,
+    declaredBy: null,
+    size: isDurable ? sizeOfData(data) : 0,
     mayReplace: given.replace ?? false,
   };
 }
@@ -122,81 +150,139 @@ function refusalOf(creation: Creation, job: Job | null | undefined): Error | nul
   return creation.isExhausted && !(exists(job) && hasPolicyOf(job, creation)) ? noTimeAtAll(creation.since) : null;
 }
 
-function store(
-  engine: Engine,
-  creations: readonly Creation[],
-  transaction: unknown,
-  onRefusal: (error: Error, index: number) => Error,
-): Promise<void> {
-  return engine.edits.applyAll(
-    creations.map(({ name }) => name),
-    (change, index) => {
-      const creation = creations[index] as Creation;
-      const isNew = !exists(change.job);
-      const refusal = refusalOf(creation, change.job);
-      if (refusal) throw onRefusal(refusal, index);
-      replace(change, creation);
-      if (isNew && engine.store.worker !== null) noteStart(change, engine.isDurable);
-    },
-    { expected: null, transaction },
-  );
+function make(change: Change, creation: Creation): void {
+  const isNew = !exists(change.job);
+  const refusal = refusalOf(creation, change.job);
+  if (refusal) throw refusal;
+  replace(change, creation);
+  if (isNew && change.process.isWorker) noteStart(change, creation.isDurable);
 }
 
 export async function create(
-  engine: Engine,
+  parts: CreationParts,
   name: string,
   given: CreateOptions,
   options: TransactionOptions,
 ): Promise<void> {
-  const transaction = readTransaction(engine, 'create', options);
-  if (!engine.declarer.knowsTime) await engine.declarer.open();
-  const creation = readCreation(engine, name, given, CREATE_NAMES, engine.now());
-  await engine.declarer.flush();
-  await store(engine, [creation], transaction, (error) => error);
+  const { store, connection, edits } = parts;
+  const transaction = readTransaction(parts, 'create', options);
+  if (!connection.knowsTime) await connection.open();
+  const creation = readCreation(parts, name, given, CREATE_NAMES, store.clock.now());
+  await connection.flush();
+  await edits.applyAll([name], (change) => make(change, creation), {
+    expected: null,
+    sizes: [creation.size],
+    transaction,
+  });
 }
 
-function inEntry(error: unknown, index: number): Error {
-  if (!(error instanceof TickwrightError)) return error as Error;
+function inEntry(error: unknown, index: number): unknown {
+  if (!(error instanceof TickwrightError)) return error;
   error.message = `Entry ${index} of createMany: ${error.message}`;
   error.path = [index, ...(error.path ?? [])];
   return error;
 }
 
-export async function createMany(
-  engine: Engine,
-  jobs: readonly (CreateOptions & { name: string })[],
-  options: TransactionOptions,
-): Promise<void> {
-  const transaction = readTransaction(engine, 'createMany', options);
-  const given: unknown = jobs;
-  if (!Array.isArray(given)) throw invalid('The argument of createMany', 'an array', jobs);
-  if (!engine.declarer.knowsTime) await engine.declarer.open();
-  const now = engine.now();
-  const indexes = new Map<string, number>();
-  const creations = Array.from(jobs, (given, index) => {
+/** A creation, with its place in the list that was given. */
+type Entry = Creation & { readonly index: number };
+
+function readEntries(parts: CreationParts, jobs: readonly (CreateOptions & { name: string })[]): Entry[] {
+  const now = parts.store.clock.now();
+  const entries = new Map<string, Entry>();
+  for (const [index, given] of jobs.entries()) {
     try {
       if (!isRecord(given)) throw invalid('A job', 'an object with a name, a handler and a policy', given);
-      const creation = readCreation(engine, given.name, given, ENTRY_NAMES, now);
-      const earlier = indexes.get(creation.name);
-      if (earlier !== undefined)
-        throw new DuplicateJobError(`Its name, ${show(creation.name)}, is also that of entry ${earlier}.`);
-      indexes.set(creation.name, index);
-      return creation;
+      const creation = readCreation(parts, given.name, given, ENTRY_NAMES, now);
+      const earlier = entries.get(creation.name);
+      if (earlier)
+        throw new DuplicateJobError(`Its name, ${show(creation.name)}, is also that of entry ${earlier.index}.`);
+      entries.set(creation.name, Object.assign(creation, { index }));
     } catch (error) {
       throw inEntry(error, index);
     }
-  });
-  await engine.declarer.flush();
-  const inDoubt = creations.filter(({ mayReplace, isExhausted }) => !mayReplace || isExhausted);
-  for (let start = 0; start < inDoubt.length; start += CHECKED_AT_ONCE) {
-    const batch = inDoubt.slice(start, start + CHECKED_AT_ONCE);
-    const names = batch.map(({ name }) => name);
-    const stored = await engine.store.read(names, transaction);
-    for (const [index, creation] of batch.entries()) {
-      const refusal = refusalOf(creation, stored[index]);
-      if (refusal) throw inEntry(refusal, indexes.get(creation.name) ?? 0);
-    }
-    await engine.pacer.pause();
   }
-  await store(engine, creations, transaction, inEntry);
+  return [...entries.values()];
+}
+
+export async function createMany(
+  parts: CreationParts,
+  jobs: readonly (CreateOptions & { name: string })[],
+  options: TransactionOptions,
+): Promise<void> {
+  const transaction = readTransaction(parts, 'createMany', options);
+  const given: unknown = jobs;
+  if (!Array.isArray(given)) throw invalid('The argument of createMany', 'an array', jobs);
+  if (!parts.connection.knowsTime) await parts.connection.open();
+  const entries = readEntries(parts, jobs);
+  await parts.connection.flush();
+
+  // A name can be taken at any moment, so the entries that need a free one are stored first. They can be taken back.
+  const removed = await checkEntries(parts, entries, transaction);
+  const isFresh = ({ mayReplace, name }: Entry): boolean => !mayReplace && !removed.has(name);
+  await insertAllOrNone(parts, entries.filter(isFresh), transaction);
+  const rest = entries.filter((entry) => !isFresh(entry));
+  const makeEach = (change: Change, place: number): void => {
+    const entry = rest[place] as Entry;
+    try {
+      make(change, entry);
+    } catch (error) {
+      throw inEntry(error, entry.index);
+    }
+  };
+  await parts.edits.applyAll(namesOf(rest), makeEach, {
+    expected: null,
+    sizes: rest.map(({ size }) => size),
+    transaction,
+  });
+}
+
+const namesOf = (entries: readonly Entry[]): string[] => entries.map(({ name }) => name);
+
+/** Throws for the first entry that would be refused. It gives the names of removed jobs whose last runs are still going. */
+async function checkEntries(parts: CreationParts, entries: Entry[], transaction?: Transaction): Promise<Set<string>> {
+  const mayBeRefused = entries.filter(({ mayReplace, isExhausted }) => !mayReplace || isExhausted);
+  const removed = new Set<string>();
+  let place = 0;
+  for await (const jobs of jobBatches(parts.store, namesOf(mayBeRefused), transaction)) {
+    for (const job of jobs) {
+      const entry = mayBeRefused[place++] as Entry;
+      const refusal = refusalOf(entry, job);
+      if (refusal) throw inEntry(refusal, entry.index);
+      if (job !== null && !exists(job)) removed.add(entry.name);
+    }
+    await parts.pacer.pause();
+  }
+  return removed;
+}
+
+/** Each batch is stored whole or not at all. If one meets a name that has just been taken, the others are removed. */
+async function insertAllOrNone(
+  { edits, pacer }: CreationParts,
+  entries: Entry[],
+  transaction?: Transaction,
+): Promise<void> {
+  const batches = batchesOf(entries).values();
+  const stored: Entry[][] = [];
+  const failures: unknown[] = [];
+  let taken: Entry | undefined;
+  const insertRest = async (): Promise<void> => {
+    for (const batch of batches) {
+      const name = await edits.insertAll(
+        namesOf(batch),
+        (change, place) => make(change, batch[place] as Entry),
+        transaction,
+      );
+      if (name === undefined) stored.push(batch);
+      else taken ??= batch.find((entry) => entry.name === name);
+      if (taken || failures.length > 0) return;
+      await pacer.pause();
+    }
+  };
+  // A server writes one batch while this process prepares the next.
+  const lanes = transaction ? [insertRest()] : [insertRest(), insertRest()];
+  await Promise.all(lanes.map((lane) => lane.catch((error: unknown) => failures.push(error))));
+  if (failures.length > 0) throw failures[0];
+  if (taken === undefined) return;
+  await edits.applyAll(namesOf(stored.flat()), remove, { transaction });
+  throw inEntry(duplicate(taken.name), taken.index);
 }

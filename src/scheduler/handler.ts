@@ -11,6 +11,8 @@ export interface JobRun<Data = unknown> extends Run<Data> {
   readonly id: string;
   /** For a job made with `create`, the name given to `define`. Otherwise null. */
   readonly handler: string | null;
+  /** The job's option `tenant`, or null. */
+  readonly tenant: string | null;
   /** Has `stop()` wait for clean-up that outlasts the attempt, for up to 5 seconds after the last run has ended. */
   waitUntil(cleanUp: PromiseLike<unknown>): void;
 }
@@ -43,19 +45,15 @@ export class JobRunView extends RunView implements JobRun {
   readonly name: string;
   readonly id: string;
   readonly handler: string | null;
+  readonly tenant: string | null;
   readonly #cleanUps: Set<PromiseLike<unknown>>;
 
-  constructor(
-    { name, spec, progress }: Job,
-    run: OpenRun,
-    source: Attempt,
-    cleanUps: Set<PromiseLike<unknown>>,
-    lastSuccessfulSlot = progress.position.lastSuccessfulSlot,
-  ) {
-    super(run, lastSuccessfulSlot, spec.data, source);
+  constructor({ name, spec, progress }: Job, run: OpenRun, source: Attempt, cleanUps: Set<PromiseLike<unknown>>) {
+    super(run, progress.position.lastSuccessfulSlot, spec.data, source);
     this.name = name;
     this.id = runIdOf(name, run.slot, run.trigger, run.request);
     this.handler = spec.declared.handler;
+    this.tenant = spec.options.tenant ?? null;
     this.#cleanUps = cleanUps;
   }
 

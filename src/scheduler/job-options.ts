@@ -1,9 +1,10 @@
-import { checkBoolean, checkInteger, checkOptions } from '../errors/checks.js';
+import { checkBoolean, checkInteger, checkLimit, checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { copyOf, toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import type { Policy } from '../policies/interfaces.js';
 import type { PolicyData } from '../policies/json/plain-data.js';
+import { count, type Option } from '../runs/option-table.js';
 import { checkOverlapFits } from '../runs/overlap.js';
 import type { Clock } from '../time/clock.js';
 import { JOB_OPTIONS, NO_OPTIONS, rulesFor, type StoredOptions } from './model/options.js';
@@ -37,6 +38,23 @@ export interface CreateOptions<Data = unknown> extends DeclareOptions<Data> {
   /** Null for a job that runs only by `runNow` or `runOnStart`. */
   policy: Policy | PolicyData | null;
 }
+
+/** What `define` takes. `retry`, `timeout` and `limit` are for its jobs that have no such option of their own. */
+export interface HandlerOptions extends Pick<StoredOptions, 'retry' | 'timeout' | 'limit'> {
+  /** Its most runs in flight in this process. Default: the scheduler's `concurrency` if that was given, or else 100 with a store. */
+  concurrency?: number;
+  /** Swaps a handler of the same name, where otherwise that would be an error. */
+  replace?: boolean;
+}
+
+const CONCURRENCY: Option<number | null> = { ...count(), fallback: null, read: checkLimit };
+
+export const HANDLER_OPTIONS = {
+  retry: JOB_OPTIONS.retry,
+  timeout: JOB_OPTIONS.timeout,
+  limit: JOB_OPTIONS.limit,
+  concurrency: CONCURRENCY,
+};
 
 export interface TransactionOptions {
   /** On PostgreSQL, a `pg` client in a transaction of yours. The change commits or rolls back with that. */

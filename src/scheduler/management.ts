@@ -11,8 +11,7 @@ import { toPeriod, toTimeIn } from '../time/local-time.js';
 import { toNamedZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
 import { countingFrom, create, createMany, readPolicy, readTransaction, refuseTransaction } from './creation.js';
-import type { Engine } from './engine/engine.js';
-import type { Lifecycle } from './engine/lifecycle.js';
+import type { Engine } from './engine/assemble.js';
 import {
   checkOptionNames,
   type CreateOptions,
@@ -25,9 +24,9 @@ import {
 import type { Change } from './model/change.js';
 import { dropMember, remove } from './model/declare.js';
 import { cancel, openWaitingSlot, reschedule, setPaused, settleSlots, update } from './model/edits.js';
-import { type HistoryEntry, MAX_HISTORY, toHistoryEntry } from './model/history.js';
-import { exists, type Job } from './model/job.js';
-import { checkJobName } from './model/options.js';
+import { type HistoryEntry, ALL_HISTORY, toHistoryEntry } from './model/history.js';
+import { exists, type Job, queueOf } from './model/job.js';
+import { checkJobName } from './model/names.js';
 import { PolicyRef } from './model/policy-ref.js';
 import { isOutstanding, requestBackfill, requestRun } from './model/requests.js';
 import { reconsiderMembers } from './model/revise.js';
@@ -35,8 +34,11 @@ import type { Definition } from './model/spec.js';
 import { rangesToBackfill } from './queries/backfill.js';
 import { explain, type Explanation } from './queries/explain.js';
 import { type JobInfo, type Subject, toJobInfo, withGroups } from './queries/job-info.js';
-import { type JobPage, type ListOptions, listSubjects, namePages } from './queries/list.js';
+import { type JobPage, type ListOptions, listSubjects } from './queries/list.js';
+import { lineWaitsOf } from './queries/waits.js';
 import { notFound } from './registry.js';
+import { namePages } from './store/read-all.js';
+import type { Transaction } from './store/store.js';
 
 /** What `update` takes. Null puts an option back to its default. */
 export type JobChanges = { [Name in keyof JobSettings]?: JobSettings[Name] | null };
@@ -58,23 +60,21 @@ const LOOK_AGAIN_AFTER = 50;
 /** The calls that look at and change stored jobs. They are the same on every store, started or not. */
 export abstract class JobManager {
   readonly #engine: Engine;
-  readonly #lifecycle: Lifecycle;
 
   /** @internal */
-  constructor(engine: Engine, lifecycle: Lifecycle) {
+  constructor(engine: Engine) {
     this.#engine = engine;
-    this.#lifecycle = lifecycle;
   }
 
   /** Waits until every job added so far is stored. */
   async flush(): Promise<void> {
-    await this.#engine.declarer.flush();
-    await this.#lifecycle.settled();
+    await this.#engine.connection.flush();
+    await this.#engine.lifecycle.settled();
   }
 
   /** One page of jobs, groups and members. */
   async list(options: ListOptions = {}): Promise<JobPage> {
-    await this.#engine.declarer.flush();
+    await this.#engine.connection.flush();
     const { subjects, cursor } = await listSubjects(this.#engine.store, options);
     return { jobs: subjects.map((subject) => this.#infoOf(subject)), cursor };
   }
@@ -88,7 +88,7 @@ export abstract class JobManager {
   /** Newest first. */
   async history(name: string, options: { limit?: number } = {}): Promise<HistoryEntry[]> {
     checkOptions('history', options, ['limit']);
-    const limit = checkInteger('limit', options.limit ?? MAX_HISTORY);
+    const limit = checkInteger('limit', options.limit ?? ALL_HISTORY);
     await this.#require(name);
     return (await this.#engine.store.history(name, limit)).map((entry) => toHistoryEntry(name, entry));
   }
@@ -104,10 +104,23 @@ export abstract class JobManager {
     const zone = toNamedZone(options.timeZone) ?? null;
     const { job, timedBy } = await this.#require(name);
     const instant = toTimeIn('The time', time, zone ?? (() => this.#zoneOf(timedBy)));
-    const history = await store.history(name, MAX_HISTORY);
-    const timerHistory = timedBy === job ? history : await store.history(timedBy.name, MAX_HISTORY);
-    const [policy, isUp, now] = [registry.policyFor(timedBy), await store.hasLiveWorker(), this.#engine.now()];
-    return explain({ job, timedBy, history, timerHistory, policy, isUp, now, zone }, instant);
+    const history = await store.history(name, ALL_HISTORY);
+    const timerHistory = timedBy === job ? history : await store.history(timedBy.name, ALL_HISTORY);
+    const workers = await this.#engine.workers();
+    const inLine = (await lineWaitsOf(store, [timedBy])).get(timedBy.name);
+    const isFull = workers.areFull(queueOf(timedBy));
+    const evidence = {
+      job,
+      timedBy,
+      history,
+      timerHistory,
+      policy: registry.policyFor(timedBy),
+      isUp: workers.alive.size > 0,
+      waitsFor: isFull && (inLine?.unattendedFor ?? 1) > 0 ? 'concurrency' : (inLine?.heldBy ?? null),
+      now: store.clock.now(),
+      zone,
+    } as const;
+    return explain(evidence, instant);
   }
 
   /** Makes a job from data alone. Its code is whatever was given to `define` under the name `handler`. */
@@ -142,10 +155,10 @@ export abstract class JobManager {
     refuseTransaction('reschedule', extra);
     const engine = this.#engine;
     const given = readPolicy(engine, checkJobName('The name', name), policy);
-    if (!engine.declarer.knowsTime) await engine.declarer.open();
+    if (!engine.connection.knowsTime) await engine.connection.open();
     // The time of the call, so that a slot which comes while the store is busy is not lost.
-    const since = countingFrom(given, engine.now(), -1);
-    if (since === null) throw noTimeAtAll(engine.now());
+    const since = countingFrom(given, engine.store.clock.now(), -1);
+    if (since === null) throw noTimeAtAll(engine.store.clock.now());
     await this.#edit(name, (change) => {
       const { group } = change.job.spec.declared;
       if (group !== null)
@@ -175,7 +188,7 @@ export abstract class JobManager {
     const { group } = (await this.#require(name)).job.spec.declared;
     // A member's requests are its group's. They go first, or the next would start as soon as the run had ended.
     if (group !== null) await this.#engine.edits.apply(group, (change) => cancel(change, name));
-    const isUp = await this.#engine.store.hasLiveWorker();
+    const isUp = await this.#hasLiveWorker();
     await this.#editAndTellGroup(name, (change) => {
       if (isUp) openWaitingSlot(change);
       cancel(change);
@@ -197,13 +210,12 @@ export abstract class JobManager {
   removeMany(options: { prefix: string }): Promise<number>;
   async removeMany(options: { prefix: string }, extra?: unknown): Promise<number> {
     refuseTransaction('removeMany', extra);
-    const { store, declarer } = this.#engine;
+    const { store, connection } = this.#engine;
     checkOptions('removeMany', options, ['prefix']);
     const prefix = checkJobName('prefix', options.prefix);
-    await declarer.flush();
+    await connection.flush();
     let count = 0;
-    for await (const names of namePages(store, { prefix }, '', store.batchSize))
-      count += await this.#remove(names, null);
+    for await (const names of namePages(store, { prefix })) count += await this.#remove(names, null);
     return count;
   }
 
@@ -228,15 +240,15 @@ export abstract class JobManager {
       this.#zoneOf(timedBy),
     );
     const owner = timedBy.name;
-    const period = { from, until: Math.min(until, this.#engine.now()) };
-    const isUp = await store.hasLiveWorker();
+    const period = { from, until: Math.min(until, this.#engine.store.clock.now()) };
+    const isUp = await this.#hasLiveWorker();
     for (;;) {
       const requestCount = await this.#edit(owner, (change) => {
         settleSlots(change, period.until, isUp);
         return change.job.progress.requestCount;
       });
       const subject = await this.#require(name);
-      const history = await store.history(name, MAX_HISTORY);
+      const history = await store.history(name, ALL_HISTORY);
       const { ranges, count } = rangesToBackfill(subject, registry.policyFor(subject.timedBy), history, period, force);
       if (count === 0) return 0;
       const request = {
@@ -271,7 +283,11 @@ export abstract class JobManager {
   /** @internal */
   forgetHandler(name: string): void {
     this.#engine.registry.handlers.delete(name);
-    this.#engine.dispatcher.codeChanged();
+    this.#engine.handlersChanged();
+  }
+
+  async #hasLiveWorker(): Promise<boolean> {
+    return (await this.#engine.store.roster()).alive.length > 0;
   }
 
   #zoneOf(job: Job): Zone | undefined {
@@ -284,9 +300,9 @@ export abstract class JobManager {
   }
 
   async #find(name: string): Promise<Subject | null> {
-    const { store, declarer } = this.#engine;
+    const { store, connection } = this.#engine;
     checkJobName('The name', name);
-    await declarer.flush();
+    await connection.flush();
     return (await withGroups(store, await store.read([name])))[0] ?? null;
   }
 
@@ -298,12 +314,12 @@ export abstract class JobManager {
 
   async #edit<Result>(name: string, step: (change: Change) => Result): Promise<Result> {
     checkJobName('The name', name);
-    await this.#engine.declarer.flush();
+    await this.#engine.connection.flush();
     const result = await this.#engine.edits.apply(name, (change) => {
       if (!exists(change.job)) throw notFound(name);
       return step(change);
     });
-    await this.#lifecycle.settled();
+    await this.#engine.lifecycle.settled();
     return result;
   }
 
@@ -315,15 +331,15 @@ export abstract class JobManager {
     });
     if (group === null) return;
     await this.#engine.edits.apply(group, reconsiderMembers);
-    await this.#lifecycle.settled();
+    await this.#engine.lifecycle.settled();
   }
 
   /** @param group - If given, only jobs that are still its members are removed. */
-  async #remove(names: readonly string[], group: string | null, transaction?: object): Promise<number> {
-    const { registry, declarer, edits } = this.#engine;
+  async #remove(names: readonly string[], group: string | null, transaction?: Transaction): Promise<number> {
+    const { registry, declarer, connection, edits } = this.#engine;
     const registered = names.map((name) => registry.jobs.get(name));
     const removed: (Definition | undefined)[] = [];
-    await declarer.flush();
+    await connection.flush();
     const step = (change: Change, index: number): void => {
       const { declared } = change.job.spec;
       removed[index] = exists(change.job) && (group === null || declared.group === group) ? declared : undefined;
@@ -342,13 +358,18 @@ export abstract class JobManager {
         await edits.apply(declared.group, (change) => dropMember(change, name), { transaction });
       count += 1 + (declared.kind === 'group' ? await this.#remove(declared.members, name, transaction) : 0);
     }
-    await declarer.flush();
+    await connection.flush();
     return count;
   }
 
+  /** A job that has gone has no runs left: `retention` may delete it as soon as the last has ended. */
   async #waitFor(name: string, request: number): Promise<void> {
-    const { stops } = this.#lifecycle;
-    while (stops === this.#lifecycle.stops && isOutstanding((await this.#require(name)).job, request))
+    const { lifecycle } = this.#engine;
+    const { stops } = lifecycle;
+    while (stops === lifecycle.stops) {
+      const subject = await this.#find(name);
+      if (subject === null || !isOutstanding(subject.job, request)) return;
       await sleep(LOOK_AGAIN_AFTER);
+    }
   }
 }

@@ -2,7 +2,8 @@ import { DuplicateJobError, JobNotFoundError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { Policy } from '../policies/interfaces.js';
 import type { JobHandler } from './handler.js';
-import type { Job } from './model/job.js';
+import { CODE_QUEUE, type Job } from './model/job.js';
+import type { AttemptRules, JobRules } from './model/options.js';
 import { NEVER } from './model/policy-ref.js';
 import type { Definition } from './model/spec.js';
 
@@ -17,22 +18,33 @@ export interface Registration {
   isNewPolicy: boolean;
   /** Whether this process has already had the job, so that declaring it is no start. */
   isReplacement: boolean;
-  /** Whether it is what the registry has under its name. */
-  isCurrent: boolean;
   /** Unties it from its `signal`. */
   release: (() => void) | null;
+}
+
+/** What was given to `define`. */
+export interface DefinedHandler {
+  readonly handler: JobHandler;
+  /** For its jobs that have no such option of their own. */
+  readonly defaults: Pick<JobRules, 'retry' | 'timeout' | 'limit'>;
+  /** Its most runs in flight in this process. Null leaves that to the scheduler. */
+  readonly concurrency: number | null;
 }
 
 /** The code that this process has. Code is never stored. */
 export class Registry {
   readonly jobs = new Map<string, Registration>();
-  readonly handlers = new Map<string, JobHandler>();
+  readonly handlers = new Map<string, DefinedHandler>();
   private hasUnref = false;
+
+  /** The queues that this process can run jobs of. */
+  get queues(): string[] {
+    return this.jobs.size > 0 ? [CODE_QUEUE, ...this.handlers.keys()] : [...this.handlers.keys()];
+  }
 
   /** Any other of its name must have been deleted first. */
   add(registration: Registration): void {
     this.jobs.set(registration.name, registration);
-    registration.isCurrent = true;
     this.hasUnref ||= registration.unref;
   }
 
@@ -40,7 +52,6 @@ export class Registry {
     const old = this.jobs.get(name);
     if (old === undefined) return undefined;
     old.release?.();
-    old.isCurrent = false;
     this.jobs.delete(name);
     return old;
   }
@@ -52,7 +63,22 @@ export class Registry {
   handlerFor(job: Job): JobHandler | null {
     const { handler, kind } = job.spec.declared;
     if (kind === 'group') return null;
-    return (handler === null ? this.find(job)?.handler : this.handlers.get(handler)) ?? null;
+    return (handler === null ? this.jobs.get(job.name) : this.handlers.get(handler))?.handler ?? null;
+  }
+
+  /** A job's own option wins over its handler's. */
+  rulesFor({ name, spec: { declared, rules } }: Job): AttemptRules {
+    const defaults = declared.handler === null ? undefined : this.handlers.get(declared.handler)?.defaults;
+    const limit = rules.limit ?? defaults?.limit ?? null;
+    return {
+      retry: rules.retry ?? defaults?.retry ?? null,
+      timeout: rules.timeout ?? defaults?.timeout ?? null,
+      limit: limit && { ...limit, key: limit.key ?? declared.handler ?? name },
+    };
+  }
+
+  hasDefaultLimit(queue: string): boolean {
+    return (this.handlers.get(queue)?.defaults.limit ?? null) !== null;
   }
 
   /** The stored policy or, for one that only code has, this process's. */
@@ -73,12 +99,6 @@ export class Registry {
   lacksMember({ spec }: Job): boolean {
     for (const member of spec.declared.members) if (!this.jobs.has(member)) return true;
     return false;
-  }
-
-  /** In memory a job outlives its runs, and with many jobs a look-up by name for each would slow their start by 8%. */
-  private find(job: Job): Registration | undefined {
-    const noted = job.registration as Registration | undefined;
-    return noted?.isCurrent ? noted : (job.registration = this.jobs.get(job.name));
   }
 }
 

@@ -6,7 +6,7 @@ import type { Policy } from '../policies/interfaces.js';
 import { PARSE_OPTION_NAMES, type ParseOptions, parsePolicy } from '../policies/parse-policy.js';
 import type { JobRun } from './handler.js';
 import { JOB_OPTION_NAMES, type JobOptions, toStoredOptions } from './job-options.js';
-import { checkJobName } from './model/options.js';
+import { checkJobName } from './model/names.js';
 
 /** The options of a job and, if its schedule is text, those of `parsePolicy`. The default `key` is the job's name. */
 export interface ScheduledOptions extends JobOptions, ParseOptions {

@@ -13,18 +13,20 @@ import { checkPolicy } from '../policies/ask.js';
 import { policyFromJSON } from '../policies/json/from-json.js';
 import type { Policy } from '../policies/interfaces.js';
 import { disposeOnAbort, unlinkFromAbort } from '../runs/abort-link.js';
+import { readOptions } from '../runs/option-table.js';
 import { node } from '../runtime/node.js';
 import { checkSignal } from '../task/options.js';
 import { checkClock, type Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
 import { DAY } from '../time/units.js';
-import { Engine } from './engine/engine.js';
-import { Lifecycle } from './engine/lifecycle.js';
+import { assemble, type Engine } from './engine/assemble.js';
 import type { SchedulerEvents } from './events.js';
 import { checkHandler, type JobHandler } from './handler.js';
 import {
   checkOptionNames,
   type GroupOptions,
+  HANDLER_OPTIONS,
+  type HandlerOptions,
   JOB_OPTION_NAMES,
   type JobOptions,
   type MemberOptions,
@@ -34,18 +36,29 @@ import {
 } from './job-options.js';
 import { checkLogger, type Logger } from './logger.js';
 import { JobManager } from './management.js';
+import { MemoryStore } from './memory/memory-store.js';
 import type { Middleware } from './middleware.js';
 import { MAX_HISTORY } from './model/history.js';
-import { checkJobName } from './model/options.js';
+import { checkJobName } from './model/names.js';
 import { PolicyRef } from './model/policy-ref.js';
-import { type JobKind, NOTHING } from './model/spec.js';
-import { enabledModules, type SchedulerModule } from './modules.js';
+import type { JobKind } from './model/spec.js';
+import { enabledModules } from './modules.js';
 import { type Health, health } from './queries/health.js';
-import { type StartedWorkers, Workers } from './queries/workers.js';
+import type { StartedWorkers } from './queries/workers.js';
 import { duplicate, type Registration } from './registry.js';
 import { scheduledMethodsOf } from './scheduled.js';
-import { MemoryStore } from './store/memory.js';
 import { type Backend, backendOf } from './store/store.js';
+
+/** An add-on, such as a logger. It listens with `scheduler.on`, and may add jobs. */
+export interface SchedulerModule<Options = unknown> {
+  readonly name: string;
+  /** Called when the scheduler is made. If it is async, `start` waits for it. */
+  init(scheduler: Scheduler, options: Options): unknown;
+  /** Passed to `init`. Default: an empty object. */
+  readonly options?: Options;
+  /** Default: true. */
+  readonly enabled?: boolean;
+}
 
 export interface SchedulerOptions {
   modules?: readonly SchedulerModule[];
@@ -57,9 +70,9 @@ export interface SchedulerOptions {
   enabled?: boolean;
   /** The most runs in flight in this process. The rest wait their turn. Default: 1,000 with a store, and no limit in memory. */
   concurrency?: number;
-  /** How many history entries are kept for each job. Default: 100. */
+  /** How many successes are kept in each job's history, and how many other entries. Default: 100. */
   historyLimit?: number;
-  /** How long a finished job that was made with `create` is kept, if its last slot went well. Default: 7 days. */
+  /** How long a finished job that was made with `create` is kept, if its last slot went well. Default: 7 days, and in memory at most 10,000 jobs. */
   retention?: Duration;
   /** Default: one that prints warnings and errors to the console. */
   logger?: Pick<Logger, 'warn' | 'error'> & Partial<Logger>;
@@ -75,11 +88,14 @@ export interface JobGroup {
 const NO_OPTIONS = Object.freeze({});
 // So that a backlog cannot start all at once.
 const CONCURRENCY_WITH_STORE = 1000;
+// So that one handler's backlog leaves room for the others.
+const HANDLER_CONCURRENCY_WITH_STORE = 100;
 
 /** Named jobs, with history and management, in memory or on a durable backend. */
 export class Scheduler extends JobManager {
   readonly #engine: Engine;
-  readonly #lifecycle: Lifecycle;
+  readonly #clock: Clock;
+  readonly #logger: Logger;
   readonly #isEnabled: boolean;
   readonly #modulesReady: Promise<unknown>;
 
@@ -104,20 +120,23 @@ export class Scheduler extends JobManager {
     if (typeof (backend as Partial<Backend> | null)?.isDurable !== 'boolean' || !hasMethod(backend, 'connect'))
       throw invalid('backend', 'what sqlite(), postgres() or bullmq() returns', backend);
     const modules = enabledModules(options.modules ?? []);
-    const engine = new Engine(backend, {
-      clock: checkClock(options.clock),
-      concurrency: checkLimit(
-        'concurrency',
-        options.concurrency ?? (backend.isDurable ? CONCURRENCY_WITH_STORE : undefined),
-      ),
+    const clock = checkClock(options.clock);
+    const logger = checkLogger(options.logger);
+    const concurrency = checkLimit('concurrency', options.concurrency);
+    const hasDefaultCaps = backend.isDurable && options.concurrency === undefined;
+    const engine = assemble(backend, {
+      clock,
+      logger,
+      concurrency: hasDefaultCaps ? CONCURRENCY_WITH_STORE : concurrency,
+      handlerConcurrency: hasDefaultCaps ? HANDLER_CONCURRENCY_WITH_STORE : concurrency,
       historyLimit: checkInteger('historyLimit', historyLimit, 1, MAX_HISTORY),
       retention: toDelay('retention', retention),
-      logger: checkLogger(options.logger),
+      boundsFinished: !backend.isDurable && options.retention === undefined,
     });
-    const lifecycle = new Lifecycle(engine);
-    super(engine, lifecycle);
+    super(engine);
     this.#engine = engine;
-    this.#lifecycle = lifecycle;
+    this.#clock = clock;
+    this.#logger = logger;
     this.#isEnabled = checkBoolean('enabled', options.enabled ?? true);
     this.#modulesReady = Promise.all(modules.map((module) => module.init(this, module.options ?? {})));
     // A module that fails makes `start` reject.
@@ -131,12 +150,12 @@ export class Scheduler extends JobManager {
 
   /** The logger that the scheduler prints through, for modules to share. It never throws. */
   get logger(): Logger {
-    return this.#engine.settings.logger;
+    return this.#logger;
   }
 
   /** The time on the scheduler's clock. */
   now(): Date {
-    return new Date(this.#engine.now());
+    return new Date(this.#engine.store.clock.now());
   }
 
   /**
@@ -187,24 +206,26 @@ export class Scheduler extends JobManager {
     return this;
   }
 
-  /** Names a handler, for jobs made with `create`. */
-  define<Data>(name: string, handler: JobHandler<Data>, options: { replace?: boolean } = {}): this {
+  /** Names a handler, for jobs made with `create`. The worker applies its options, so they hold for stored jobs too. */
+  define<Data>(name: string, handler: JobHandler<Data>, options: HandlerOptions = NO_OPTIONS): this {
     const { handlers } = this.#engine.registry;
-    checkOptions('define', options, ['replace']);
+    checkOptions('define', options, [...Object.keys(HANDLER_OPTIONS), 'replace']);
     if (handlers.has(checkJobName('The name', name)) && !checkBoolean('replace', options.replace ?? false)) {
       throw new DuplicateJobError(
         `There is already a handler named ${show(name)}. Choose another name, or pass replace: true.`,
       );
     }
-    handlers.set(name, checkHandler(handler));
-    this.#engine.dispatcher.codeChanged();
+    const { concurrency, ...defaults } = readOptions(HANDLER_OPTIONS, options);
+    handlers.set(name, { handler: checkHandler(handler), defaults, concurrency });
+    this.#engine.handlersChanged();
     return this;
   }
 
   /** Wraps every attempt from now on. The first middleware that is added is the outermost. */
   use(middleware: Middleware): this {
     checkFunction('The middleware', middleware);
-    this.#engine.middleware = [...this.#engine.middleware, middleware];
+    const { runner } = this.#engine;
+    runner.middleware = [...runner.middleware, middleware];
     return this;
   }
 
@@ -215,7 +236,7 @@ export class Scheduler extends JobManager {
 
   /** Which schedulers are started on the store, in all processes, and what they can run. */
   workers(): Promise<StartedWorkers> {
-    return this.#engine.declarer.borrowStore(() => Workers.of(this.#engine));
+    return this.#engine.connection.borrow(() => this.#engine.workers());
   }
 
   /** Adds a listener, and returns a function that removes it. */
@@ -228,7 +249,7 @@ export class Scheduler extends JobManager {
 
   /** Stores the jobs added so far, and begins to run them. */
   async start(): Promise<void> {
-    if (this.#isEnabled) await this.#lifecycle.start(this.#modulesReady);
+    if (this.#isEnabled) await this.#engine.lifecycle.start(this.#modulesReady);
     else await this.#modulesReady.then(() => this.flush());
   }
 
@@ -241,7 +262,7 @@ export class Scheduler extends JobManager {
   async stop(options: { timeout?: Duration } = {}): Promise<{ interrupted: string[] }> {
     checkOptions('stop', options, ['timeout']);
     return {
-      interrupted: await this.#lifecycle.stop(
+      interrupted: await this.#engine.lifecycle.stop(
         options.timeout === undefined ? null : toDelay('timeout', options.timeout),
       ),
     };
@@ -259,7 +280,7 @@ export class Scheduler extends JobManager {
     options: JobOptions,
     group: string | null,
   ): Registration {
-    const { registry, isDurable, settings } = this.#engine;
+    const { registry, isDurable } = this.#engine;
     checkJobName('The name', name);
     if (policy !== null) checkPolicy('The policy', policy);
     checkOptionNames(kind, options, JOB_OPTION_NAMES);
@@ -267,7 +288,7 @@ export class Scheduler extends JobManager {
     const unref = checkBoolean('unref', options.unref ?? false);
     if (unref && isDurable)
       throw new InvalidArgumentError('unref works only in memory: a store keeps the process alive until stop().');
-    if ((options.clock ?? settings.clock) !== settings.clock) {
+    if ((options.clock ?? this.#clock) !== this.#clock) {
       throw new InvalidArgumentError("A job runs on its scheduler's clock. Pass clock to new Scheduler().");
     }
     const old = registry.jobs.get(name);
@@ -276,7 +297,7 @@ export class Scheduler extends JobManager {
     const ref = policy && PolicyRef.of(policy);
     // What cannot be read back is refused now, and not after a restart.
     if (isDurable && ref?.data) policyFromJSON(ref.data);
-    const members = kind === 'group' && old ? old.definition.members : NOTHING;
+    const members = kind === 'group' && old ? old.definition.members : [];
     const definition = {
       kind,
       group,
@@ -297,7 +318,6 @@ export class Scheduler extends JobManager {
       unref,
       isNewPolicy,
       isReplacement: old?.isReplacement ?? false,
-      isCurrent: false,
       release: null,
     };
   }
@@ -307,7 +327,7 @@ export class Scheduler extends JobManager {
     const { name, definition } = registration;
     if (signal?.aborted) return;
     const group = definition.group === null ? undefined : registry.jobs.get(definition.group);
-    const members: readonly string[] = group?.definition.members ?? NOTHING;
+    const members: readonly string[] = group?.definition.members ?? [];
     this.forget(name);
     registry.add(registration);
     declarer.declare(registration);

@@ -1,6 +1,6 @@
 // A lock is an exclusive transaction on an empty SQLite file. The operating system ends it when the process dies, and at
 // no other time. It also ends when the process closes any descriptor of the file, so only SQLite may open these files.
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, realpathSync, rmSync } from 'node:fs';
 import type Driver from 'better-sqlite3';
 import { hasCode, isBusy } from './faults.js';
 
@@ -40,4 +40,13 @@ export function removeLockFile(path: string): void {
   } catch {
     // A file that nobody has locked does no harm.
   }
+}
+
+export function migrationLockOf(databasePath: string): string {
+  return `${realpathSync(databasePath)}-migration`;
+}
+
+/** A large file takes longer than a busy one is waited for, so the process that migrates it holds a lock to say so. */
+export function isBeingMigrated(driver: typeof Driver, databasePath: string): boolean {
+  return isLocked(driver, migrationLockOf(databasePath));
 }

@@ -48,8 +48,11 @@ export function openDatabase(driver: typeof Driver, path: string): Driver.Databa
   try {
     makeDurable(database);
     database.exec(`PRAGMA wal_autocheckpoint = ${LOG_PAGES}; PRAGMA journal_size_limit = ${LOG_BYTES}`);
-    if (formatOf(database) === 0)
-      database.transaction(() => formatOf(database) === 0 && createTables(database)).immediate();
+    // Another process may make the tables before this one has the write lock.
+    const createIfEmpty = database.transaction(() => {
+      if (formatOf(database) === 0) createTables(database);
+    });
+    if (formatOf(database) === 0) createIfEmpty.immediate();
     return database;
   } catch (error) {
     database.close();

@@ -1,6 +1,7 @@
 import type Driver from 'better-sqlite3';
+import { entryOf } from '../time/maps.js';
 
-/** Runs SQL on an open database, and prepares each text only once. A row is an array, which is cheaper to make. */
+/** Runs SQL on an open database, and prepares each text only once. */
 export class Statements {
   private readonly prepared = new Map<string, Driver.Statement>();
 
@@ -11,26 +12,39 @@ export class Statements {
   }
 
   // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- only the caller knows its columns
-  row<Row extends unknown[]>(sql: string, ...parameters: unknown[]): Row | undefined {
+  row<Row>(sql: string, ...parameters: unknown[]): Row | undefined {
     return this.prepare(sql).get(...parameters) as Row | undefined;
   }
 
-  rows<Row extends unknown[]>(sql: string, ...parameters: unknown[]): Row[] {
+  rows<Row>(sql: string, ...parameters: unknown[]): Row[] {
     return this.prepare(sql).all(...parameters) as Row[];
   }
 
   /** Holds one row at a time. Nothing may be written until the loop over it has ended. */
-  iterate<Row extends unknown[]>(sql: string, ...parameters: unknown[]): Iterable<Row> {
+  iterate<Row>(sql: string, ...parameters: unknown[]): Iterable<Row> {
     return this.prepare(sql).iterate(...parameters) as Iterable<Row>;
   }
 
-  texts(sql: string, ...parameters: unknown[]): string[] {
-    return this.rows<[string]>(sql, ...parameters).map(([text]) => text);
+  /** The first column of each row. */
+  column<Value = string>(sql: string, ...parameters: unknown[]): Value[] {
+    const statement = this.prepare(sql).pluck();
+    return statement.all(...parameters) as Value[];
   }
 
-  /** It takes the write lock first, so a busy database stops it before `act` is called. */
-  transaction<Result>(act: () => Result): Result {
-    this.run('BEGIN IMMEDIATE');
+  /** The values of a column that leads an index. It steps from one to the next, however many rows have each. */
+  distinct(table: string, column: string): string[] {
+    return this.column(`
+      WITH RECURSIVE found (value) AS (
+        SELECT min(${column}) FROM ${table} WHERE ${column} >= ''
+        UNION ALL
+        SELECT (SELECT min(${column}) FROM ${table} WHERE ${column} > value) FROM found WHERE value IS NOT NULL
+      )
+      SELECT value FROM found WHERE value IS NOT NULL`);
+  }
+
+  /** An immediate one takes the write lock first, so a busy database stops it before `act` is called. */
+  transaction<Result>(kind: 'DEFERRED' | 'IMMEDIATE', act: () => Result): Result {
+    this.run(`BEGIN ${kind}`);
     try {
       const result = act();
       this.run('COMMIT');
@@ -41,11 +55,7 @@ export class Statements {
   }
 
   private prepare(sql: string): Driver.Statement {
-    let statement = this.prepared.get(sql);
-    if (statement === undefined) {
-      statement = this.database.prepare(sql);
-      this.prepared.set(sql, statement.reader ? statement.raw() : statement);
-    }
-    return statement;
+    // SQLite plans a query afresh for each value of a bare parameter after LIMIT, which is most of a short query's cost.
+    return entryOf(this.prepared, sql, () => this.database.prepare(sql.replaceAll('LIMIT ', 'LIMIT +')));
   }
 }

@@ -1,85 +1,116 @@
+// A worker has a row, and a lock file beside the database. Its lease lasts for as long as the operating system holds
+// that lock, so a process that is blocked is not taken for dead.
 import { randomBytes } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type Driver from 'better-sqlite3';
-import type { LiveWorker } from '../scheduler/store/store.js';
+import type { WorkerStore } from '../scheduler/store/worker-store.js';
 import type { Connection } from './connection.js';
 import { isLocked, removeLockFile, takeLock } from './lock-file.js';
+import { POLL_INTERVAL } from './poll.js';
 import type { Statements } from './statements.js';
 
-const ID = /^[0-9a-f]{16}$/;
-const NEXT_HOLDERS = 'SELECT workers FROM jobs WHERE workers > ? ORDER BY workers LIMIT 1';
-const HELD_BY = 'SELECT name FROM jobs WHERE workers = ? LIMIT ?';
-const FORGET_CODE = "DELETE FROM settings WHERE key GLOB 'code:*' AND key NOT IN (SELECT value FROM json_each(?))";
+const WORKER_ID = /^[0-9a-f]{16}$/;
 
-const codeKey = (id: string): string => `code:${id}`;
+function lockFileOf(realPath: string, worker: string): string {
+  return `${realPath}-lock-${worker}`;
+}
 
-/** Which workers are alive. Each holds a lock file of its own beside the database, so a blocked one is not dead. */
-export class Workers {
-  private own: { readonly id: string; readonly lock: Driver.Database } | null = null;
+/** The workers' lock files that are beside the database, held or not. */
+export function lockFilesBeside(realPath: string): string[] {
+  const prefix = basename(lockFileOf(realPath, ''));
+  return readdirSync(dirname(realPath))
+    .filter((name) => name.startsWith(prefix) && WORKER_ID.test(name.slice(prefix.length)))
+    .map((name) => lockFileOf(realPath, name.slice(prefix.length)));
+}
 
-  constructor(private readonly connection: Connection) {}
+function listed(sql: Statements): string[] {
+  return sql.column('SELECT id FROM workers');
+}
 
-  get ownId(): string | null {
-    return this.own?.id ?? null;
+function unlist(sql: Statements, worker: string): void {
+  const { changes } = sql.run('DELETE FROM workers WHERE id = ?', worker);
+  if (changes > 0) sql.run('UPDATE store SET departures = departures + 1');
+}
+
+export function workerStore(connection: Connection): WorkerStore & { releaseLocks(): void } {
+  const ownLocks = new Map<string, Driver.Database>();
+  const fileOf = (worker: string): string => lockFileOf(connection.realPath, worker);
+  const isAlive = (worker: string): boolean => ownLocks.has(worker) || isLocked(connection.driver, fileOf(worker));
+
+  /** It needs the write lock, under which a new worker makes its file and locks it. */
+  function removeUnheldFiles(): void {
+    for (const file of lockFilesBeside(connection.realPath))
+      if (!isLocked(connection.driver, file)) removeLockFile(file);
   }
 
-  /** It needs the database's write lock, so that nobody clears away a file that is made and not yet locked. */
-  join(sql: Statements): void {
-    if (this.own) return;
-    for (const id of this.listed()) if (!this.isAlive(id)) removeLockFile(this.pathOf(id));
-    sql.run(FORGET_CODE, JSON.stringify(this.listed().map(codeKey)));
-    const id = randomBytes(8).toString('hex');
-    this.own = { id, lock: takeLock(this.connection.driver, this.pathOf(id)) };
-    this.connection.files.add(this.pathOf(id));
+  function release(worker: string): void {
+    connection.files.delete(fileOf(worker));
+    ownLocks.get(worker)?.close();
+    ownLocks.delete(worker);
+    removeLockFile(fileOf(worker));
   }
 
-  leave(): void {
-    if (this.own === null) return;
-    this.own.lock.close();
-    removeLockFile(this.pathOf(this.own.id));
-    this.own = null;
-  }
+  return {
+    leaseDuration: Infinity,
+    rosterInterval: POLL_INTERVAL,
 
-  hasLive(): boolean {
-    return this.own !== null || this.listed().some((id) => this.isAlive(id));
-  }
-
-  advertise(sql: Statements, code: string): void {
-    if (this.own) sql.run('INSERT OR REPLACE INTO settings VALUES (?, ?)', codeKey(this.own.id), code);
-  }
-
-  live(sql: Statements): LiveWorker[] {
-    return this.listed()
-      .filter((id) => this.isAlive(id))
-      .map((id) => ({ id, code: sql.texts('SELECT value FROM settings WHERE key = ?', codeKey(id))[0] ?? null }));
-  }
-
-  /** The jobs that are held by a worker that is not alive. */
-  abandoned(sql: Statements, limit: number): { name: string; worker: string }[] {
-    const found: { name: string; worker: string }[] = [];
-    // It steps from one distinct value to the next, so its cost does not grow with the runs in flight.
-    for (let [holders] = sql.texts(NEXT_HOLDERS, ''); holders; [holders] = sql.texts(NEXT_HOLDERS, holders)) {
-      for (const worker of holders.split(' ').filter((id) => !this.isAlive(id))) {
-        if (ID.test(worker)) removeLockFile(this.pathOf(worker));
-        for (const name of sql.texts(HELD_BY, holders, limit - found.length)) found.push({ name, worker });
+    async join() {
+      const worker = randomBytes(8).toString('hex');
+      try {
+        await connection.write((sql) => {
+          removeUnheldFiles();
+          ownLocks.set(worker, takeLock(connection.driver, fileOf(worker)));
+          connection.files.add(fileOf(worker));
+          sql.run('INSERT INTO workers (id) VALUES (?)', worker);
+        });
+        return worker;
+      } catch (error) {
+        release(worker);
+        throw error;
       }
-    }
-    return found;
-  }
+    },
 
-  private isAlive(id: string): boolean {
-    return id === this.own?.id || (ID.test(id) && isLocked(this.connection.driver, this.pathOf(id)));
-  }
+    renew: (worker) => connection.read((sql) => listed(sql).includes(worker)),
 
-  private pathOf(id: string): string {
-    return `${this.connection.realPath}-lock-${id}`;
-  }
+    leave(worker) {
+      // If the write fails, the others find that the worker has lapsed.
+      release(worker);
+      return connection.write((sql) => unlist(sql, worker));
+    },
 
-  private listed(): string[] {
-    const prefix = basename(this.pathOf(''));
-    return readdirSync(dirname(this.connection.realPath))
-      .flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : []))
-      .filter((id) => ID.test(id));
-  }
+    releaseLocks() {
+      for (const worker of ownLocks.keys()) release(worker);
+    },
+
+    removeLapsed: () =>
+      connection.write((sql) => {
+        for (const worker of listed(sql)) if (!isAlive(worker)) unlist(sql, worker);
+        removeUnheldFiles();
+      }),
+
+    roster: () =>
+      connection.read((sql) => {
+        const workers = listed(sql);
+        const alive = workers.filter(isAlive);
+        const [departures = 0] = sql.column<number>('SELECT departures FROM store');
+        return { alive, hasLapsed: alive.length < workers.length, departures };
+      }),
+
+    departedHolders: () =>
+      connection.read((sql) => {
+        const holders = new Set(sql.distinct('jobs', 'workers').flatMap((workers) => workers.split(' ')));
+        for (const worker of listed(sql)) holders.delete(worker);
+        return [...holders];
+      }),
+
+    async advertise(worker, code) {
+      await connection.write((sql) => sql.run('UPDATE workers SET code = ? WHERE id = ?', code, worker));
+    },
+
+    codeOf: (workers) =>
+      connection.read((sql) =>
+        workers.map((worker) => sql.column<string | null>('SELECT code FROM workers WHERE id = ?', worker)[0] ?? null),
+      ),
+  };
 }

@@ -3,7 +3,7 @@ import type { Answer } from '../policies/ask.js';
 import type { Policy } from '../policies/interfaces.js';
 import { Attempt, type AttemptOwner, type AttemptResult } from '../runs/attempt.js';
 import type { Position } from '../runs/position.js';
-import { retryDelay } from '../runs/retry.js';
+import { isRateLimited, retryDelay } from '../runs/retry.js';
 import { type Run, type RunFacts, RunView } from '../runs/run.js';
 import { type Alarm, countDown } from '../time/alarm.js';
 import type { Settings } from './options.js';
@@ -106,8 +106,8 @@ export class ActiveRun implements AttemptOwner, RunFacts {
       this.cancel();
       return;
     }
+    if (!isRateLimited(this.retryWait.failure)) this.attempts++;
     this.retryWait = null;
-    this.attempts++;
     this.attempt = new Attempt(this);
     this.view = this.newView();
     this.start();

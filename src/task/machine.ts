@@ -10,6 +10,7 @@ import { StartContext } from '../runs/context.js';
 import { type MissedReason, toMissedSlots } from '../runs/missed.js';
 import * as planner from '../runs/planner.js';
 import { forgetWrongClock, newPosition, recordEnd, recordStart } from '../runs/position.js';
+import { RateLimitError } from '../runs/retry.js';
 import { hasReachedMaxCount, stopsAfter } from '../runs/rules.js';
 import type { Run } from '../runs/run.js';
 import { Alarm, type AlarmOwner, TIMER_TOLERANCE } from '../time/alarm.js';
@@ -287,7 +288,7 @@ export class TaskMachine<Owner> implements AlarmOwner, RunOwner {
   }
 
   retrying(run: Run, error: unknown, delay: number): void {
-    this.position.lastError = error;
+    if (!(error instanceof RateLimitError)) this.position.lastError = error;
     this.emitter?.queue('retry', error, run, delay);
   }
 

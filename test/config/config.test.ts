@@ -117,7 +117,40 @@ groups:
   ]);
 });
 
+test('a handler takes the options of define, and a job takes a rate and a tenant', async () => {
+  const clock = new VirtualClock(START);
+  const text = `handlers:
+  send:
+    run: ./jobs/report.mjs#send
+    concurrency: 5
+    limit: { rate: { max: 1, per: 1h } }
+jobs:
+  digest: { run: ./jobs/tmp.mjs, every: 1d, tenant: acme, limit: { key: send, perTenant: 2, rate: { max: 1, per: 1h } } }`;
+  const scheduler = await load(text, clock);
+  await scheduler.start();
+  await scheduler.createMany(
+    [...'abc'].map((name) => ({ name, handler: 'send', policy: { timer: '1s' }, maxCount: 1 })),
+  );
+  await clock.advance('90m');
+  expect(globalThis.calls.map(([name]) => name)).toEqual(['a', 'b']);
+  expect((await scheduler.get('digest')).options).toMatchObject({ tenant: 'acme', limit: { perTenant: 2 } });
+});
+
 describe('a bad file', () => {
+  test.each([
+    ['{ run: ./jobs/tmp.mjs, limit: { rate: { max: 0, per: 1s } } }', '.limit.rate.max', /at least 1/],
+    ['{ run: ./jobs/tmp.mjs, limit: { rate: { max: 5, per: 60 } } }', '.limit.rate.per', /unit/],
+    ['{ run: ./jobs/tmp.mjs, concurency: 5 }', '.concurency', /concurrency/],
+    ['{ timeout: 1m }', '.run', /missing/],
+    ['{ run: ./absent.mjs }', '.run', /absent/],
+    ['5', '', /module/],
+    ['', '', /module/],
+  ])('may not have the handler %s', async (entry, path, message) => {
+    expect(await problemsOf(`handlers:\n  send: ${entry}`)).toMatchObject([
+      { line: 2, path: `handlers.send${path}`, message: expect.stringMatching(message) },
+    ]);
+  });
+
   test('may not let the runs of a group overlap', async () => {
     const text = 'groups: { g: { every: 1h, overlap: { allow: 2 }, jobs: { m: { run: ./jobs/tmp.mjs } } } }';
     expect(await problemsOf(text)).toMatchObject([{ line: 1, path: 'groups.g.overlap' }]);

@@ -11,13 +11,14 @@ import { outcomesOf, runOnce, virtualScheduler } from '../support/schedulers.js'
 const JOBS = `
   import { writeFileSync } from 'node:fs';
   import { parentPort, threadId } from 'node:worker_threads';
-  import { PermanentError, RetryAfterError } from '${pathToFileURL(join(ROOT, 'dist/index.js'))}';
+  import { PermanentError, RateLimitError, RetryAfterError } from '${pathToFileURL(join(ROOT, 'dist/index.js'))}';
   const write = (value) => writeFileSync(new URL('out', import.meta.url), JSON.stringify(value));
   export default (run) => { setInterval(() => {}, 1000); write({ ...run, threadId }); };
   export class Instance { execute() { write(this.constructor.name); } }
   export const spin = () => { write('spinning'); while (true); };
   export const boom = () => { throw Object.assign(new RangeError('boom', { cause: 'why' }), { code: 'E_BOOM' }); };
   export const permanent = () => { throw new PermanentError('never'); };
+  export const limited = (run) => { if (Date.now() - run.scheduledTime < 1000) throw new RateLimitError('1s'); };
   export const later = () => { throw new RetryAfterError(5); };
   export const stray = () => new Promise(() => setTimeout(() => { throw new Error('stray'); }));
   export const exits = () => process.exit(3);
@@ -54,11 +55,12 @@ test.each([
   expect(await runOnce(setUp().handler(name))).toMatchObject({ outcome: 'failed', error });
 });
 
-test('PermanentError and RetryAfterError work from a thread', async () => {
+test('PermanentError, RetryAfterError and RateLimitError work from a thread', async () => {
   const { handler } = setUp();
   const retry = { attempts: 2, delay: '1h' };
   expect(await runOnce(handler('permanent'), { retry })).toMatchObject({ attempts: 1 });
   expect(await runOnce(handler('later'), { retry })).toMatchObject({ attempts: 2 });
+  expect(await runOnce(handler('limited'))).toMatchObject({ outcome: 'succeeded', attempts: 1 });
 });
 
 test('progress that a handler posts on parentPort does not fail the attempt', async () => {

@@ -5,7 +5,7 @@ import { withCode } from '../support/errors.js';
 import { expectEverySlotAccountedFor } from '../support/fleet.js';
 import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { eventually } from '../support/processes.js';
-import { clientOf } from '../support/redis.js';
+import { clientOf, startClusterNode } from '../support/redis.js';
 import { relayTo } from '../support/relay.js';
 import { stateOf, watchedScheduler } from '../support/schedulers.js';
 import { PASSWORD, startRedis, startSentinel } from '../support/servers.mjs';
@@ -49,7 +49,9 @@ onServer('Redis', (server) => {
     relay.admit(5);
     await worker.scheduler.add('job', worker.record, never).start();
     await manager.scheduler.runNow('job', { wait: true });
-    expect([worker.runs.length, worker.errors, manager.errors]).toEqual([1, [], []]);
+    expect(worker.runs).toHaveLength(1);
+    expect(worker.errors, "the worker's errors").toEqual([]);
+    expect(manager.errors, "the manager's errors").toEqual([]);
   });
 
   test("ioredis's options are taken, and a database that does not exist is not swapped for another", async () => {
@@ -66,6 +68,24 @@ onServer('Redis', (server) => {
     await expect(inDatabase(99).scheduler.start()).rejects.toEqual(withCode('ERR_STORAGE', /out of range/));
   });
 
+  test("a URL's query may choose the database, but does not override the store's own options", async () => {
+    const { schedulerOn } = setUpOn(server, LONG_LOCK);
+    const query = 'db=3&commandTimeout=1&stringNumbers=true&maxRetriesPerRequest=5&retryStrategy=none';
+    const { scheduler, record, runs, errors } = schedulerOn(`${server.url}?${query}`);
+    await scheduler.add('job', record, often).start();
+    await reaches(runs, 5);
+    expect(errors).toEqual([]);
+    expect(await schedulerOn(`${server.url}/3`).scheduler.get('job')).toMatchObject({ name: 'job' });
+    expect(await schedulerOn().scheduler.get('job'), 'the job in database 0').toBeNull();
+  });
+
+  test('a node of a Redis Cluster is refused by that name, and nothing is written to it', async () => {
+    const node = await startClusterNode();
+    const { scheduler } = watchedScheduler({ backend: bullmq({ connection: node.url }) });
+    await expect(scheduler.start()).rejects.toEqual(withCode('ERR_STORAGE', /Redis Cluster.*cluster mode turned off/));
+    expect(await clientOf(node).dbsize()).toBe(0);
+  });
+
   test('when the server comes back empty, running workers say so and register their jobs again', async () => {
     const server = await ownServer();
     const { fleet } = setUpOn(server, LONG_LOCK);
@@ -76,10 +96,8 @@ onServer('Redis', (server) => {
     await stopped.scheduler.add('job', stopped.record, never).flush();
     await stopped.scheduler.stop();
     await server.stop().then(server.start);
-    expect([await stateOf(stopped.scheduler, 'job'), stopped.errors]).toEqual([
-      'scheduled',
-      [withCode('ERR_STORE_LOST')],
-    ]);
+    expect(await stateOf(stopped.scheduler, 'job')).toBe('scheduled');
+    expect(stopped.errors).toEqual([withCode('ERR_STORE_LOST')]);
     const backAt = Date.now();
     await fleet.awaitNoted('error', 2, ({ code }) => code === 'ERR_STORE_LOST');
     const starts = await fleet.awaitNoted('start', 10, ({ slot }) => slot > backAt);

@@ -8,6 +8,7 @@ import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { eventually } from '../support/processes.js';
 import { clientOf, queueOf } from '../support/redis.js';
 import { relayTo } from '../support/relay.js';
+import { gate, outcomesOf, watchedScheduler } from '../support/schedulers.js';
 import { HOUR } from '../support/time.js';
 
 const namesOf = ({ jobs }) => jobs.map(({ name }) => name);
@@ -34,15 +35,18 @@ onServer('Redis', (server) => {
       await scheduler.create(`${index}`, { handler: 'record', policy: atOnce, maxCount: 1, limit: { key: 'one' } });
     await reaches(runs, 410);
     await eventually(async () => expect(namesOf(await scheduler.list())).toEqual(['often']));
-    const [client, prefix] = [clientOf(server), `tickwright:${store.name}:`];
-    expect(await client.llen(`${prefix}history:often`)).toBe(5);
+    const client = clientOf(server);
+    const prefix = `tickwright:${store.name}:3:`;
+    expect(await client.llen(`${prefix}successes:often`)).toBe(5);
+    expect(await client.hlen(`${prefix}entries`), 'the entries of both series').toBeLessThanOrEqual(10);
     expect(await client.xlen(`${prefix}notices`)).toBeLessThan(350);
     await scheduler.remove('often');
-    await eventually(async () =>
-      expect((await client.keys(`${prefix}*`)).sort()).toEqual(['code', 'meta', 'notices'].map((key) => prefix + key)),
-    );
+    await eventually(async () => {
+      const kinds = (await client.keys(`${prefix}*`)).map((key) => key.slice(prefix.length));
+      expect(kinds.filter((kind) => !/^(tallies:|steps$)/.test(kind)).sort()).toEqual(['notices', 'workers']);
+    });
     await scheduler.stop();
-    expect(await queueOf(store, 'workers').getJobCountByTypes('waiting', 'active', 'completed', 'failed')).toBe(0);
+    expect(await queueOf(store, 'leases').getJobCountByTypes('waiting', 'active', 'completed', 'failed')).toBe(0);
   });
 
   test('jobs that are stored for later share one delayed BullMQ job, whose delivery has them run', async () => {
@@ -53,23 +57,23 @@ onServer('Redis', (server) => {
     reader.define('remind', fail);
     for (const delay of [0, 1, 2, HOUR])
       await reader.create(`${delay}`, { handler: 'remind', policy: at(time + delay) });
-    const wakeUps = queueOf(store, 'wake-ups');
-    await eventually(async () => expect(await wakeUps.getDelayedCount()).toBe(1));
+    const alarms = queueOf(store, 'alarms');
+    await eventually(async () => expect(await alarms.getDelayedCount()).toBe(1));
     await reaches(runs, 3);
-    const events = await clientOf(server).xrange(wakeUps.toKey('events'), '-', '+');
+    const events = await clientOf(server).xrange(alarms.toKey('events'), '-', '+');
     expect(events.map(([, [, event]]) => event)).toContain('completed');
   });
 
-  test('a job runs though the process that stored it was cut off before it added the wake-up', async () => {
+  test('a job runs though the process that stored it was cut off before it added the alarm', async () => {
     const { store, schedulerOn } = setUpOn(server, LONG_LOCK);
     const relay = await relayTo(server);
     const [worker, doomed] = [schedulerOn(), schedulerOn(relay.url)];
     await worker.scheduler.define('remind', worker.record).start();
     await doomed.scheduler.define('remind', fail).flush();
-    const isCut = relay.cutAt(/wake-ups:delayed/);
+    const isCut = relay.cutAt(/alarms:delayed/);
     await doomed.scheduler.create('job', { handler: 'remind', policy: at(Date.now() + 4500) });
     await isCut;
-    expect(await queueOf(store, 'wake-ups').getDelayedCount()).toBe(0);
+    expect(await queueOf(store, 'alarms').getDelayedCount()).toBe(0);
     await reaches(worker.runs, 1);
     expect(worker.missed).toEqual([]);
   });
@@ -78,13 +82,59 @@ onServer('Redis', (server) => {
     const { store, fleet, reader } = setUpOn(server, LONG_LOCK);
     const relay = await relayTo(server);
     const jobs = { job: { policy: { timer: { firstDelay: 0, interval: '1h' } }, maxCount: 1 } };
-    const isCut = relay.cutAt(/schedule\W+\d+,\d+,\W+running/);
+    const isCut = relay.cutAt(/state\W+running\W+worker\W/);
     const doomed = fleet.spawn(jobs, { store: { ...store, connection: relay.url } });
     await isCut;
     await doomed.kill();
     await fleet.start(jobs);
     await becomes(reader, 'job', 'finished');
     expect(await reader.history('job')).toMatchObject([{ outcome: 'succeeded' }]);
+  });
+
+  test('a job that was held for an edit by a process that was cut off runs on', async () => {
+    const { schedulerOn } = setUpOn(server, LONG_LOCK);
+    const relay = await relayTo(server);
+    const near = schedulerOn();
+    await near.scheduler.add('job', near.record, every(2)).start();
+    const isCut = relay.cutAt(/"hold":"\d+","unreserved"/);
+    const { scheduler: doomed } = schedulerOn(relay.url);
+    // An edit takes a hold once it has lost to another writer.
+    const editing = (async () => {
+      for (let data = 0; ; data++) await doomed.update('job', { data });
+    })().catch(() => {});
+    await isCut;
+    await reaches(near.runs, near.runs.length + 5);
+    expect(near.errors).toEqual([]);
+    relay.mend();
+    await editing;
+  });
+
+  test('a worker whose lock has run out keeps its run, if nobody has yet taken it for stalled', async () => {
+    const { store } = setUpOn(server);
+    const { scheduler, errors } = watchedScheduler({ backend: server.backend({ ...store, stalledInterval: '1h' }) });
+    const { handler, entered, open } = gate();
+    await scheduler.add('job', handler, atOnce).start();
+    await reaches(entered, 1);
+    const client = clientOf(server);
+    const [lock] = await client.keys(`bull:${store.name}.leases:*:lock`);
+    expect(await client.del(lock)).toBe(1);
+    await eventually(async () => expect(await client.pttl(lock)).toBeGreaterThan(0));
+    open();
+    await eventually(async () => expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']));
+    expect(errors).toEqual([]);
+  });
+
+  test('a createMany of 1,000 jobs stores none of them if its last name is taken meanwhile', async () => {
+    const { reader, schedulerOn } = setUpOn(server, LONG_LOCK);
+    const relay = await relayTo(server);
+    const jobs = Array.from({ length: 1000 }, (_, index) => ({ name: `${index}`, handler: 'remind', policy: never }));
+    const isCut = relay.cutAt(/"oldVersion":"0"/);
+    const creating = schedulerOn(relay.url).scheduler.createMany(jobs);
+    await isCut;
+    await reader.create('999', { handler: 'remind', policy: never });
+    relay.catchUp();
+    await expect(creating).rejects.toThrow(/"999"/);
+    expect(namesOf(await reader.list())).toEqual(['999']);
   });
 
   test('an edit from far away lands on a job that a nearer process is rewriting all the time', async () => {
@@ -109,9 +159,9 @@ onServer('Redis', (server) => {
     const commands = [];
     monitor.on('monitor', (_, args) => commands.push(args.join(' ')));
     await eventually(() =>
-      expect(commands.filter((text) => /^RPUSH .*history:own/.test(text)).length).toBeGreaterThan(5),
+      expect(commands.filter((text) => /^RPUSH .*successes:own/.test(text)).length).toBeGreaterThan(5),
     );
-    expect(commands.filter((text) => text.includes('orphan-'))).toEqual([]);
+    expect(commands.filter((text) => /^HMGET .*orphan-/.test(text))).toEqual([]);
   });
 
   test('jobs with the most data allowed are stored and run in bulk', async () => {
@@ -140,7 +190,8 @@ onServer('Redis', (server) => {
       listed.push(...namesOf(page).filter((name) => name !== 'group'));
       cursor = page.cursor;
     }
-    expect([listed, runs.length]).toEqual([names, names.length]);
+    expect(listed).toEqual(names);
+    expect(runs).toHaveLength(names.length);
     expect(namesOf(await scheduler.list({ prefix: 'é' }))).toEqual(names.slice(-3));
   });
 });

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
+import { connect, createServer, Socket } from 'node:net';
 import { inspect } from 'node:util';
 import pg from 'pg';
 import { Scheduler } from 'tickwright';
@@ -19,7 +19,8 @@ async function expectToWork(options) {
   const { scheduler, record, errors } = watchedScheduler({ backend: postgres({ name: randomUUID(), ...options }) });
   await scheduler.add('job', record, never).start();
   await scheduler.runNow('job', { wait: true });
-  expect([await outcomesOf(scheduler, 'job'), errors]).toEqual([['succeeded'], []]);
+  expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+  expect(errors).toEqual([]);
   await scheduler.stop();
 }
 
@@ -96,15 +97,37 @@ onServer('PostgreSQL', (server) => {
 
   test('names, handlers, keys and data stay text', async () => {
     const { scheduler, record, runs, errors } = setUpOn(server, LONG_LOCK).schedulerOn();
-    const texts = ["'; DROP TABLE x; --", '$$', '"{a,b}"', 'NULL', '\\', '%_', ' a b ', 'é😀', '\u{10ffff}'];
+    const texts = [
+      "'; DROP TABLE x; --",
+      '$$',
+      '$1',
+      '$&',
+      '$value$',
+      'a$value',
+      '"{a,b}"',
+      'NULL',
+      '\\',
+      '%_',
+      ' a b ',
+      'é😀',
+      '\u{10ffff}',
+    ];
     const data = { text: 'tab\t line\n zero\0 half\ud800 😀' };
     for (const text of texts) scheduler.define(text, record);
     await scheduler.start();
     await scheduler.createMany(
-      texts.map((name) => ({ name, handler: name, policy: { at: new Date() }, limit: { key: name }, data })),
+      texts.map((name) => ({
+        name,
+        handler: name,
+        policy: { at: new Date() },
+        limit: { key: name },
+        tenant: name,
+        data,
+      })),
     );
     await reaches(runs, texts.length);
-    expect([runs.map((run) => run.data), errors]).toEqual([texts.map(() => data), []]);
+    expect(runs.map((run) => run.data)).toEqual(texts.map(() => data));
+    expect(errors).toEqual([]);
     for (const prefix of texts) expect((await scheduler.list({ prefix })).jobs).toMatchObject([{ name: prefix }]);
   });
 
@@ -117,21 +140,83 @@ onServer('PostgreSQL', (server) => {
     await Promise.all(Array.from({ length: 200 }, () => scheduler.get('job')));
     await reaches(runs, 2);
     await scheduler.stop();
-    expect([most, taken, pool.listenerCount('error')]).toEqual([4, 0, 0]);
+    expect({ most, taken, listeners: pool.listenerCount('error') }).toEqual({ most: 4, taken: 0, listeners: 0 });
     const checks = Array.from({ length: 4 }, () => pool.query('SELECT pg_listening_channels()'));
     expect((await Promise.all(checks)).flatMap(({ rows }) => rows)).toEqual([]);
   });
 
-  test('an application that has taken the rest of its pool costs the worker no lease', async () => {
-    const pool = poolOf({ connectionString: server.url, max: 2 });
-    const { schedulerOn, reader } = setUpOn(server, 1500);
-    const [{ scheduler }, { handler, entered, open }] = [schedulerOn(pool), gate()];
-    await scheduler.add('job', handler, never).start();
-    await scheduler.runNow('job');
-    await reaches(entered, 1);
-    await pool.query('SELECT pg_sleep(2)');
-    open();
-    await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(['succeeded']));
+  test.each([1, 2, 3, 10])(
+    'while handlers use up a shared pool of %i, other runs start and are recorded',
+    async (max) => {
+      const pool = poolOf({ connectionString: server.url, max });
+      const { schedulerOn, reader } = setUpOn(server, LONG_LOCK);
+      const { scheduler, record, errors } = schedulerOn(pool);
+      const held = gate();
+      onTestFinished(() => held.open());
+      scheduler.define('record', record).define('hold', async (run) => {
+        const client = await pool.connect();
+        await held.handler(run).finally(() => client.release());
+      });
+      await scheduler.start();
+      const dueNow = (handler, index) => ({ name: `${handler}${index}`, handler, policy: { at: new Date() } });
+      await reader.createMany(Array.from({ length: 20 }, (_, index) => dueNow('hold', index)));
+      await reaches(held.entered, max < 3 ? max : max - 2);
+      await eventually(() => expect(pool.waitingCount).toBeGreaterThanOrEqual(10));
+
+      await reader.createMany([dueNow('record', 0), { ...dueNow('record', 1), limit: { key: 'one' } }]);
+      for (const name of ['record0', 'record1'])
+        await eventually(async () => expect(await outcomesOf(reader, name)).toEqual(['succeeded']));
+      held.open();
+      await eventually(async () => expect((await reader.list({ state: 'finished' })).jobs).toHaveLength(22));
+      await scheduler.stop();
+      expect(errors).toEqual([]);
+    },
+  );
+
+  test('beside a very small pool, the connections that a worker keeps are set up as those of the pool are', async () => {
+    const options = { host: '127.0.0.1', port: server.port, user: 'test', password: PASSWORD, database: 'postgres' };
+    const pool = poolOf({ ...options, max: 1 });
+    const clients = [];
+    pool.on('connect', (client) => clients.push(client));
+    await expectToWork({ connection: pool });
+    expect(clients).toHaveLength(3);
+  });
+
+  test('a stream factory is left with no socket open after a stop', async () => {
+    const sockets = [];
+    function stream() {
+      sockets.push(new Socket());
+      return sockets.at(-1);
+    }
+    await expectToWork({ connection: { connectionString: server.url, stream } });
+    expect(sockets).not.toEqual([]);
+    expect(sockets.filter(({ destroyed }) => !destroyed)).toEqual([]);
+  });
+
+  test('a pool of pg-native clients is refused by name', async () => {
+    // It stands in for the client of pg.native, which needs a compiler to install.
+    class NativeClient {
+      _hasActiveQuery() {}
+    }
+    const connection = poolOf({ connectionString: server.url, Client: NativeClient });
+    const { scheduler } = watchedScheduler({ backend: postgres({ connection }) });
+    await expect(scheduler.start()).rejects.toEqual(withCode('ERR_INVALID_ARGUMENT', /pg-native/));
+  });
+
+  test('a process that only looks at a job makes two round trips', async () => {
+    const { schedulerOn, reader } = setUpOn(server);
+    await reader.create('job', { handler: 'other', policy: never });
+    const sent = [];
+    class CountingClient extends pg.Client {
+      query(...args) {
+        sent.push(args[0].text);
+        return super.query(...args);
+      }
+    }
+    const { scheduler } = schedulerOn({ connectionString: server.url, Client: CountingClient });
+    await scheduler.get('job');
+    await scheduler.stop();
+    expect(sent).toHaveLength(2);
   });
 
   test.each([
@@ -178,7 +263,8 @@ onServer('PostgreSQL', (server) => {
       data,
     }));
     await reader.createMany(jobs);
-    expect([(await reader.get('job39')).data === data, await reader.removeMany({ prefix: 'job' })]).toEqual([true, 40]);
+    expect((await reader.get('job39')).data).toHaveLength(data.length);
+    expect(await reader.removeMany({ prefix: 'job' })).toBe(40);
   });
 
   // An error with no listener would fail the test run, as it would end a process.
@@ -207,7 +293,10 @@ onServer('PostgreSQL', (server) => {
         );
       const remaining = left;
       left = Infinity;
-      if (error) expect([error, refusals++]).toEqual([withCode('ERR_STORAGE'), expect.any(Number)]);
+      if (error) {
+        expect(error).toEqual(withCode('ERR_STORAGE'));
+        refusals++;
+      }
       await scheduler.start();
       expect((await scheduler.get('job')).state).toBe('scheduled');
       await scheduler.stop();
@@ -263,9 +352,9 @@ onServer('PostgreSQL', (server) => {
       const [{ scheduler }, admin, entered] = [schedulerOn(pooler?.url), await clientOf(server.url), []];
       await scheduler.add('job', (run) => (entered.push(run), aborted(run)), never).start();
       await admin.query(`
-      ALTER FUNCTION "${store.name}".tickwright_poll RENAME TO real_poll;
-      CREATE FUNCTION "${store.name}".tickwright_poll(text[], text[]) RETURNS text
-      RETURN ("${store.name}".real_poll($1, $2)::jsonb || '{ "nextWake": null, "isCancelling": false }')::text`);
+      ALTER FUNCTION "${store.name}".tickwright_poll_store RENAME TO real_poll;
+      CREATE FUNCTION "${store.name}".tickwright_poll_store(text[], text[]) RETURNS json
+      RETURN ("${store.name}".real_poll($1, $2)::jsonb || '{ "nextWake": null, "isCancelling": false }')::json`);
       for (const count of [1, 2]) {
         await reader.runNow('job');
         await reaches(entered, count);

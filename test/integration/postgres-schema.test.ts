@@ -7,6 +7,7 @@ import { postgres } from 'tickwright/postgres';
 import { expect, onTestFinished, test } from 'vitest';
 import { never, often, reaches } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
+import { fleetOn } from '../support/fleet.js';
 import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { clientOf, inNewDatabase } from '../support/postgres.js';
 import { eventually, execute, ROOT, scratchFolder } from '../support/processes.js';
@@ -24,12 +25,27 @@ async function loadFormat1(store, copies) {
   await Promise.all(queues.map((queue) => queue.close()));
 }
 
-async function loadFormat2(server) {
+/** A new database, with a store named "fixture" in the format. */
+async function loadFormat(format, server) {
   const database = await inNewDatabase(server);
   const admin = await clientOf(database.url);
-  await admin.query(readFileSync(new URL('fixtures/postgres-2.sql', import.meta.url), 'utf8'));
-  const schedulerOn = () => watchedScheduler({ backend: postgres({ connection: database.url, name: 'fixture' }) });
-  return { admin, schedulerOn };
+  await admin.query(readFileSync(new URL(`fixtures/postgres-${format}.sql`, import.meta.url), 'utf8'));
+  const store = { connection: database.url, name: 'fixture' };
+  const schedulerOn = (options) => watchedScheduler({ backend: postgres({ ...store, ...options }) });
+  return { database, store, admin, schedulerOn };
+}
+
+/** Copies the job "report" of a store in format 2, with its history, under each of the names. */
+async function copyReport(admin, names) {
+  for (const table of ['fixture.tickwright_jobs', 'fixture.tickwright_history']) {
+    await admin.query(
+      `INSERT INTO ${table}
+      SELECT copy.* FROM ${table} AS original, unnest($1::text[]) AS new_name,
+        json_populate_record(original, json_build_object('name', new_name)) AS copy
+      WHERE original.name = 'report'`,
+      [names],
+    );
+  }
 }
 
 const DEFINITIONS = `
@@ -61,7 +77,8 @@ onServer('PostgreSQL', (server) => {
         env: { JOBS_URL: database.url },
       });
     const done = { code: 0, stdout: 'The store is up to date.\n', stderr: '' };
-    expect([await migrate(), await migrate()]).toEqual([done, done]);
+    expect(await migrate()).toEqual(done);
+    expect(await migrate(), 'a second time').toEqual(done);
     await expect(schedulerWith(false).scheduler.start()).rejects.toEqual(refused('schema'));
 
     await admin.query('GRANT USAGE ON SCHEMA tickwright TO app');
@@ -117,7 +134,8 @@ onServer('PostgreSQL', (server) => {
     const { scheduler, record, runs, errors } = schedulerOn();
     await scheduler.add('job', record, often).start();
     await reaches(runs, 3);
-    expect([dump.exitCode, errors]).toEqual([null, []]);
+    expect(dump.exitCode).toEqual(null);
+    expect(errors).toEqual([]);
   });
 
   test('schedulers that start together make one store, and a newer format is refused', async () => {
@@ -132,7 +150,8 @@ onServer('PostgreSQL', (server) => {
     ['dropped', (name) => `DROP SCHEMA "${name}" CASCADE`],
     [
       'emptied',
-      (name) => `TRUNCATE ${['jobs', 'history', 'workers', 'store'].map((table) => `"${name}".tickwright_${table}`)}`,
+      (name) =>
+        `TRUNCATE ${['jobs', 'history', 'workers', 'limits', 'lines', 'store'].map((table) => `"${name}".tickwright_${table}`)}`,
     ],
   ])('a worker whose tables are %s says so, and stores its jobs again', async (_, destroy) => {
     const { store, schedulerOn } = setUpOn(server);
@@ -149,39 +168,113 @@ onServer('PostgreSQL', (server) => {
     const { scheduler, record } = schedulerOn(server.url, { historyLimit: 5 });
     const admin = await clientOf(server.url);
     const count = async (table) => (await admin.query(`SELECT FROM "${store.name}".tickwright_${table}`)).rowCount;
-    await scheduler.add('job', record, null).start();
+    await scheduler.add('job', record, null, { limit: { key: 'one' } }).start();
     await Promise.all(Array.from({ length: 42 }, () => scheduler.runNow('job', { wait: true })));
     const numbers = (await scheduler.history('job')).map(({ id }) => id.split('#')[1]);
-    expect([numbers, await count('history')]).toEqual([['42', '41', '40', '39', '38'], 2]);
+    expect(numbers).toEqual(['42', '41', '40', '39', '38']);
+    expect(await count('history')).toBe(5);
     await scheduler.remove('job');
+    await eventually(async () => expect(await count('lines')).toBe(0));
     await scheduler.stop();
-    expect([await count('jobs'), await count('history'), await count('workers')]).toEqual([0, 0, 0]);
+    for (const table of ['jobs', 'history', 'workers', 'limits']) expect(await count(table), table).toBe(0);
   });
 
-  test('a store in format 2 opens whole, and carries on', async () => {
-    const { schedulerOn } = await loadFormat2(server);
-    await expectWhole(schedulerOn().scheduler, fixture('postgres-2').jobs);
+  async function expectFormat2ToCarryOn(schedulerOn) {
     await expectToCarryOn(schedulerOn());
 
-    // The first of these was running under their limit, the second was waiting for it, and the third had a direct start.
+    // "print:1" was running under its limit, "print:2" was in line for it, the server had started "wrap:7" directly, and
+    // "export" had three slots to backfill.
     const { scheduler, record, runs } = schedulerOn();
-    await scheduler.define('print', record).define('wrap', record).start();
-    await reaches(runs, 3);
+    await scheduler.define('print', record).define('wrap', record).define('export', record).start();
+    await reaches(runs, 6);
     await scheduler.stop();
-    expect(runs.map(({ name }) => name).sort()).toEqual(['print:1', 'print:2', 'wrap:7']);
-    expect(await scheduler.history('wrap:7')).toMatchObject([
-      { outcome: 'succeeded' },
-      { outcome: 'interrupted', late: 'down' },
-    ]);
+    expect(runs.map(({ name }) => name).sort()).toEqual(['export', 'export', 'export', 'print:1', 'print:2', 'wrap:7']);
+    expect(await scheduler.history('wrap:7')).toMatchObject([{ outcome: 'succeeded' }, { outcome: 'interrupted' }]);
+  }
+
+  test('a store in format 2 opens whole, in processes that start together, and carries on', async () => {
+    const { schedulerOn } = await loadFormat(2, server);
+    await Promise.all([0, 1, 2].map(() => expectWhole(schedulerOn().scheduler, fixture('postgres-2').jobs)));
+    await expectFormat2ToCarryOn(schedulerOn);
   });
 
-  test('a new store has the tables and functions of format 2, so a change to them needs a new format', async () => {
-    const { admin, schedulerOn } = await loadFormat2(server);
-    const definitions = async () => (await admin.query(DEFINITIONS)).rows.map(({ text }) => text.replace(/\s+/g, ' '));
-    const stored = await definitions();
+  test('an upgrade from format 2 that is killed half-way changes nothing, and the next process makes it whole', async () => {
+    const { database, store, admin, schedulerOn } = await loadFormat(2, server);
+    const copies = copiesOf(900);
+    await copyReport(admin, copies);
+    const before = await rowsOf(admin, 'fixture.tickwright_jobs');
+    const relay = await relayTo(database);
+    const isCut = relay.cutAt(/copy-0600/);
+    const doomed = fleetOn({ ...store, connection: relay.url }).spawn({});
+    await isCut;
+    await doomed.kill();
+    expect(await rowsOf(admin, 'fixture.tickwright_jobs')).toEqual(before);
+    await expectWhole(schedulerOn().scheduler, fixture('postgres-2').jobs, copies);
+    await expectFormat2ToCarryOn(schedulerOn);
+  });
+
+  test('after an upgrade, nothing that a process of format 2 writes with is left', async () => {
+    const { admin, schedulerOn } = await loadFormat(2, server);
+    const functions = async () =>
+      (await admin.query("SELECT proname FROM pg_proc WHERE pronamespace = 'fixture'::regnamespace")).rows.map(
+        ({ proname }) => proname,
+      );
+    const oldFunctions = await functions();
+    await schedulerOn().scheduler.flush();
+    expect((await functions()).filter((name) => oldFunctions.includes(name))).toEqual([]);
+    for (const statement of [
+      "INSERT INTO fixture.tickwright_workers VALUES ('old', 0) ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at",
+      "UPDATE fixture.tickwright_workers SET code = '' WHERE id = 'old'",
+      "DELETE FROM fixture.tickwright_workers WHERE id = 'old'",
+      "INSERT INTO fixture.tickwright_grants (limit_key) VALUES ('printer')",
+      "UPDATE fixture.tickwright_store SET clock_mark = ''",
+    ])
+      await expect(admin.query(statement), statement).rejects.toThrow(/does not exist/);
+  });
+
+  test("format 2 is upgraded only by a process that may, and the application's role keeps its grants", async () => {
+    const { database, admin, schedulerOn } = await loadFormat(2, server);
+    await admin.query(`
+      CREATE ROLE shop LOGIN PASSWORD 'other-secret';
+      ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+      REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA fixture FROM PUBLIC;
+      GRANT USAGE ON SCHEMA fixture TO shop;
+      GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA fixture TO shop;
+      GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA fixture TO shop`);
+    const connection = database.url.replace(/\/\/.*@/, '//shop:other-secret@');
+    await expect(schedulerOn({ migrate: false }).scheduler.start()).rejects.toEqual(
+      withCode('ERR_STORE_FORMAT', /format 2.*tickwright migrate/),
+    );
+    await expect(schedulerOn({ connection }).scheduler.start()).rejects.toEqual(
+      withCode('ERR_STORAGE', /permission.*has to be upgraded/),
+    );
+    await schedulerOn().scheduler.flush();
+    await expectToCarryOn(schedulerOn({ connection, migrate: false }));
+  });
+
+  test('a store in format 3 opens whole, and carries on', async () => {
+    const { schedulerOn } = await loadFormat(3, server);
+    await expectWhole(schedulerOn().scheduler, fixture('postgres-3').jobs);
+    await expectToCarryOn(schedulerOn());
+
+    // The first of these was running under their limit, and the others were in its line, for two tenants.
+    const { scheduler, record, runs } = schedulerOn();
+    await scheduler.define('mail', record).start();
+    await reaches(runs, 4);
+    expect(runs.map(({ name }) => name).sort()).toEqual(['mail:acme:1', 'mail:acme:2', 'mail:acme:3', 'mail:zeta:1']);
+  });
+
+  test('a new store and an upgraded one have the tables and functions of format 3, so a change needs a new format', async () => {
+    const definitionsIn = async (admin) =>
+      (await admin.query(DEFINITIONS)).rows.map(({ text }) => text.replace(/\s+/g, ' '));
+    const stored = await definitionsIn((await loadFormat(3, server)).admin);
+    expect(stored.length).toBeGreaterThan(30);
+    const { admin, schedulerOn } = await loadFormat(2, server);
+    await schedulerOn().scheduler.flush();
+    expect(await definitionsIn(admin), 'upgraded').toEqual(stored);
     await admin.query('DROP SCHEMA fixture CASCADE');
     await schedulerOn().scheduler.flush();
-    expect([stored.length > 30, await definitions()]).toEqual([true, stored]);
+    expect(await definitionsIn(admin), 'new').toEqual(stored);
   });
 
   test.each(['other', 'bullmq'])(
@@ -196,7 +289,8 @@ onServer('PostgreSQL', (server) => {
       await expectWhole(first.scheduler, FORMAT_1.jobs);
       await expectToCarryOn(first);
       await second.scheduler.remove('report');
-      expect([await first.scheduler.get('report'), await oldRows()]).toEqual([null, before]);
+      expect(await first.scheduler.get('report')).toEqual(null);
+      expect(await oldRows()).toEqual(before);
       const { scheduler: unrelated } = watchedScheduler({ backend: postgres({ connection: database.url }) });
       expect((await unrelated.list()).jobs).toEqual([]);
     },
@@ -220,20 +314,6 @@ onServer('PostgreSQL', (server) => {
     const connection = database.url.replace(/\/\/.*@/, '//newcomer:other-secret@');
     const { scheduler } = watchedScheduler({ backend: postgres({ connection, name: 'newcomer' }) });
     await expect(scheduler.start()).rejects.toEqual(withCode('ERR_STORAGE', /schema bullmq.*to import/));
-  });
-
-  test('a job that a claim fails to write is not run by that claim', async () => {
-    const { store, schedulerOn, reader } = setUpOn(server, LONG_LOCK);
-    const [{ scheduler, record, runs }, admin] = [schedulerOn(), await clientOf(server.url)];
-    await reader.create('job', { handler: 'remind', policy: { at: new Date() } });
-    // The first claim tries twice: by a direct start, and then by a write.
-    await admin.query(`SET search_path = "${store.name}"; CREATE SEQUENCE tries;
-      CREATE FUNCTION skip_first() RETURNS trigger LANGUAGE plpgsql
-        AS $$ BEGIN RETURN CASE WHEN nextval('"${store.name}".tries') > 2 THEN NEW END; END $$;
-      CREATE TRIGGER skip_first BEFORE UPDATE ON tickwright_jobs FOR EACH ROW EXECUTE FUNCTION skip_first()`);
-    await scheduler.define('remind', record).start();
-    await eventually(async () => expect(await outcomesOf(reader, 'job')).toEqual(['succeeded']));
-    expect(runs).toHaveLength(1);
   });
 
   test('a settings file that gives bullmq a PostgreSQL URL is told which key to change', async () => {

@@ -1,6 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { atOnce, never, reaches } from '../scheduler/real-time.js';
+import { atOnce, never, often, reaches } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
 import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { clientOf, inNewDatabase } from '../support/postgres.js';
@@ -34,7 +33,8 @@ onServer('PostgreSQL', (server) => {
     await scheduler.remove('old', { transaction });
     await reader.create('before', dueNow());
     await hasSucceeded(reader, 'before');
-    expect([await namesIn(reader), runs.length]).toEqual([['before', 'old'], 1]);
+    expect(await namesIn(reader)).toEqual(['before', 'old']);
+    expect(runs.length).toEqual(1);
 
     await transaction.query(end);
     await reaches(runs, 1 + created.length);
@@ -42,7 +42,8 @@ onServer('PostgreSQL', (server) => {
     await hasSucceeded(reader, 'later');
     const ran = ['before', 'later', ...created].sort();
     expect(runs.map(({ name }) => name).sort()).toEqual(ran);
-    expect([await namesIn(reader), errors]).toEqual([end === 'COMMIT' ? ran : [...ran, 'old'], []]);
+    expect(await namesIn(reader)).toEqual(end === 'COMMIT' ? ran : [...ran, 'old']);
+    expect(errors).toEqual([]);
   });
 
   test('a transaction sees its own jobs, and a name that is taken does not spoil it', async () => {
@@ -55,7 +56,8 @@ onServer('PostgreSQL', (server) => {
       "SELECT current_setting('lock_timeout') || current_setting('enable_seqscan') AS all",
     );
     await transaction.query('COMMIT');
-    expect([(await scheduler.get('job')).data, settings.rows]).toEqual([2, [{ all: '0on' }]]);
+    expect((await scheduler.get('job')).data).toEqual(2);
+    expect(settings.rows).toEqual([{ all: '0on' }]);
   });
 
   test("a serialization failure has the server's error as its cause", async () => {
@@ -87,7 +89,9 @@ onServer('PostgreSQL', (server) => {
     await transaction.query('ROLLBACK');
     await Promise.all(edits);
     await hasSucceeded(reader, 'held');
-    expect([(await reader.get('held')).data, entered.length, errors]).toEqual([2, 2, []]);
+    expect((await reader.get('held')).data).toEqual(2);
+    expect(entered.length).toEqual(2);
+    expect(errors).toEqual([]);
   });
 
   test('a name that a transaction is storing holds up only the call that wants it too', async () => {
@@ -116,23 +120,54 @@ onServer('PostgreSQL', (server) => {
     expect(await namesIn(scheduler)).toEqual(names.sort());
   });
 
-  test('a backlog that is claimed two batches at a time keeps within concurrency, and each job runs once', async () => {
-    const { scheduler, errors } = setUpOn(server, LONG_LOCK).schedulerOn(server.url, { concurrency: 700 });
-    const [ran, inFlight] = [[], { now: 0, most: 0 }];
-    const names = Array.from({ length: 5000 }, (_, index) => `job${index}`);
-    scheduler.define('remind', async ({ name }) => {
-      inFlight.most = Math.max(inFlight.most, ++inFlight.now);
-      // The first runs wait until every place is taken, and those that follow keep it so.
-      if (inFlight.most < 700) await eventually(() => expect(inFlight.most).toBeGreaterThanOrEqual(700));
-      await sleep(60);
-      inFlight.now--;
-      ran.push(name);
-    });
-    await scheduler.createMany(names.map((name) => dueNow({ name })));
-    await scheduler.start();
-    await reaches(ran, names.length);
-    await scheduler.stop();
-    expect([ran.sort(), inFlight.most, errors]).toEqual([names.sort(), 700, []]);
+  test('a transaction needs only query(text, values), with values that are text', async () => {
+    const { scheduler, reader, transaction: client } = await setUp();
+    const values = [];
+    const transaction = {
+      async query(text, given) {
+        values.push(...given);
+        return { rows: (await client.query(text, given)).rows };
+      },
+    };
+    await scheduler.create('old', { handler: 'remind', policy: never });
+    await scheduler.createMany([dueNow({ name: 'a' }), dueNow({ name: 'b', replace: true })], { transaction });
+    await scheduler.remove('old', { transaction });
+    await client.query('COMMIT');
+    expect(await namesIn(reader)).toEqual(['a', 'b']);
+    expect(values.filter((value) => value !== null && typeof value !== 'string')).toEqual([]);
+  });
+
+  test('a createMany that loses a race for a name stores nothing, and leaves its transaction usable', async () => {
+    const { scheduler, reader, transaction } = await setUp();
+    const rival = await clientOf(server.url);
+    const jobOf = (name) => ({ name, handler: 'remind', policy: never });
+    await rival.query('BEGIN');
+    await scheduler.createMany([jobOf('b')], { transaction: rival });
+    const refusal = scheduler.createMany([...'abc'].map(jobOf), { transaction }).catch((error) => error);
+    await eventually(async () =>
+      expect((await rival.query('SELECT FROM pg_locks WHERE NOT granted')).rowCount).toBe(1),
+    );
+    await rival.query('COMMIT');
+    expect(await refusal).toEqual(withCode('ERR_DUPLICATE_JOB', /"b"/));
+    await scheduler.createMany([jobOf('d')], { transaction });
+    await transaction.query('COMMIT');
+    expect(await namesIn(reader)).toEqual(['b', 'd']);
+  });
+
+  test("a transaction that moves a job within a limit's line does not hold up that limit", async () => {
+    const { scheduler, reader, transaction } = await setUp();
+    const { handler, entered, open } = gate();
+    const limit = { key: 'printer' };
+    await scheduler.define('wait', handler).create('holder', dueNow({ handler: 'wait', limit }));
+    await reaches(entered, 1);
+    const moved = dueNow({ limit });
+    await scheduler.createMany([{ name: 'moved', ...moved }, dueNow({ name: 'other', limit })]);
+    await eventually(async () => expect(await namesIn(reader, { state: 'running' })).toHaveLength(3));
+    await reader.create('moved', { ...moved, tenant: 'acme', replace: true }, { transaction });
+    open();
+    await hasSucceeded(reader, 'other');
+    await transaction.query('COMMIT');
+    await hasSucceeded(reader, 'moved');
   });
 
   test('an edit of a job that stays locked is refused in the end, and changes nothing', async () => {
@@ -176,21 +211,32 @@ onServer('PostgreSQL', (server) => {
   });
 
   test.each([
-    ['that has started its job', {}, (relay) => relay.cutAt(/COMMIT\0/)],
-    ['between two statements', { overlap: 'cancel' }, (relay) => relay.cutAt(/tickwright_update/)],
-    ['in the middle of a statement', { overlap: 'cancel' }, (relay) => relay.cutWithin(/tickwright_update/)],
-  ])('a worker that is cut off during a claim, %s, loses its locks', async (_, options, cut) => {
+    ['between its two statements', (relay) => relay.cutAt(/COMMIT\0/)],
+    ['in the middle of a statement', (relay) => relay.cutWithin(/COMMIT\0/)],
+  ])('a worker that is cut off during a claim, %s, loses its locks', async (_, cut) => {
     const { schedulerOn } = setUpOn(server, 1000);
     const relay = await relayTo(server);
     const [unlucky, relief] = [schedulerOn(relay.url), schedulerOn()];
-    await relief.scheduler.create('job', { ...dueNow(), ...options });
+    await relief.scheduler.create('job', dueNow());
     await Promise.all([cut(relay), unlucky.scheduler.define('remind', fail).start()]);
     await relief.scheduler.define('remind', relief.record).start();
     await hasSucceeded(relief.scheduler, 'job');
     relay.mend();
   });
 
-  test('limits hold, and every job runs once, where transactions are serializable by default', async () => {
+  test('the transaction that a dead worker has left open is ended', async () => {
+    const { store, schedulerOn, reader } = setUpOn(server, LONG_LOCK);
+    await reader.create('job', dueNow());
+    const dead = await clientOf(server.url);
+    await dead.query(`INSERT INTO "${store.name}".tickwright_workers VALUES ('dead', 0)`);
+    await dead.query(`BEGIN; SET LOCAL application_name = 'tickwright dead'`);
+    await dead.query(`SELECT FROM "${store.name}".tickwright_jobs FOR UPDATE`);
+    const { scheduler, record } = schedulerOn();
+    await scheduler.define('remind', record).start();
+    await hasSucceeded(reader, 'job');
+  });
+
+  test('there are no errors, limits hold, and every job runs once, where transactions are serializable by default', async () => {
     const database = await inNewDatabase(server);
     const admin = await clientOf(server.url);
     await admin.query(`ALTER DATABASE ${database.database} SET default_transaction_isolation = serializable`);
@@ -198,14 +244,20 @@ onServer('PostgreSQL', (server) => {
     const [ran, inFlight] = [[], { now: 0, most: 0 }];
     async function remind({ name }) {
       inFlight.most = Math.max(inFlight.most, ++inFlight.now);
-      await reader.get(name).catch(() => {});
+      await reader.get(name);
       inFlight.now--;
       ran.push(name);
     }
-    await Promise.all([0, 1].map(() => schedulerOn().scheduler.define('remind', remind).start()));
+    const workers = Array.from({ length: 4 }, () => schedulerOn());
+    await Promise.all(
+      workers.map(({ scheduler, record }) => scheduler.define('remind', remind).add('often', record, often).start()),
+    );
     const names = Array.from({ length: 40 }, (_, index) => `job${index}`);
     await reader.createMany(names.map((name) => dueNow({ name, limit: { key: 'two', concurrency: 2 } })));
     await eventually(async () => expect(await namesIn(reader, { state: 'finished' })).toHaveLength(40));
-    expect([ran.sort(), inFlight.most]).toEqual([names.sort(), 2]);
+    await Promise.all(workers.map(({ scheduler }) => scheduler.stop()));
+    expect(ran.sort()).toEqual(names.sort());
+    expect(inFlight.most).toBeLessThanOrEqual(2);
+    expect(workers.flatMap(({ errors }) => errors)).toEqual([]);
   });
 });

@@ -11,8 +11,8 @@ import { HOUR } from '../support/time.js';
 // Long enough for another process to start, and to find the blocked one dead.
 const BLOCK = QUICK_LOCK + 2500;
 // What is in the writes that open and end a run, however a driver quotes it.
-const CLAIM = /schedule\W+\d+,\d+,\W+running/;
-const RESULT = /succeeded\W+schedule/;
+const CLAIM = /state\W+running\W+worker/;
+const RESULT = /outcome\W+succeeded/;
 
 onEachServer((server) => {
   test('another worker reruns the slot of one that is killed', async () => {
@@ -132,9 +132,7 @@ onEachServer((server) => {
     const relay = await relayTo(server);
     const { scheduler, record, runs, errors } = setUpOn(server, LONG_LOCK).schedulerOn(relay.url);
     relay.loseAnswerTo(itsWrite);
-    // With this overlap, PostgreSQL too leaves the claim to the worker.
-    const overlap = server.kind === 'PostgreSQL' && itsWrite === CLAIM ? { allow: 2 } : 'skip';
-    await scheduler.add('job', record, often, { maxCount: 2, overlap }).start();
+    await scheduler.add('job', record, often, { maxCount: 2 }).start();
     await eventually(() => expect(errors[0]).toEqual(withCode('ERR_STORAGE')));
     await eventually(async () => expect(await stateOf(scheduler, 'job')).toBe('finished'));
     const outcomes = (await outcomesOf(scheduler, 'job')).filter((outcome) => outcome !== 'missed');

@@ -18,10 +18,14 @@ const SNAPSHOTS = {
     return () => server.stop().then(server.start);
   },
   async PostgreSQL(server, { name }) {
-    const [admin, jobs] = [await postgresClient(server.url), `"${name}".tickwright_jobs`];
-    await admin.query(`CREATE TEMP TABLE saved AS TABLE ${jobs}`);
+    const admin = await postgresClient(server.url);
+    const forEachTable = (statement) =>
+      ['limits', 'lines', 'jobs', 'history'].map((kind) => statement(`"${name}".tickwright_${kind}`, `saved_${kind}`));
+    await admin.query(forEachTable((table, copy) => `CREATE TEMP TABLE ${copy} AS TABLE ${table}`).join(';'));
     return async ({ isUnseen } = {}) => {
-      await admin.query(`DELETE FROM ${jobs}; INSERT INTO ${jobs} TABLE saved`);
+      const locks = forEachTable((table) => `LOCK TABLE ${table}`);
+      const restores = forEachTable((table, copy) => `DELETE FROM ${table}; INSERT INTO ${table} TABLE ${copy}`);
+      await admin.query([...locks, ...restores].join(';'));
       // A failover behind a pooler need not drop any connection.
       if (!isUnseen)
         await admin.query(

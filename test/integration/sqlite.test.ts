@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { sqlite } from 'tickwright/sqlite';
 import { expect, test } from 'vitest';
 import { crashTest } from '../support/fleet.js';
-import { eventually, execute, launch, scratchFolder } from '../support/processes.js';
+import { eventually, execute, launch, runModule, scratchFolder } from '../support/processes.js';
 import { watchedScheduler } from '../support/schedulers.js';
 
 // For a long run: KILLS=1000 npx vitest run --project integration sqlite -t kills
@@ -23,6 +23,25 @@ test(
     expect(counts.interrupted).toBeGreaterThan(KILLS / 10);
   },
 );
+
+test('500 jobs with 900 kB of data fall due in a process with a 300 MB heap, and run', async () => {
+  const path = join(scratchFolder(), 'jobs.db');
+  const { scheduler } = watchedScheduler({ backend: sqlite(path) });
+  const job = { handler: 'work', policy: { timer: { firstDelay: 0, interval: '1h' } }, maxCount: 1 };
+  const data = 'x'.repeat(900_000);
+  await scheduler.createMany(Array.from({ length: 500 }, (_, index) => ({ ...job, name: `job-${index}`, data })));
+  const source = `
+    import { Scheduler } from 'tickwright';
+    import { sqlite } from 'tickwright/sqlite';
+    const scheduler = new Scheduler({ backend: sqlite(${JSON.stringify(path)}) });
+    const names = new Set();
+    scheduler.define('work', ({ name, data }) => {
+      if (data.length === 900_000) names.add(name);
+      if (names.size === 500) void scheduler.stop().then(() => console.log('All ran.'));
+    });
+    await scheduler.start();`;
+  expect(await runModule(source, ['--max-old-space-size=300'])).toEqual({ code: 0, stdout: 'All ran.\n', stderr: '' });
+});
 
 function launchJob(folder) {
   const source = `

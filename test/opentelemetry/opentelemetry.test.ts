@@ -76,7 +76,9 @@ test('metrics are by handler, so many jobs make few series', async () => {
   await scheduler.define('remind', () => clock.sleep('2s')).start();
   const job = (_, index) => ({ name: `reminder:${index}`, handler: 'remind', policy: every('1h') });
   await scheduler.createMany(Array.from({ length: 200 }, job));
-  clock.jump(2 * HOUR + 9 * MINUTE);
+  await clock.advance(0);
+  // A jump is noticed a minute later.
+  clock.jump(2 * HOUR + 8 * MINUTE);
   await clock.advance('2m');
   const handler = { 'tickwright.handler': 'remind' };
   expect(await points()).toMatchObject({

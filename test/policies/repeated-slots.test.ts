@@ -182,7 +182,9 @@ test('the slot that follows a repeat is its own, though the clock goes back whil
     if (runs === 2) clock.jump(-5 * SECOND);
     return new Date(START + (runs < 2 ? MINUTE : HOUR));
   }
-  new Task(callback, { calcNextTime }, { clock, maxCount: 3 }).startup();
+  const task = new Task(callback, { calcNextTime }, { clock, maxCount: 3 });
+  task.on('error', () => {});
+  task.startup();
   await clock.advance('2h');
   expect(slots).toEqual([MINUTE, MINUTE, HOUR]);
 });

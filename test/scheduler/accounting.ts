@@ -9,7 +9,6 @@ import { DAY, HOUR, UTC } from '../support/time.js';
 import { atOnce, becomes, dispatchedFor, isPast, never, often, reaches, TICK } from './real-time.js';
 
 const EDITS = [
-  ['reschedule', (scheduler) => scheduler.reschedule('job', never), 'change', 'rescheduled'],
   ['pause', (scheduler) => scheduler.pause('job'), 'paused', 'paused'],
   ['enabled: false', (scheduler) => scheduler.update('job', { enabled: false }), 'paused', 'disabled'],
 ];

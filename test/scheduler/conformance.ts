@@ -20,9 +20,11 @@ import { eventually } from '../support/processes.js';
 import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
 import { HOUR, UTC } from '../support/time.js';
 import { accountingConformance } from './accounting.js';
+import { editConformance } from './edits.js';
 import { featureConformance } from './features.js';
 import { healthConformance } from './health.js';
 import { atOnce, becomes, counting, dispatchedFor, isPast, never, often, reaches, TICK } from './real-time.js';
+import { sharingConformance } from './sharing.js';
 
 export { atOnce, becomes, never, often, reaches, TICK };
 
@@ -31,8 +33,10 @@ export function backendConformance(newStore) {
   const setUp = (options) => watchedScheduler({ backend: newStore()(), ...options });
 
   accountingConformance(setUp);
+  editConformance(setUp);
   featureConformance(setUp);
   healthConformance(setUp);
+  sharingConformance(setUp);
 
   test('a job runs each slot once, never early, up to its maxCount', async () => {
     const { scheduler, runs, errors } = setUp();
@@ -346,17 +350,19 @@ export function backendConformance(newStore) {
     expect((await scheduler.explain('job', runs[0].scheduledTime)).reason).toBe('forgotten');
   });
 
-  test('history is the latest entries in order, after each run, whichever of them failed', async () => {
-    const { scheduler } = setUp({ historyLimit: 6 });
-    // A tab separates stored entries, and the text is longer than the buffer that they are written in.
+  test('history keeps the latest successes and the latest other entries, in order, after each run', async () => {
+    const { scheduler } = setUp({ historyLimit: 2 });
     const message = 'naïve\t"😀"\n'.repeat(500);
     const all = [];
     scheduler.on('afterRun', (_, entry) => all.unshift(entry));
     await scheduler.add('job', () => [2, 7, 8].includes(all.length) && fail(new Error(message)), null).start();
+    const isAmongLatest = (entry) => all.filter(({ outcome }) => outcome === entry.outcome).indexOf(entry) < 2;
     while (all.length < 15) {
       await scheduler.runNow('job', { wait: true });
-      expect(await scheduler.history('job')).toEqual(all.slice(0, 6));
+      expect(await scheduler.history('job')).toEqual(all.filter(isAmongLatest));
     }
+    expect(await outcomesOf(scheduler, 'job')).toEqual(['failed', 'failed', 'succeeded', 'succeeded']);
+    expect(await scheduler.history('job', { limit: 3 })).toEqual(all.filter(isAmongLatest).slice(0, 3));
     expect(all.filter(({ error }) => error?.message.startsWith(message.slice(0, 100)))).toHaveLength(3);
   });
 
@@ -372,7 +378,7 @@ export function backendConformance(newStore) {
 
   test('history keeps to its limit when one save brings more entries than that', async () => {
     const { scheduler, record, missed } = setUp({ historyLimit: 1 });
-    await scheduler.add('job', (run) => (record(run), sleep(3 * TICK)), often).start();
+    await scheduler.add('job', (run) => (record(run), sleep(3 * TICK).then(fail)), often).start();
     await reaches(missed, 1);
     await scheduler.stop();
     expect(await scheduler.history('job')).toHaveLength(1);

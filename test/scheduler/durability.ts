@@ -15,6 +15,7 @@ import { fail, withCode } from '../support/errors.js';
 import { eventually } from '../support/processes.js';
 import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
 import { UTC } from '../support/time.js';
+import { deployConformance } from './deploys.js';
 import { sharedHealthConformance } from './health.js';
 import {
   atOnce,
@@ -28,6 +29,7 @@ import {
   TICK,
   untilAborted,
 } from './real-time.js';
+import { sharedLimitConformance } from './sharing.js';
 
 const multiplesOf = definePolicy('multiplesOf', ({ step }) => defineSchedule((time) => every(step).nextAfter(time)));
 
@@ -38,7 +40,9 @@ export function durabilityConformance(newStore) {
     return (options) => watchedScheduler({ backend: backend(), ...options });
   }
 
+  deployConformance(processes);
   sharedHealthConformance(processes);
+  sharedLimitConformance(processes);
 
   /** Declares a job in a process of its own, and gives what is then stored. */
   async function deploy(newProcess, policy, options, act = () => {}) {
@@ -146,23 +150,22 @@ export function durabilityConformance(newStore) {
   test.each([
     ['built-in', (step) => every(step)],
     ['own', (step) => defineSchedule((time) => every(step).nextAfter(time))],
-  ])(
-    'a changed %s policy applies from now, and what the old one was owed is recorded and not run',
-    async (_, policyFor) => {
-      const newProcess = processes();
-      await deploy(newProcess, policyFor(10));
-      const { scheduler, record, runs } = newProcess();
-      await isPast(scheduler, Date.now() + 50);
-      const startedAt = Date.now();
-      await scheduler.add('job', record, policyFor(777), { maxCount: 1, missed: 'all' }).start();
-      await becomes(scheduler, 'job', 'finished');
-      expect([
-        runs[0].scheduledTime > startedAt,
-        runs[0].scheduledTime % 777,
-        (await scheduler.history('job')).map(({ outcome, reason }) => reason ?? outcome),
-      ]).toEqual([true, 0, ['succeeded', 'change']]);
-    },
-  );
+  ])('a changed %s policy applies from now, after a run for the slots that were due', async (_, policyFor) => {
+    const newProcess = processes();
+    await deploy(newProcess, policyFor(10));
+    const { scheduler, record, runs } = newProcess();
+    await isPast(scheduler, Date.now() + 50);
+    const startedAt = Date.now();
+    await scheduler.add('job', record, policyFor(777), { maxCount: 2 }).start();
+    await becomes(scheduler, 'job', 'finished');
+    expect(runs.map(({ scheduledTime }, index) => scheduledTime % [10, 777][index])).toEqual([0, 0]);
+    expect(+runs[1].scheduledTime).toBeGreaterThan(startedAt);
+    expect(await scheduler.history('job')).toMatchObject([
+      { outcome: 'succeeded' },
+      { outcome: 'succeeded' },
+      { outcome: 'missed', reason: 'change' },
+    ]);
+  });
 
   test("a process that only manages a job drops none of its history, whatever that process's limit", async () => {
     const newProcess = processes();

@@ -1,12 +1,29 @@
 import fc from 'fast-check';
-import { backoff, cron, every, jitter, PermanentError, RetryAfterError, Task, TimerTriggerPolicy } from 'tickwright';
+import {
+  backoff,
+  cron,
+  every,
+  jitter,
+  PermanentError,
+  RateLimitError,
+  RetryAfterError,
+  Task,
+  TimerTriggerPolicy,
+} from 'tickwright';
 import { VirtualClock } from 'tickwright/testing';
 import { expect, test, vi } from 'vitest';
 import { virtualScheduler } from '../support/schedulers.js';
 import { HOUR, MINUTE, sinceStart, START, UTC } from '../support/time.js';
 
 class Outage extends Error {}
-const THROWN = [null, null, new Outage('down'), new PermanentError(), new RetryAfterError(11_003)];
+const THROWN = [
+  null,
+  null,
+  new Outage('down'),
+  new PermanentError(),
+  new RetryAfterError(11_003),
+  new RateLimitError(5003),
+];
 
 const SCHEDULES = [() => every('1m'), () => cron('*/3 * * * *', UTC), () => jitter(every('2m'), '30s')];
 const TIMERS = [
@@ -117,10 +134,15 @@ test('a job does just what a task does when it is stopped, started and given new
     const options = {
       ...given,
       runOnStart: false,
+      // A job with one run is a one-off, whose retries are dropped when it is moved.
+      ...(changes && given.maxCount === 1 && { maxCount: 2 }),
       ...(changes && { overlap: undefined, missed: given.missed?.replace('all', 'once') }),
     };
-    const policies = fitting(options, [...SCHEDULES, ...TIMERS]);
-    const [task, job] = await contenders(policies[choice % policies.length], options, attempts);
+    // A job also owes a slot that is waiting out its jitter.
+    const policies = fitting(options, [...SCHEDULES.slice(0, -1), ...TIMERS]);
+    // A run that is stopped while it waits out a rate limit is a failure to a task, and a missed slot to a job.
+    const plain = attempts.map((attempt) => (attempt[1] instanceof RateLimitError ? attempt.with(1, null) : attempt));
+    const [task, job] = await contenders(policies[choice % policies.length], options, plain);
     for (const subject of [task, job]) {
       let current = choice % policies.length;
       for (const [seconds, command, next] of steps) {

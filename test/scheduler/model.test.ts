@@ -1,14 +1,14 @@
-// Seeded stories mix every management call with slow and failing handlers, limits, overlap, restarts and clock jumps.
+// Seeded stories mix every management call with slow and failing handlers, limits, rates, tenants, deploys and clock jumps.
 // The model knows only what a user does: which policy each job had, and when it was active.
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { at, cron, every, PermanentError, Scheduler } from 'tickwright';
+import { at, cron, every, PermanentError, RateLimitError, Scheduler } from 'tickwright';
 import { sqlite } from 'tickwright/sqlite';
 import { VirtualClock } from 'tickwright/testing';
 import { expect, test } from 'vitest';
 import { scratchFolder } from '../support/processes.js';
 import { HOUR, MINUTE, SECOND, START, UTC } from '../support/time.js';
-import { memoryComparingDirectStarts } from './direct-starts.js';
+import { limit, LimitsModel } from './limits-model.js';
 
 const NAMES = ['coded', 'made', 'many', 'group'];
 const MEMBERS = ['first', 'second'];
@@ -25,7 +25,8 @@ POLICIES.forEach((policy, index) => (policy[fc.toStringMethod] = () => `POLICIES
 const slotOptions = {
   missed: fc.constantFrom('once', 'skip', 'all'),
   overlap: fc.constantFrom('skip', 'cancel', { allow: 2 }),
-  limit: fc.constantFrom({ key: 'one' }, { key: 'two', concurrency: 2 }),
+  limit,
+  tenant: fc.constantFrom('a', 'b'),
 };
 const runOptions = {
   retry: fc.constant({ attempts: 2, delay: 33_001 }),
@@ -33,12 +34,18 @@ const runOptions = {
   rerunInterrupted: fc.boolean(),
 };
 const options = fc.record({ ...slotOptions, ...runOptions }, { requiredKeys: [] });
+const defaults = fc.record(
+  { limit, retry: runOptions.retry, timeout: runOptions.timeout, concurrency: fc.constant(1) },
+  { requiredKeys: [] },
+);
+const failure = fc.constantFrom(null, null, null, 'plain', 'permanent', 'rateLimit');
 const command = (name, ...parts) => fc.tuple(fc.constant(name), ...parts);
 const [job, policy] = [fc.constantFrom(...NAMES), fc.constantFrom(...POLICIES)];
 const story = fc.record({
   concurrency: fc.constantFrom(1, 2, 1000),
+  defaults,
   jobs: fc.tuple(...NAMES.map(() => fc.tuple(policy, options))),
-  attempts: fc.array(fc.tuple(fc.constantFrom(0, 5003, 70_001, 190_007), fc.constantFrom(0, 0, 1, 2), fc.boolean()), {
+  attempts: fc.array(fc.tuple(fc.constantFrom(0, 5003, 70_001, 190_007), failure, fc.boolean()), {
     minLength: 3,
   }),
   commands: fc.array(
@@ -50,7 +57,7 @@ const story = fc.record({
         command('reschedule', job, policy),
         command('update', job, options),
         command('recreate', policy, options, fc.constantFrom('replace', 'remove', 'removeMany')),
-        command('restart', fc.nat(6), fc.boolean()),
+        command('restart', fc.nat(6), fc.boolean(), defaults),
         command('jump', fc.constantFrom(7 * MINUTE, -2 * MINUTE)),
       ),
     ),
@@ -64,7 +71,9 @@ const forGroup = ({ missed, overlap, limit }) => ({
   overlap: typeof overlap === 'object' ? 'skip' : overlap,
 });
 
-async function play({ concurrency, jobs, attempts, commands }, newBackend) {
+const RATE_LIMITED_FOR = 9001;
+
+async function play({ concurrency, defaults, jobs, attempts, commands }, newBackend) {
   const clock = new VirtualClock(START);
   const faults = [];
   const check = (holds, ...fault) =>
@@ -85,7 +94,7 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
   const outages = [];
   /** The times that the clock has shown twice. An edit made then can overtake a slot that had come once already. */
   const repeats = [];
-  const going = new Set();
+  const limits = new LimitsModel(clock, concurrency, check);
   let isQuiet = false;
   let calls = 0;
   let scheduler;
@@ -102,36 +111,41 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
   async function handler(run) {
     const [takes, failure, heedsSignal] = isQuiet ? [0] : attempts[calls++ % attempts.length];
     check(run.scheduledTime <= Math.max(clock.now(), latestTime), 'early', run.id);
+    limits.began(run);
+    if (failure === 'rateLimit') {
+      limits.rateLimited(run, RATE_LIMITED_FOR);
+      limits.going.delete(run);
+      throw new RateLimitError(RATE_LIMITED_FOR);
+    }
     if (run.attempt === 1) model[run.name].starts.push(run.id);
-    going.add(run);
-    const inFlight = [...going].filter(({ signal }) => !signal.aborted);
-    check(inFlight.length <= concurrency, 'over concurrency', run.id);
-    check(inFlight.filter(({ name }) => name === run.name).length <= 2, 'over overlap', run.id);
     await Promise.race([
       clock.sleep(takes),
       ...(heedsSignal ? [new Promise((resolve) => (run.signal.onabort = resolve))] : []),
     ]);
-    going.delete(run);
-    if (failure) throw failure === 1 ? new Error('failed') : new PermanentError();
+    limits.going.delete(run);
+    if (failure) throw failure === 'plain' ? new Error('failed') : new PermanentError();
   }
 
-  async function boot() {
+  async function boot(defaults) {
     const backend = newBackend();
-    if (backend.isDurable || !scheduler) {
+    if (backend || !scheduler) {
       scheduler = new Scheduler({
         clock,
         backend,
         concurrency,
         historyLimit: 10_000,
         logger: { warn() {}, error: console.error },
-      }).define('act', handler);
+      });
       scheduler.on('error', (error, run) => check(run !== null, error.stack));
       scheduler.on('missed', ({ name, from }) => model[name].heard.push([+from, clock.now()]));
+      for (const event of ['beforeGroup', 'afterGroup']) scheduler.on(event, () => limits.groupWasActive());
+      scheduler.use((run, next) => (MEMBERS.includes(run.name) && limits.groupWasActive(), next()));
       scheduler.add('coded', handler, ...jobs[0]);
       const group = scheduler.group('group', jobs[3][0], forGroup(jobs[3][1]));
       for (const name of MEMBERS) group.add(name, handler, { retry: jobs[3][1].retry });
     }
-    await scheduler.start();
+    limits.defaults = defaults;
+    await scheduler.define('act', handler, { ...defaults, replace: true }).start();
   }
 
   async function stop(isPatient) {
@@ -147,7 +161,11 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
     resume: (name) => (edit(name, { paused: false }), scheduler.resume(name)),
     enable: (name, enabled) => (edit(name, { enabled }), scheduler.update(name, { enabled })),
     reschedule: (name, policy) => (edit(name, { policy }), scheduler.reschedule(name, policy)),
-    update: (name, options) => scheduler.update(name, name === 'group' ? forGroup(options) : options),
+    update(name, options) {
+      if (name === 'group') return scheduler.update(name, forGroup(options));
+      limits.options[name] = { ...limits.options[name], ...options };
+      return scheduler.update(name, options);
+    },
     runNow: (name) => scheduler.runNow(name),
     cancel: (name) => scheduler.cancel(name),
     backfill: (name) => scheduler.backfill(name, { from: clock.now() - 6 * MINUTE, until: clock.now() }),
@@ -157,13 +175,14 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
         await (way === 'remove' ? scheduler.remove('made') : scheduler.removeMany({ prefix: 'made' }));
         begin('made', policy);
       }
+      limits.options.made = options;
       await scheduler.create('made', { handler: 'act', policy, ...options, replace: way === 'replace' });
     },
-    async restart(minutes, isPatient) {
+    async restart(minutes, isPatient, defaults) {
       const from = clock.now();
       await stop(isPatient);
       await clock.advance(minutes * MINUTE);
-      await boot();
+      await boot(defaults);
       outages.push([from, clock.now()]);
     },
     async jump(step) {
@@ -171,6 +190,7 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
       const from = clock.now();
       clock.jump(step);
       if (step < 0) repeats.push([from + step, latestTime]);
+      if (step < 0) limits.forgetTimes();
       // A jump is noticed within a minute.
       await clock.advance('1m');
       outages.push([Math.min(from, from + step), Math.max(from, clock.now())]);
@@ -179,18 +199,24 @@ async function play({ concurrency, jobs, attempts, commands }, newBackend) {
 
   let latestTime = START;
   for (const [index, name] of [...NAMES, ...MEMBERS].entries()) begin(name, jobs[index]?.[0]);
-  await boot();
+  for (const index of [0, 1, 2]) limits.options[NAMES[index]] = jobs[index][1];
+  await boot(defaults);
   await scheduler.createMany(
     [1, 2].map((index) => ({ name: NAMES[index], handler: 'act', policy: jobs[index][0], ...jobs[index][1] })),
   );
   for (const [seconds, [name, ...given]] of commands) {
     await clock.advance(seconds * SECOND + 13);
     latestTime = Math.max(latestTime, clock.now());
+    // What was set for later by a clock that has since gone back waits for that time to come again.
+    if (clock.now() > (repeats.at(-1)?.[1] ?? 0) + MINUTE)
+      for (const name of Object.keys(limits.options)) limits.checkWait(await scheduler.get(name));
     await act[name](...given);
   }
   isQuiet = true;
   for (const name of NAMES) await act.resume(name).then(() => act.enable(name, true));
   await clock.advance(Math.max(latestTime - clock.now(), 0) + 15 * MINUTE);
+  // Just before the slots of a minute, those of the last have all had their turn under a rate.
+  await clock.advance(MINUTE - (clock.now() % MINUTE) + 9 * SECOND);
   await stop(true);
 
   const outcomes = [];
@@ -280,9 +306,4 @@ test('in SQLite, every slot of an active job is run once or recorded as missed, 
     return () => sqlite(path);
   }));
 
-test('so it is in memory, where each claim that could be a direct start writes just what that would', async () => {
-  const pairs = [];
-  await playStories(200, () => () => memoryComparingDirectStarts(pairs));
-  expect(pairs.length).toBeGreaterThan(100);
-  for (const [written, direct] of pairs) expect(direct).toEqual(written);
-});
+test('so it is in memory', () => playStories(200, () => () => undefined));

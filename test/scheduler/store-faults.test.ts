@@ -7,24 +7,32 @@ import { eventually, scratchFolder } from '../support/processes.js';
 import { gate, outcomesOf, watchedScheduler } from '../support/schedulers.js';
 import { atOnce, isPast, never, reaches, untilAborted } from './real-time.js';
 
-/** `after.update` and `after.claim` are awaited when a call has been committed, with the names that it wrote. */
+/** The hook that follows each of the store's methods. */
+const HOOKS = { commit: 'update', lock: 'update', claim: 'claim', read: 'read' };
+
+/** `after.update` and `after.claim` are awaited when a call has been committed, with the names that it was for. */
 function setUp() {
   const backend = sqlite(join(scratchFolder(), 'jobs.db'));
   const after = { update() {}, claim() {}, read() {} };
-  const connected = {};
+  let listener;
   function connect(host) {
-    const store = backend.connect((connected.host = host));
-    for (const method of ['update', 'claim', 'read']) {
+    const store = backend.connect(host);
+    for (const [method, hook] of Object.entries(HOOKS)) {
       const original = store[method].bind(store);
       store[method] = async (...args) => {
-        const names = [];
-        const noting = (decide) => (job, index) => (names.push(job?.name), decide(job, index));
+        let names = method === 'commit' ? args[0].jobs.map(({ job }) => job.name) : args[0];
+        const noting = (decide) => (jobs) => {
+          if (method === 'claim') names = jobs.map(({ name }) => name);
+          return decide(jobs);
+        };
         const result = await original(...args.map((arg) => (typeof arg === 'function' ? noting(arg) : arg)));
-        await after[method](names);
+        await after[hook](names);
         return result;
       };
     }
-    return store;
+    const subscribe = store.subscribe.bind(store);
+    store.subscribe = (given) => subscribe((listener = given));
+    return Object.assign(store, { isLocal: false });
   }
   const watched = watchedScheduler({ backend: { isDurable: true, connect } });
   /** The next write of the job seems to fail, and an edit follows it before it is tried again. */
@@ -36,7 +44,7 @@ function setUp() {
       fail(new Error('the connection was lost'));
     };
   }
-  return { ...watched, after, loseAnswerFor, host: connected.host };
+  return { ...watched, after, loseAnswerFor, loseConnection: () => listener.connectionLost() };
 }
 
 test("a result whose answer is lost is announced once, and the job's own policy is still asked", async () => {
@@ -60,6 +68,7 @@ test("a member whose start's answer is lost still runs, once", async () => {
 
 test("slots that a claim has dropped are announced once, though the claim's answer is lost", async () => {
   const { scheduler, record, missed, after } = setUp();
+  await scheduler.flush();
   await scheduler.create('job', { handler: 'work', policy: { at: new Date() }, missed: 'skip', grace: 50 });
   await isPast(scheduler, Date.now() + 50);
   after.claim = (names) => names.includes('job') && fail(new Error('the connection was lost'));
@@ -88,11 +97,11 @@ test('a job that is added while start is under way gets its slot from runOnStart
 });
 
 test('a run whose claim has not been answered yet is not taken for one whose result was lost', async () => {
-  const { scheduler, record, runs, after, host } = setUp();
+  const { scheduler, record, runs, after, loseConnection } = setUp();
   after.claim = async (names) => {
     if (!names.includes('job')) return;
     after.claim = () => {};
-    await new Promise((resolve) => ((after.read = resolve), host.writesMayBeLost(false)));
+    await new Promise((resolve) => ((after.read = resolve), loseConnection()));
     // By now, whatever the worker made of that has been written.
     for (let data = 0; data < 5; data++) await scheduler.update('job', { data });
   };
@@ -102,14 +111,14 @@ test('a run whose claim has not been answered yet is not taken for one whose res
 });
 
 test('nor is a member that is given back because its group was stopped during its start', async () => {
-  const { scheduler, record, runs, after, host } = setUp();
+  const { scheduler, record, runs, after, loseConnection } = setUp();
   const answer = gate();
   scheduler.group('group', never).add('member', record);
   await scheduler.start();
   after.update = async (names) => {
     if (!names.includes('member')) return;
     after.update = () => {};
-    await new Promise((resolve) => ((after.read = resolve), host.writesMayBeLost(false)));
+    await new Promise((resolve) => ((after.read = resolve), loseConnection()));
     await scheduler.update('group', { grace: '1s' });
     await answer.handler();
   };

@@ -38,18 +38,20 @@ test("code that now says dayRule 'or' keeps each job's place: its missed slot, i
   await scheduler.add('nested', record, nested).add('edited', record, firstWeekOrMonday).start();
   await clock.advance('3d');
   const slotsOf = (job) => runs.filter(({ name }) => name === job).map((run) => iso(run.scheduledTime).slice(8, 13));
-  expect([...['spring', 'nested', 'created', 'edited'].map(slotsOf), errors]).toEqual([
-    ['03T00', '04T00', '05T00'],
-    ['03T20', '04T20', '05T20', '06T20'],
-    ['03T06', '05T06'],
-    ['03T12', '05T12'],
-    [],
-  ]);
+  expect(slotsOf('spring')).toEqual(['03T00', '04T00', '05T00']);
+  expect(slotsOf('nested')).toEqual(['03T20', '04T20', '05T20', '06T20']);
+  expect(slotsOf('created')).toEqual(['03T06', '05T06']);
+  expect(slotsOf('edited')).toEqual(['03T12', '05T12']);
+  expect(errors).toEqual([]);
 });
 
-test("code that now says dayRule 'and' is a change of policy", async () => {
+test("code that now says dayRule 'and' is a change of policy, after the slot that was already due", async () => {
   const { scheduler, clock, record, runs } = openFixture();
   await scheduler.add('spring', record, cron('0 0 0 1-7 * MON', { ...OR, dayRule: 'and' })).start();
   await clock.advance('30d');
-  expect(runs.map((run) => iso(run.scheduledTime))).toEqual(['2027-01-04T00:00Z', '2027-02-01T00:00Z']);
+  expect(runs.map((run) => iso(run.scheduledTime))).toEqual([
+    '2027-01-03T00:00Z',
+    '2027-01-04T00:00Z',
+    '2027-02-01T00:00Z',
+  ]);
 });

@@ -17,7 +17,7 @@ import { expect, test, vi } from 'vitest';
 import { atOnce, never, often, reaches } from '../scheduler/conformance.js';
 import { fail, withCode } from '../support/errors.js';
 import { eventually, scratchFolder } from '../support/processes.js';
-import { gate, outcomesOf, virtualScheduler, watchedScheduler } from '../support/schedulers.js';
+import { gate, outcomesOf, stateOf, virtualScheduler, watchedScheduler } from '../support/schedulers.js';
 import { HOUR, START, UTC } from '../support/time.js';
 
 const newPath = () => join(scratchFolder(), 'jobs.db');
@@ -73,7 +73,8 @@ test('a busy database is reported; no run starts unrecorded, no outcome is lost,
   open();
   await reaches(errors, 1);
   scheduler.add('late', handler, atOnce);
-  expect([errors[0], runs.length]).toEqual([withCode('ERR_STORAGE', /locked/), before]);
+  expect(errors[0]).toEqual(withCode('ERR_STORAGE', /locked/));
+  expect(runs).toHaveLength(before);
   other.close();
   await Promise.all([reaches(runs, before + 2), reaches(entered, 2)]);
   await eventually(async () => expect(await outcomesOf(scheduler, 'held')).toEqual(['succeeded']));
@@ -153,9 +154,11 @@ test('a management call waits for a busy database, and the event loop goes on me
   // Only a timer frees the database, and a read does not wait for it.
   setTimeout(() => other.close(), 300);
   const pausing = scheduler.pause('job');
-  expect([(await scheduler.get('job')).state, other.open]).toEqual(['scheduled', true]);
+  expect(await stateOf(scheduler, 'job')).toBe('scheduled');
+  expect(other.open, 'the read was answered while the database was busy').toBe(true);
   await pausing;
-  expect([(await scheduler.get('job')).state, other.open]).toEqual(['paused', false]);
+  expect(await stateOf(scheduler, 'job')).toBe('paused');
+  expect(other.open, 'the pause waited for the database').toBe(false);
 });
 
 test('a copy made by VACUUM INTO is put back in WAL mode, and every commit is synced', async () => {
@@ -168,7 +171,8 @@ test('a copy made by VACUUM INTO is put back in WAL mode, and every commit is sy
   await watchedScheduler({ backend: sqlite(copy) }).scheduler.pause('job');
   // `synchronous` belongs to a connection, so only the store's own can show it. 2 is FULL.
   const used = prepare.mock.contexts.at(-1);
-  expect(['journal_mode', 'synchronous'].map((name) => used.pragma(name, { simple: true }))).toEqual(['wal', 2]);
+  expect(used.pragma('journal_mode')).toEqual([{ journal_mode: 'wal' }]);
+  expect(used.pragma('synchronous')).toEqual([{ synchronous: 2 }]);
 });
 
 function replace(path) {
@@ -196,7 +200,9 @@ test.each([
   await expect(scheduler.create('made', { handler: 'any', policy: never })).rejects.toEqual(lost);
   await expect(scheduler.list()).rejects.toEqual(lost);
   await scheduler.stop();
-  expect([errors, runs, entered[0].signal.aborted]).toEqual([[lost], [], true]);
+  expect(errors).toEqual([lost]);
+  expect(runs).toEqual([]);
+  expect(entered[0].signal.aborted, 'the run in flight was aborted').toBe(true);
 });
 
 test('an idle scheduler reports a lost database by itself, and works again after a stop and a start', async () => {
@@ -205,7 +211,8 @@ test('an idle scheduler reports a lost database by itself, and works again after
   await scheduler.add('job', () => {}, never).start();
   rmSync(path);
   await reaches(errors, 1);
-  expect([errors, existsSync(path)]).toEqual([[withCode('ERR_STORE_LOST', /jobs.db was deleted/)], false]);
+  expect(errors).toEqual([withCode('ERR_STORE_LOST', /jobs.db was deleted/)]);
+  expect(existsSync(path), 'the file was made again').toBe(false);
   await scheduler.stop();
   await scheduler.start();
   await scheduler.runNow('job', { wait: true });
@@ -233,13 +240,14 @@ test('a scheduler that reaches the file by a link sees that the other is alive, 
   // A start takes back the runs of every worker that it finds dead.
   const second = watchedScheduler({ backend: sqlite(link) }).scheduler;
   await second.add('job', handler, atOnce).start();
-  expect([await outcomesOf(second, 'job'), lockFilesOf(path).length]).toEqual([[], 2]);
+  expect(await outcomesOf(second, 'job')).toEqual([]);
+  expect(lockFilesOf(path)).toHaveLength(2);
   open();
   await Promise.all([first.stop(), second.stop()]);
   expect(readdirSync(dirname(path))).toEqual(['jobs.db']);
 });
 
-test('due jobs of several handlers start earliest first, past those of a handler that is not here', async () => {
+test('the due jobs of each handler start earliest first, past those of a handler that is not here', async () => {
   const { scheduler, clock, record, runs } = virtualScheduler({ backend: sqlite(newPath()), concurrency: 3 });
   const handlers = 'xxxxabbbaxbaaaab'.split('');
   await scheduler.createMany(
@@ -254,7 +262,12 @@ test('due jobs of several handlers start earliest first, past those of a handler
   await clock.advance('2h');
   await scheduler.define('a', record).define('b', record).start();
   await clock.advance(0);
-  expect(runs.map(({ name }) => +name)).toEqual(handlers.flatMap((handler, index) => (handler === 'x' ? [] : index)));
+  const startedOf = (handler) => runs.map(({ name }) => +name).filter((index) => handlers[index] === handler);
+  expect({ a: startedOf('a'), b: startedOf('b'), x: startedOf('x') }).toEqual({
+    a: [4, 8, 11, 12, 13, 14],
+    b: [5, 6, 7, 10, 15],
+    x: [],
+  });
 });
 
 test('pages follow the order of code points, within a prefix, and large data comes back whole', async () => {
@@ -278,8 +291,6 @@ test('what a handler does to its data is not stored, even when its failure pause
   const spoil = ({ data }) => ((data.self = data), fail());
   await scheduler.add('job', spoil, every('1h'), { data: { to: 'ops' }, stopOnError: true }).start();
   await clock.advance('1h');
-  expect([await scheduler.get('job'), await outcomesOf(scheduler, 'job')]).toEqual([
-    expect.objectContaining({ state: 'paused', data: { to: 'ops' } }),
-    ['failed'],
-  ]);
+  expect(await scheduler.get('job')).toEqual(expect.objectContaining({ state: 'paused', data: { to: 'ops' } }));
+  expect(await outcomesOf(scheduler, 'job')).toEqual(['failed']);
 });

@@ -31,10 +31,8 @@ test('a 24-hour timer fires, however often its process is restarted', async () =
   const { fleet, reader } = setUp();
   const startAt = (later) => fleet.start({ daily: { policy: { timer: '24h' } } }, clockAt('2027-06-01T00:00Z', later));
   for (const later of [0, HOUR, 12 * HOUR, 23 * HOUR]) await (await startAt(later)).kill('SIGTERM');
-  expect([fleet.noted('start'), await nextTimeOf(reader, 'daily')]).toEqual([
-    [],
-    expect.stringContaining('2027-06-02T00:00'),
-  ]);
+  expect(fleet.noted('start')).toEqual([]);
+  expect(await nextTimeOf(reader, 'daily')).toContain('2027-06-02T00:00');
   await startAt(24 * HOUR + MINUTE);
   expect(await fleet.awaitNoted('start')).toMatchObject([{ id: expect.stringContaining('daily@2027-06-02T00:00') }]);
 });
@@ -73,13 +71,13 @@ test("daily('9:00') keeps its zone when it is restarted under another TZ, and so
 });
 
 test.each([
-  ['is run again with the same id, and given up at the third kill', {}, 3],
+  ['is run again with the same id, and given up at the eighth kill', {}, 8],
   ['is not run again under rerunInterrupted: false', { rerunInterrupted: false }, 1],
 ])('a run that is killed %s', async (_, options, runs) => {
   const { fleet, reader, store } = setUp();
   const jobs = { job: { policy: ONCE, takes: HOUR, ...options } };
   for (let run = 1; run <= runs; run++) {
-    const worker = await fleet.start(jobs);
+    const worker = await fleet.start(jobs, { randomScale: 0.0001 });
     await fleet.awaitNoted('start', run);
     await worker.kill();
   }
@@ -90,16 +88,16 @@ test.each([
   expect(readdirSync(dirname(store.sqlite)).filter((name) => name.includes('-lock'))).toHaveLength(1);
 });
 
-test('a run that has been killed twice is made by a worker that was up all along', async () => {
+test('a run that is killed is made again by a worker that was up all along', async () => {
   const { fleet, reader } = setUp();
   const workers = [];
-  for (let count = 0; count < 3; count++) workers.push(await fleet.start({}, { handlers: { work: { takes: HOUR } } }));
+  for (let count = 0; count < 2; count++) workers.push(await fleet.start({}, { handlers: { work: { takes: HOUR } } }));
   await reader.create('job', { handler: 'work', policy: ONCE });
-  for (const count of [1, 2]) {
-    const { pid } = (await fleet.awaitNoted('start', count)).at(-1);
-    await workers.find(({ child }) => child.pid === pid).kill();
-  }
-  expect(new Set((await fleet.awaitNoted('start', 3)).map(({ pid }) => pid)).size).toBe(3);
+  const [first] = await fleet.awaitNoted('start');
+  await workers.find(({ child }) => child.pid === first.pid).kill();
+  const [, second] = await fleet.awaitNoted('start', 2);
+  expect(second.id).toBe(first.id);
+  expect(second.pid).not.toBe(first.pid);
 });
 
 test('of 500 one-offs that fall due together, one ends its process each time, and the other 499 complete', async () => {
@@ -107,13 +105,13 @@ test('of 500 one-offs that fall due together, one ends its process each time, an
   const policy = { at: new Date(Date.now() + HOUR).toISOString() };
   const job = (_, index) => ({ name: `job-${index}`, handler: 'work', policy, data: { killsProcess: index === 250 } });
   await reader.createMany(Array.from({ length: 500 }, job));
-  const settings = { handlers: { work: {} }, skew: HOUR };
-  for (let crash = 0; crash < 3; crash++) expect(await fleet.spawn({}, settings).exited).toBe('SIGKILL');
+  const settings = { handlers: { work: {} }, skew: HOUR, randomScale: 0.01 };
+  for (let life = 1; life <= 8; life++) expect(await fleet.spawn({}, settings).exited, `life ${life}`).toBe('SIGKILL');
   await fleet.start({}, settings);
   await eventually(async () => expect((await reader.list({ state: 'finished' })).jobs).toHaveLength(500));
   expect((await reader.list({ failing: true })).jobs).toMatchObject([{ name: 'job-250' }]);
   expect((await reader.list()).jobs.filter(({ lastSuccessTime }) => lastSuccessTime)).toHaveLength(499);
-  expect(await outcomesOf(reader, 'job-250')).toEqual(Array(3).fill('interrupted'));
+  expect(await outcomesOf(reader, 'job-250')).toEqual(Array(8).fill('interrupted'));
 });
 
 test('a blocked process keeps its run and holds up no other job, and a survivor takes over when it is killed', async () => {
@@ -126,7 +124,8 @@ test('a blocked process keeps its run and holds up no other job, and a survivor 
   const survivor = await fleet.start({ job: { policy: { timer: '500ms' } }, other: { policy: SOON } });
   // These take longer than several of the survivor's looks for dead workers.
   await fleet.awaitNoted('end', 25, named('other'));
-  expect([fleet.noted('start').filter(named('job')).length, await outcomesOf(reader, 'job')]).toEqual([1, []]);
+  expect(fleet.noted('start').filter(named('job'))).toHaveLength(1);
+  expect(await outcomesOf(reader, 'job')).toEqual([]);
   await blocked.kill();
   const [first, second] = await fleet.awaitNoted('start', 2, named('job'));
   expect(second).toMatchObject({ id: first.id, pid: survivor.child.pid });
@@ -143,7 +142,8 @@ test('a process that is stopping keeps its slow run, and holds up no other job',
   await fleet.awaitNoted('end', 3, ({ pid }) => pid === child.pid);
   // It ends the run from a third process, and with it the stop.
   await reader.cancel('slow');
-  expect([await exited, await outcomesOf(reader, 'slow')]).toEqual([0, ['cancelled']]);
+  expect(await exited, 'its exit code').toBe(0);
+  expect(await outcomesOf(reader, 'slow')).toEqual(['cancelled']);
   expect(fleet.noted().filter(named('slow'))).toMatchObject(
     ['start', 'abort'].map((event) => ({ event, pid: old.child.pid })),
   );

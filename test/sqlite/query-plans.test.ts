@@ -7,7 +7,13 @@ import { expect, test, vi } from 'vitest';
 import { scratchFolder } from '../support/processes.js';
 import { virtualScheduler } from '../support/schedulers.js';
 
-test('no query reads a whole table or index, and only the jobs in hand are ever sorted', async () => {
+const LARGE_TABLES = 'jobs|specs|history|limits|lines';
+// This index holds only the few jobs that have a run which is being cancelled.
+const FULL_SCAN = new RegExp(`SCAN (${LARGE_TABLES})\\b(?!.*jobs_cancelling)`);
+// These sort a page from each of a few ranges of an index.
+const MERGES_RANGES = /jobs_by_state|UNION ALL.*ORDER BY number/s;
+
+test('no query reads a whole table or index, or sorts more than a few pages', async () => {
   const path = join(scratchFolder(), 'jobs.db');
   const prepare = vi.spyOn(Database.prototype, 'prepare');
   const { scheduler, clock, record, runs } = virtualScheduler({ backend: sqlite(path), historyLimit: 1 });
@@ -22,14 +28,14 @@ test('no query reads a whole table or index, and only the jobs in hand are ever 
   await scheduler.stop();
   expect(runs).toHaveLength(4);
 
-  const queries = prepare.mock.calls.map(([sql]) => sql).filter((sql) => /\b(jobs|specs|history)\b/.test(sql));
+  const queries = prepare.mock.calls.map(([sql]) => sql).filter((sql) => new RegExp(LARGE_TABLES).test(sql));
+  expect(queries.length, 'the queries that were seen').toBeGreaterThan(20);
   const database = new Database(path);
   const costlySteps = queries.flatMap((sql) => {
     const steps = database.prepare(`EXPLAIN QUERY PLAN ${sql.replace(/\?|:\w+/g, "'1'")}`).all();
-    const isInHand = (step) =>
-      steps.some(({ parent, detail }) => parent === step.parent && /jobs_by_worker/.test(detail));
-    return steps.filter((step) => /SCAN (jobs|specs|history)|TEMP B-TREE/.test(step.detail) && !isInHand(step));
+    const isCostly = ({ detail }) => FULL_SCAN.test(detail) || (/TEMP B-TREE/.test(detail) && !MERGES_RANGES.test(sql));
+    return steps.filter(isCostly).map(({ detail }) => ({ sql, detail }));
   });
   database.close();
-  expect([queries.length > 20, costlySteps]).toEqual([true, []]);
+  expect(costlySteps).toEqual([]);
 });

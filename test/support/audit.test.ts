@@ -20,7 +20,7 @@ test.each([
   ['runs and a stretch of missed slots', [ran(0), missed(10, 30), ran(40)], [0, 40]],
   ['a rerun after each of two crashes', [crashed(0), crashed(0), ran(0)], [0, 0, 0]],
   ['a crash before the handler was called', [crashed(0), ran(0)], [0]],
-  ['a run given up at its third crash', [crashed(0), crashed(0), crashed(0), ran(10)], [0, 0, 0, 10]],
+  ['a run given up at its eighth crash', [...Array(8).fill(crashed(0)), ran(10)], [0, 0, 0, 10]],
   ['any number of stops', [stopped(0), crashed(0), stopped(0), crashed(0), stopped(0), ran(0)], [0, 0, 0, 0, 0, 0]],
 ])('the audit passes %s', (_, history, starts) => {
   expect(audit(history, starts)).toEqual([]);
@@ -39,7 +39,7 @@ test.each([
   ['a success with no run', [ran(0)], [], [0, 'succeeded with no run']],
   ['a run that was not rerun', [crashed(0), crashed(0), ran(10)], [0, 0, 10], [0, 'given up too soon']],
   ['stops counted as crashes', [stopped(0), stopped(0), stopped(0)], [0, 0, 0], [0, 'given up too soon']],
-  ['a rerun after a third crash', [crashed(0), crashed(0), crashed(0), ran(0)], [0], [0, 'not given up']],
+  ['a rerun after an eighth crash', [...Array(8).fill(crashed(0)), ran(0)], [0], [0, 'not given up']],
   ['a failure', [entry('failed', { message: '' })(0)], [0], [0, 'failed']],
   ['a run between two slots', [ran(0), ran(5), ran(10)], [0, 5, 10], [5, 'not a slot']],
 ])('the audit finds %s', (_, history, starts, fault) => {

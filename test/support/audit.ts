@@ -1,7 +1,7 @@
 // Compares what real processes noted with the history that their store kept.
 import { expect } from 'vitest';
 
-const CRASHES_ALLOWED = 3;
+const CRASHES_ALLOWED = 8;
 
 /** Where a run began while another with the same key was going, in a process that lived to end it. */
 export function overlapsIn(lines, keyOf = ({ name }) => name) {

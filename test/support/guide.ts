@@ -9,7 +9,7 @@ const STEP = /^```js\n(\/\/ (\S+)\n[^]*?)^```\n(?:\n```text\n([^]*?)^```)?/gm;
 /** Does what the guide tells its reader to, in a project that has the package and its peers installed. */
 export async function followGuide(cwd, databaseUrl) {
   const steps = [...readFileSync(join(ROOT, 'docs/guide.md'), 'utf8').matchAll(STEP)];
-  expect(steps).toHaveLength(5);
+  expect(steps).toHaveLength(6);
   for (const [, code, file, output] of steps) {
     writeFileSync(join(cwd, file), code);
     const run = () => succeed(cwd, process.execPath, file);

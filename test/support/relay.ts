@@ -2,14 +2,22 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
 
-/** A relay to a server, which can be made to fail as a network does. */
-export async function relayTo(server) {
+/** A relay to a server, which can be made to fail as a network does. Answers come at no more than `bytesPerSecond`. */
+export async function relayTo(server, bytesPerSecond = Infinity) {
   const sockets = [];
   const held = [];
   let isCut = false;
   let admits = Infinity;
   let trap = null;
   const pass = (to, data) => (isCut ? held.push([to, data]) : to.write(data));
+
+  let linkFreeAt = 0;
+  function throttle(far, bytes) {
+    linkFreeAt = Math.max(linkFreeAt, Date.now()) + (1000 * bytes) / bytesPerSecond;
+    if (linkFreeAt - Date.now() < 5) return;
+    far.pause();
+    setTimeout(() => far.resume(), linkFreeAt - Date.now());
+  }
 
   const relay = createServer((near) => {
     if (admits-- <= 0) return void near.destroy();
@@ -26,7 +34,10 @@ export async function relayTo(server) {
       }
       pass(far, data);
     });
-    far.on('data', (data) => pass(near, data));
+    far.on('data', (data) => {
+      pass(near, data);
+      throttle(far, data.length);
+    });
     near.on('error', () => {}).on('close', () => far.destroy());
     far.on('error', () => {}).on('close', () => near.destroy());
   }).listen(0, '127.0.0.1');

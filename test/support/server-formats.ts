@@ -53,9 +53,7 @@ export async function expectToCarryOn({ scheduler, record, runs }) {
     'retrying 2',
     'sweep 1',
   ]);
-  expect([await outcomesOf(scheduler, 'crashed'), await outcomesOf(scheduler, 'sweep')]).toEqual([
-    ['interrupted', 'succeeded'],
-    ['succeeded', 'succeeded'],
-  ]);
+  expect(await outcomesOf(scheduler, 'crashed')).toEqual(['interrupted', 'succeeded']);
+  expect(await outcomesOf(scheduler, 'sweep')).toEqual(['succeeded', 'succeeded']);
   expect(await scheduler.get('report')).toMatchObject({ state: 'paused', policy: every('2h').toJSON() });
 }

@@ -1,4 +1,14 @@
-import { at, every, PermanentError, RetryAfterError, scheduled, Scheduler, Task, TimerTriggerPolicy } from 'tickwright';
+import {
+  at,
+  every,
+  PermanentError,
+  RateLimitError,
+  RetryAfterError,
+  scheduled,
+  Scheduler,
+  Task,
+  TimerTriggerPolicy,
+} from 'tickwright';
 import { simulate, VirtualClock } from 'tickwright/testing';
 import { describe, expect, test } from 'vitest';
 import { fail, withCode } from '../support/errors.js';
@@ -139,6 +149,19 @@ test.each([
   await clock.advance('1h');
   expect(retries).toEqual(delays.map((delay, index) => [error, index + 1, delay]));
   expect([starts.slice(1).map((start, index) => start - starts[index]), errors]).toEqual([delays, [error]]);
+});
+
+test('a RateLimitError is tried again at its time, uses no attempt, and is no failure', async () => {
+  const attempts = [];
+  const send = ({ run }) => attempts.push(run.attempt) <= 3 && fail(new RateLimitError('1m'));
+  const { task, clock, starts, errors } = watchedTask(every('1h'), { stopOnError: true }, send);
+  task.startup();
+  await clock.advance('90m');
+  expect(starts).toEqual([60, 61, 62, 63].map((minutes) => minutes * MINUTE));
+  expect(attempts).toEqual([1, 1, 1, 1]);
+  expect(errors).toEqual([]);
+  expect(task.state).toBe('Scheduling');
+  expect(() => new RateLimitError('30')).toThrow(withCode('ERR_INVALID_DURATION', /no unit/));
 });
 
 test('a RetryAfterError adds no attempt, and checks its delay', async () => {

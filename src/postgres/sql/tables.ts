@@ -1,70 +1,108 @@
-import type { Schema } from './schema.js';
+/** A change to a table or a function needs a new format, and a migration to it. */
+export const FORMAT = 3;
 
-/** Format 1 was BullMQ's tables. A change to a table or a function needs a new format, and a migration to it. */
-export const FORMAT = 2;
+export const TABLES = ['store', 'workers', 'jobs', 'history', 'limits', 'lines', 'wakes', 'tallies'].map(
+  (table) => `tickwright_${table}`,
+);
 
 // Every run leaves dead rows in the way of the next claim, however large the table is.
 const VACUUM_OFTEN = 'autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 1000';
 
-/** Times are epoch milliseconds. Every table has a primary key, which logical replication needs. */
-export function createTables({ store, jobs, history, workers, grants }: Schema): string {
-  return `
-    -- It has one row. The default keeps the format known if every table is emptied.
-    CREATE TABLE ${store} (
-      is_only boolean PRIMARY KEY DEFAULT true,
-      id text NOT NULL,
-      format integer NOT NULL DEFAULT ${FORMAT},
-      clock_mark text
-    );
+/**
+ * Times are epoch milliseconds. Every table has a primary key, which logical replication needs.
+ *
+ * The collations "C" and "POSIX" sort alike, but the planner does not take one for the other. Names are looked up in the
+ * first and listed in the second, so each query has only one index that it can use, whatever the statistics say.
+ */
+export const CREATE_TABLES = `
+  -- It has one row. The default keeps the format known if every table is emptied.
+  CREATE TABLE tickwright_store (
+    is_only boolean PRIMARY KEY DEFAULT true,
+    id text NOT NULL,
+    format integer NOT NULL DEFAULT ${FORMAT},
+    departures bigint NOT NULL DEFAULT 0,
+    clock text
+  );
 
-    CREATE TABLE ${workers} (id text COLLATE "C" PRIMARY KEY, expires_at bigint NOT NULL, code text);
+  CREATE TABLE tickwright_workers (
+    name text COLLATE "C" PRIMARY KEY,
+    lease_end bigint NOT NULL,
+    code text
+  );
 
-    -- Limits whose permits could not be granted at the time.
-    CREATE TABLE ${grants} (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, limit_key text COLLATE "C" NOT NULL);
+  CREATE TABLE tickwright_jobs (
+    version bigint NOT NULL,
+    wake_at bigint,
+    stale_at bigint,
+    queued_at bigint,
+    -- These four are null in place of 0 or false.
+    places integer,
+    is_failing boolean,
+    is_cancelling boolean,
+    runs_on_start boolean,
+    name text COLLATE "C" PRIMARY KEY,
+    queue text COLLATE "C" NOT NULL,
+    state text COLLATE "C" NOT NULL,
+    tenant text COLLATE "C" NOT NULL,
+    limit_key text COLLATE "C",
+    -- Separated by spaces.
+    workers text COLLATE "C",
+    spec text NOT NULL,
+    progress text NOT NULL
+  ) WITH (${VACUUM_OFTEN});
+  CREATE INDEX tickwright_jobs_waking ON tickwright_jobs (queue, wake_at) WHERE wake_at IS NOT NULL;
+  CREATE INDEX tickwright_jobs_held ON tickwright_jobs (workers) WHERE workers IS NOT NULL;
+  CREATE INDEX tickwright_jobs_going_stale ON tickwright_jobs (stale_at) WHERE stale_at IS NOT NULL;
+  CREATE INDEX tickwright_jobs_by_state ON tickwright_jobs (queue COLLATE "POSIX", state, name COLLATE "POSIX");
+  CREATE INDEX tickwright_jobs_by_tenant ON tickwright_jobs (tenant, name COLLATE "POSIX") WHERE tenant <> '';
+  CREATE INDEX tickwright_jobs_failing ON tickwright_jobs (name COLLATE "POSIX") WHERE is_failing;
+  CREATE INDEX tickwright_jobs_starting ON tickwright_jobs (name COLLATE "POSIX") WHERE runs_on_start;
+  CREATE INDEX tickwright_jobs_cancelling ON tickwright_jobs (name COLLATE "POSIX") WHERE is_cancelling;
+  CREATE INDEX tickwright_jobs_placed ON tickwright_jobs (limit_key) WHERE places > 0;
+  CREATE INDEX tickwright_jobs_in_line ON tickwright_jobs (limit_key, queue, tenant, queued_at, name COLLATE "POSIX")
+    WHERE queued_at IS NOT NULL;
 
-    CREATE TABLE ${jobs} (
-      version bigint NOT NULL,
-      wake_at bigint,
-      queued_at bigint,
-      stale_at bigint,
-      -- Before this time, a claim may start the job directly.
-      direct_before bigint,
-      permits integer NOT NULL,
-      -- How many of its latest history entries count.
-      kept integer NOT NULL,
-      is_failing boolean NOT NULL,
-      is_cancelling boolean NOT NULL,
-      runs_on_start boolean NOT NULL,
-      name text COLLATE "C" PRIMARY KEY,
-      queue text COLLATE "C" NOT NULL,
-      state text COLLATE "C" NOT NULL,
-      -- Separated by spaces.
-      workers text COLLATE "C",
-      limit_key text COLLATE "C",
-      limit_concurrency bigint,
-      spec text NOT NULL,
-      progress text NOT NULL,
-      -- The latest few history entries, separated by tabs. Most runs therefore write no other row.
-      recent text,
-      -- The worker and the times of a direct start, separated by spaces, until the next write puts it into the progress.
-      direct_start text
-    ) WITH (${VACUUM_OFTEN});
-    CREATE INDEX tickwright_jobs_waking ON ${jobs} (queue, wake_at) WHERE wake_at IS NOT NULL;
-    CREATE INDEX tickwright_jobs_held ON ${jobs} (workers) WHERE workers IS NOT NULL OR state = 'running';
-    CREATE INDEX tickwright_jobs_by_state ON ${jobs} (state, name)
-      WHERE state IN ('paused', 'disabled', 'faulted', 'member');
-    CREATE INDEX tickwright_jobs_failing ON ${jobs} (name) WHERE is_failing;
-    CREATE INDEX tickwright_jobs_cancelling ON ${jobs} (name) WHERE is_cancelling;
-    CREATE INDEX tickwright_jobs_starting ON ${jobs} (name) WHERE runs_on_start;
-    CREATE INDEX tickwright_jobs_in_line ON ${jobs} (limit_key, queued_at) WHERE queued_at IS NOT NULL;
-    CREATE INDEX tickwright_jobs_permitted ON ${jobs} (limit_key) WHERE permits > 0;
-    CREATE INDEX tickwright_jobs_going_stale ON ${jobs} (stale_at) WHERE stale_at IS NOT NULL;
+  CREATE TABLE tickwright_history (
+    ordinal bigint,
+    number bigint NOT NULL,
+    time bigint NOT NULL,
+    is_success boolean,
+    name text COLLATE "C",
+    queue text COLLATE "C" NOT NULL,
+    outcome text COLLATE "C" NOT NULL,
+    entry text NOT NULL,
+    PRIMARY KEY (name, is_success, ordinal)
+  ) WITH (${VACUUM_OFTEN});
+  CREATE INDEX tickwright_history_by_time ON tickwright_history (queue, outcome, time, name COLLATE "POSIX", number);
 
-    -- The entries before those, a few to a row. The number is that of the row's last entry.
-    CREATE TABLE ${history} (
-      number bigint,
-      name text COLLATE "C",
-      entries text NOT NULL,
-      PRIMARY KEY (name, number)
-    ) WITH (${VACUUM_OFTEN})`;
-}
+  -- A row with version 0 stands for no record. It is there to be locked, and lasts only until its commit ends.
+  CREATE TABLE tickwright_limits (
+    key text COLLATE "C" PRIMARY KEY,
+    version bigint NOT NULL DEFAULT 0,
+    paused_until bigint NOT NULL DEFAULT 0,
+    state text
+  ) WITH (${VACUUM_OFTEN});
+
+  CREATE TABLE tickwright_lines (
+    key text COLLATE "C",
+    queue text COLLATE "C",
+    version bigint NOT NULL,
+    wake_at bigint NOT NULL,
+    PRIMARY KEY (key, queue)
+  ) WITH (${VACUUM_OFTEN});
+  CREATE INDEX tickwright_lines_waking ON tickwright_lines (queue COLLATE "POSIX", wake_at);
+
+  -- Wakes from the application's transactions, which must not keep a limit locked. A worker applies them.
+  CREATE TABLE tickwright_wakes (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    wakes json NOT NULL
+  );
+
+  CREATE TABLE tickwright_tallies (
+    step bigint,
+    queue text COLLATE "C",
+    outcome text COLLATE "C",
+    count bigint NOT NULL,
+    duration bigint NOT NULL,
+    PRIMARY KEY (step, queue, outcome)
+  )`;

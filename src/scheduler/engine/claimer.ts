@@ -1,101 +1,126 @@
+import { addTo, totalOf } from '../../time/maps.js';
 import { MINUTE, SECOND } from '../../time/units.js';
-import { advance, type Claim } from '../model/advance.js';
-import { Change } from '../model/change.js';
-import { release } from '../model/complete.js';
-import type { Job } from '../model/job.js';
-import { toWrite, type Write } from '../model/summary.js';
-import type { ClaimResult } from '../store/store.js';
-import type { Engine } from './engine.js';
+import { advance } from '../model/advance.js';
+import { Change, type Process } from '../model/change.js';
+import { type Job, queueOf } from '../model/job.js';
+import { toWrite, type Write } from '../model/write.js';
+import type { Registry } from '../registry.js';
+import { commitOf, type Refusals } from '../store/commit.js';
+import { BATCH_SIZE, type QueueStatus, type Quota, type Store } from '../store/store.js';
+import type { Places } from './admission.js';
+import type { ClaimCommits } from './claim-commits.js';
+import type { Tick } from './dispatcher.js';
 
 // After this, a group runs with the members that this process has, sooner than not at all.
 const LEAVE_GROUP_FOR = 5 * SECOND;
 // Another process may have edited a job that this one could not run.
 const SKIP_FOR = MINUTE;
 
-/** Makes each claim for the dispatcher, and keeps out of it the jobs that this process cannot run. */
+export interface ClaimerParts {
+  readonly store: Pick<Store, 'clock' | 'peek' | 'claim'>;
+  readonly registry: Pick<Registry, 'queues' | 'canRun' | 'lacksMember' | 'hasDefaultLimit'>;
+  readonly process: Process;
+  readonly commits: ClaimCommits;
+  /** Whether another process might have the members that this one lacks. */
+  readonly isShared: boolean;
+  metJobWithNoCode(): void;
+}
+
+/** Claims the jobs that are due, and applies `advance` to each. */
 export class Claimer {
-  private selector: { queues: string[]; skip: Set<string>; until: number } | null = null;
-
-  constructor(
-    private readonly engine: Engine,
-    private readonly circumstances: Claim,
-  ) {}
-
   /** When the jobs that are being skipped are to be looked at again. */
-  get skipsUntil(): number {
-    return this.selector?.until ?? Infinity;
-  }
+  skipsUntil = Infinity;
+  /** The due jobs that this process has found it cannot run. */
+  private readonly skipped = new Set<string>();
+  /** The queues whose jobs have lately gone into lines. That takes no place, so they are claimed even with no room. */
+  private readonly liningUp = new Set<string>();
+
+  constructor(private readonly parts: ClaimerParts) {}
 
   skips(name: string): boolean {
-    return this.selector?.skip.has(name) === true;
+    return this.skipped.has(name);
   }
 
-  codeChanged(): void {
-    this.selector = null;
+  forgetSkipped(): void {
+    this.skipped.clear();
+    this.skipsUntil = Infinity;
   }
 
-  /** One transaction: takes the jobs that are due, and applies `advance` to each. It fills `changes` in their order. */
-  async claim(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
-    const { store, process, registry } = this.engine;
-    if (this.selector === null || this.selector.until <= this.engine.now())
-      this.selector = { queues: ['', ...registry.handlers.keys()], skip: new Set(), until: Infinity };
-    let now: number | undefined;
-    const take = (job: Job, index: number): Change | undefined => {
-      now ??= store.clock.now();
-      return (changes[index] = this.takes(job, now) ? new Change(job.name, job, now, process) : undefined);
-    };
-    const decide = (job: Job, index: number): Write | null => {
-      const change = take(job, index);
-      if (change === undefined) return null;
-      advance(change, this.circumstances);
-      return toWrite(change);
-    };
-    const accept = (job: Job, index: number): boolean => {
-      const change = take(job, index);
-      if (change) change.started = job.progress.runs[0] ?? null;
-      return change !== undefined;
-    };
-    try {
-      const { fullSince } = this.circumstances;
-      const result = await store.claim(this.selector, limit, decide, { fullSince, accept });
-      const lost = new Set(result.lost);
-      if (lost.size > 0)
-        changes.forEach((change, index) => lost.has(change?.job.name ?? '') && (changes[index] = undefined));
-      return result;
-    } catch (error) {
-      for (const change of changes) if (change) this.giveBack(change);
-      throw error;
+  peek(places: Places, workers: number): Promise<QueueStatus[]> {
+    const { store, registry } = this.parts;
+    if (this.skipsUntil <= store.clock.now()) this.forgetSkipped();
+    // Counting further would not change what this worker takes.
+    const countOf = (queue: string): number => Math.min(places.free(queue), BATCH_SIZE) * workers + 1;
+    const queues = registry.queues.map((queue) => ({ queue, count: countOf(queue) }));
+    return queues.length === 0 ? Promise.resolve([]) : store.peek(queues, [...this.skipped]);
+  }
+
+  claim(tick: Tick): Promise<Change[]> | null {
+    const { store, commits } = this.parts;
+    const quotas = this.quotasFor(tick);
+    if (quotas.length === 0) return null;
+    for (const { queue } of quotas) tick.gave.set(queue, tick.gave.get(queue) ?? false);
+    const changes: Change[] = [];
+    const claim = (): Promise<Refusals> =>
+      store.claim(quotas, [...this.skipped], (jobs) => commitOf(this.advanceAll(jobs, tick, changes)));
+    return commits.settle(changes, claim);
+  }
+
+  private quotasFor({ statuses, admitted, places }: Tick): Quota[] {
+    const { registry, commits } = this.parts;
+    const counts = new Map<string, number>();
+    const due = statuses
+      .filter(({ jobs }) => jobs.due > 0)
+      .sort((a, b) => (a.jobs.dueSince ?? 0) - (b.jobs.dueSince ?? 0));
+    for (const { queue } of due) addTo(counts, queue, Math.min(admitted.get(queue) ?? 0, places.free(queue)));
+
+    const liningUp = due.filter(({ queue }) => this.liningUp.has(queue) || registry.hasDefaultLimit(queue));
+    const spare = BATCH_SIZE - totalOf(counts);
+    for (const { queue } of liningUp) addTo(counts, queue, Math.floor(spare / liningUp.length));
+    const bytes = Math.ceil(commits.bytes / counts.size);
+    return [...counts].map(([queue, count]) => ({ queue, count, bytes }));
+  }
+
+  /** It adds the change of each write to `changes`. */
+  private advanceAll(jobs: readonly Job[], tick: Tick, changes: Change[]): Write[] {
+    const { store, process } = this.parts;
+    const now = store.clock.now();
+    const startsLeft = new Map(tick.admitted);
+    const outOfRoom = new Set<string>();
+    const writes: Write[] = [];
+    for (const job of jobs) {
+      const queue = queueOf(job);
+      tick.gave.set(queue, true);
+      if (!this.takes(job, now)) continue;
+      const change = new Change(job.name, job, now, process);
+      advance(change, { startedAt: tick.startedAt, wokenAt: tick.wokenAt(queue, now) });
+      if (change.started) {
+        if ((startsLeft.get(queue) ?? 0) === 0 || tick.places.free(queue) === 0) {
+          outOfRoom.add(queue);
+          continue;
+        }
+        addTo(startsLeft, queue, -1);
+        tick.places.take(queue);
+      }
+      const write = toWrite(change) as Write;
+      if (write.joinsLine) this.liningUp.add(queue);
+      writes.push(write);
+      changes.push(change);
     }
-  }
-
-  /** A claim that failed may have landed though its answer was lost. Left at that, its run would never be made. */
-  private giveBack(claimed: Change): void {
-    const { results, reporter } = this.engine;
-    let hasLanded = false;
-    results.submit({
-      name: claimed.job.name,
-      step(change) {
-        hasLanded ||= claimed.job.version !== claimed.oldVersion && claimed.showsIn(change.job);
-        release(change, claimed.started?.token);
-      },
-      settle(failure) {
-        if (failure) reporter.storageFault(failure.error);
-        if (hasLanded) reporter.announce(claimed);
-      },
-    });
+    for (const queue of outOfRoom) this.liningUp.delete(queue);
+    return writes;
   }
 
   /** Whether this process has the code for the job. If not, the job is left out of its claims for a while. */
   private takes(job: Job, now: number): boolean {
-    const { selector, engine } = this;
+    const { registry, isShared } = this.parts;
     const { position, updatedAt } = job.progress;
-    const leaveUntil = (position.next !== null && position.next <= now ? position.next : updatedAt) + LEAVE_GROUP_FOR;
-    const leavesGroup = engine.isDurable && now < leaveUntil && engine.registry.lacksMember(job);
-    if (!leavesGroup && engine.registry.canRun(job)) return true;
-    if (selector === null) return false;
-    selector.skip.add(job.name);
-    if (!leavesGroup) engine.codeWatch.checkSoon();
-    selector.until = Math.min(selector.until, leavesGroup ? leaveUntil : now + SKIP_FOR);
+    const dueAt = position.next !== null && position.next <= now ? position.next : updatedAt;
+    const leavesGroup = isShared && now < dueAt + LEAVE_GROUP_FOR && registry.lacksMember(job);
+    if (!leavesGroup && registry.canRun(job)) return true;
+    this.skipped.add(job.name);
+    this.skipsUntil = Math.min(this.skipsUntil, leavesGroup ? dueAt + LEAVE_GROUP_FOR : now + SKIP_FOR);
+    if (!leavesGroup) this.parts.metJobWithNoCode();
     return false;
   }
 }

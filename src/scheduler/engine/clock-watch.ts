@@ -2,10 +2,13 @@ import { isFromWrongClock } from '../../runs/position.js';
 import { TIMER_TOLERANCE } from '../../time/alarm.js';
 import { formatDuration } from '../../time/duration.js';
 import { MINUTE } from '../../time/units.js';
+import type { Logger } from '../logger.js';
+import type { Process } from '../model/change.js';
 import { followClockBack } from '../model/set-back.js';
-import { namePages } from '../queries/list.js';
-import type { Engine } from './engine.js';
-import type { WriteRequest } from './writer.js';
+import { namePages } from '../store/read-all.js';
+import type { Store } from '../store/store.js';
+import type { Committer } from './committer.js';
+import type { Failure, WriteRequest } from './job-edit.js';
 
 const MARK_EVERY = 10 * MINUTE;
 // Every process on a machine sees its clock go back within a minute, and only the first must act on it.
@@ -18,6 +21,17 @@ interface Mark {
   readonly setBack?: { readonly time: number; readonly seenBy: string } | undefined;
 }
 
+export interface ClockWatchParts {
+  readonly store: Pick<Store, 'clock' | 'isLocal' | 'names' | 'updateClockMark'>;
+  readonly edits: Pick<Committer, 'writeNow'>;
+  readonly process: Pick<Process, 'id' | 'isWorker'>;
+  readonly logger: Logger;
+  isStarted(): boolean;
+  /** A time that the clock is known to have reached. */
+  lastSeen(): number;
+  setBack(step: number): void;
+}
+
 /** Notices a clock that is set back, while this process runs or before it started, and has the jobs follow it. */
 export class ClockWatch {
   private lastSeen = -Infinity;
@@ -27,13 +41,13 @@ export class ClockWatch {
   private step: number | null = null;
   private working: Promise<void> | null = null;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly parts: ClockWatchParts) {}
 
   sawSetBack(step: number): void {
-    this.lastSeen = this.engine.now();
+    this.lastSeen = this.parts.store.clock.now();
     this.warn(step, this.lastSeen);
-    this.engine.dispatcher.shiftTimes(step);
-    if (this.engine.store.isLocal) this.step = step;
+    if (this.parts.store.isLocal) this.step = step;
+    this.parts.setBack(step);
   }
 
   /** The next check reads the store's mark. */
@@ -43,28 +57,27 @@ export class ClockWatch {
 
   /** Called before each transaction. It gives a promise only if there is something to wait for. */
   check(): Promise<void> | null {
-    const { engine } = this;
-    const now = engine.now();
-    const step = Math.max(this.lastSeen, engine.dispatcher.lastSeen) - now;
-    if (step > TIMER_TOLERANCE && engine.isStarted) {
-      this.sawSetBack(step);
-      engine.dispatcher.setAlarm(Infinity);
-      engine.dispatcher.wake();
-    }
+    const { parts } = this;
+    const now = parts.store.clock.now();
+    const step = Math.max(this.lastSeen, parts.lastSeen()) - now;
+    if (step > TIMER_TOLERANCE && parts.isStarted()) this.sawSetBack(step);
     this.lastSeen = now;
     if (this.step === null && Math.abs(now - this.markedAt) < MARK_EVERY) return this.working;
-    return (this.working ??= this.updateMark(now).finally(() => (this.working = null)));
+    this.working ??= this.updateMark(now).finally(() => {
+      this.working = null;
+    });
+    return this.working;
   }
 
   private warn(step: number, now: number): void {
     if (now < this.warnedUntil) return;
     this.warnedUntil = now + step;
     const message = `the clock was set back by ${formatDuration(Math.round(step))}`;
-    this.engine.settings.logger.warn({ kind: 'clockSetBack', step }, message);
+    this.parts.logger.warn({ kind: 'clockSetBack', step }, message);
   }
 
   private async updateMark(now: number): Promise<void> {
-    const { store, process } = this.engine;
+    const { store, process } = this.parts;
     const found = { step: this.step, isAhead: false };
     let mark: Mark = { latest: now };
     await store.updateClockMark((text) => {
@@ -79,7 +92,7 @@ export class ClockWatch {
       return JSON.stringify(mark);
     });
     this.step = null;
-    if (store.worker !== null && (found.step !== null || found.isAhead)) {
+    if (process.isWorker && (found.step !== null || found.isAhead)) {
       if (found.isAhead) this.warn(mark.latest - now, now);
       await this.sweep(found.step);
       await store.updateClockMark(() => JSON.stringify({ ...mark, latest: now }));
@@ -88,16 +101,15 @@ export class ClockWatch {
   }
 
   private async sweep(step: number | null): Promise<void> {
-    const { store, edits, pacer } = this.engine;
-    const failures: { error: unknown }[] = [];
+    const { store, edits } = this.parts;
+    const failures: Failure[] = [];
     const each: Omit<WriteRequest, 'name'> = {
       step: (change) => followClockBack(change, step),
       settle: (failure) => failure && failures.push(failure),
     };
-    for await (const names of namePages(store, {}, '', store.batchSize)) {
-      await edits.write(names.map((name) => ({ ...each, name })));
+    for await (const names of namePages(store, {})) {
+      await edits.writeNow(names.map((name) => ({ ...each, name })));
       if (failures[0]) throw failures[0].error;
-      await pacer.pause();
     }
   }
 }

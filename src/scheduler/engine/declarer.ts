@@ -1,33 +1,39 @@
-import { soon, within } from '../../time/clock.js';
-import { SECOND } from '../../time/units.js';
-import { declare, remove } from '../model/declare.js';
+import { sizeOfData } from '../../errors/json.js';
+import { soon } from '../../time/clock.js';
+import { monotonic } from '../../time/server-clock.js';
+import { MINUTE } from '../../time/units.js';
+import { Change, type Process } from '../model/change.js';
+import { type Declaration, declare, remove } from '../model/declare.js';
 import { noteStart } from '../model/edits.js';
 import { exists } from '../model/job.js';
-import type { Registration } from '../registry.js';
-import type { Engine } from './engine.js';
+import type { Registration, Registry } from '../registry.js';
+import { eachJob } from '../store/read-all.js';
+import type { Store } from '../store/store.js';
+import type { Committer } from './committer.js';
 
-/** Opens the store when it is first needed, and stores the jobs that this process's code has added. */
+// A job that has been stored for longer and is now missing was more likely removed on purpose.
+const MAY_BE_LOST_FOR = MINUTE;
+
+export interface DeclarerParts {
+  readonly store: Pick<Store, 'clock' | 'isLocal' | 'read' | 'roster'>;
+  readonly registry: Pick<Registry, 'jobs'>;
+  readonly edits: Pick<Committer, 'applyAll' | 'applyToUnlocked'>;
+  readonly process: Process;
+  readonly isDurable: boolean;
+  worker(): string | null;
+  /** Has `flush` called soon, if the store is open. */
+  flushSoon(): void;
+  stored(): void;
+}
+
+/** Stores the jobs that this process's code has added. */
 export class Declarer {
   private undeclared = new Set<Registration>();
   private withdrawn = new Set<string>();
-  private opening: Promise<void> | null = null;
-  private isOpen = false;
-  private wasClosed = false;
-  /** Whether the store is open only for calls of `borrowStore`, and those that are going. */
-  private isBorrowed = false;
-  private readonly borrowers = new Set<Promise<unknown>>();
   private storing: Promise<void> | null = null;
+  private recent: { readonly time: number; readonly registrations: readonly Registration[] }[] = [];
 
-  constructor(private readonly engine: Engine) {}
-
-  get isOpenOrOpening(): boolean {
-    return this.opening !== null;
-  }
-
-  /** A store on a server goes by the server's clock, which is not known until the store is open. */
-  get knowsTime(): boolean {
-    return this.isOpen || this.engine.store.isLocal;
-  }
+  constructor(private readonly parts: DeclarerParts) {}
 
   private get hasUnstored(): boolean {
     return this.undeclared.size + this.withdrawn.size > 0;
@@ -45,94 +51,95 @@ export class Declarer {
     this.withdrawn.add(name);
   }
 
-  async open(): Promise<void> {
-    this.isBorrowed = false;
-    const opening = (this.opening ??= this.engine.store.open());
-    try {
-      await opening;
-      this.isOpen = this.opening === opening;
-    } catch (error) {
-      if (this.opening === opening) this.opening = null;
-      throw error;
-    }
-  }
-
   /** Waits until every job added so far is stored. It gives a promise only if there is something to wait for. */
   flush(): Promise<void> | null {
-    this.isBorrowed = false;
-    return this.isOpen && !this.hasUnstored ? this.storing : this.openAndStore();
+    return this.hasUnstored ? this.storeInTurn() : this.storing;
   }
 
-  /** For a probe that may come after `stop`. Unless another call has used the store meanwhile, it is closed again. */
-  async borrowStore<Result>(work: () => Promise<Result>): Promise<Result> {
-    const isBorrowed = this.isBorrowed || (this.wasClosed && this.opening === null);
-    const flushing = this.flush();
-    this.isBorrowed = isBorrowed;
-    const working = Promise.resolve(flushing).then(work);
-    this.borrowers.add(working);
-    try {
-      return await working;
-    } finally {
-      this.borrowers.delete(working);
-      if (this.borrowers.size === 0 && this.isBorrowed) await this.closeNow();
+  /** After a server has lost writes: declares again each job that was lately added and is not there. */
+  async declareMissing(): Promise<void> {
+    const missing = new Map(this.recent.flatMap(({ registrations }) => registrations.map((each) => [each.name, each])));
+    for await (const job of eachJob(this.parts.store, [...missing.keys()])) if (exists(job)) missing.delete(job.name);
+    for (const registration of missing.values()) if (this.isCurrent(registration)) this.declare(registration);
+  }
+
+  /** The store is known to have what was declared up to a while ago. */
+  forgetOld(): void {
+    this.recent = this.recent.filter(({ time }) => monotonic() - time < MAY_BE_LOST_FOR);
+  }
+
+  /** Stores this process's own declarations in place of those that were made by a worker which has left. */
+  readonly reclaim = async (): Promise<void> => {
+    const { store, registry, process, edits } = this.parts;
+    const differing: { registration: Registration; declaredBy: string }[] = [];
+    for await (const job of eachJob(store, [...registry.jobs.keys()])) {
+      const { declaredBy } = job.spec;
+      const registration = registry.jobs.get(job.name);
+      if (declaredBy === null || declaredBy === this.parts.worker() || registration === undefined) continue;
+      const trial = new Change(job.name, job, store.clock.now(), process);
+      declare(trial, this.declarationOf(registration, trial.now));
+      if (trial.isDirty) differing.push({ registration, declaredBy });
     }
+    if (differing.length === 0) return;
+    // The roster is read last, so that it lists any worker whose declaration has been seen.
+    const alive = new Set((await store.roster()).alive);
+    const left = differing.filter(({ declaredBy }) => !alive.has(declaredBy));
+    const names = left.map(({ registration }) => registration.name);
+    await edits.applyToUnlocked(names, (change, index) => {
+      const { registration, declaredBy } = left[index] as (typeof left)[number];
+      if (change.job.spec.declaredBy === declaredBy && this.isCurrent(registration))
+        declare(change, this.declarationOf(registration, change.now));
+    });
+  };
+
+  private isCurrent(registration: Registration): boolean {
+    return this.parts.registry.jobs.get(registration.name) === registration;
   }
 
-  async close(): Promise<void> {
-    const { engine } = this;
-    if (this.opening === null) return;
-    await this.flush()?.catch((error: unknown) => this.isOpen && engine.reporter.storageFault(error));
-    // A probe that is under way would otherwise report the store as unreachable.
-    if (this.borrowers.size > 0) await within(SECOND, Promise.allSettled(this.borrowers));
-    await engine.edits.idle;
-    await this.closeNow();
-  }
-
-  private closeNow(): Promise<void> {
-    this.opening = null;
-    this.isOpen = this.isBorrowed = false;
-    this.wasClosed = true;
-    return this.engine.store.close();
-  }
-
-  private async openAndStore(): Promise<void> {
-    await this.open();
-    while (this.storing) await this.storing.catch(() => undefined);
-    if (this.hasUnstored) await (this.storing = this.store().finally(() => (this.storing = null)));
+  private declarationOf({ definition, isNewPolicy }: Registration, since: number): Declaration {
+    return { definition, since, isNewPolicy, isDurable: this.parts.isDurable, declaredBy: this.parts.worker() };
   }
 
   private storeSoon(): void {
-    if (this.hasUnstored || this.opening === null) return;
-    const isWanted = (): boolean => this.opening !== null;
-    soon(() => void (isWanted() && this.engine.retry.during(isWanted, () => this.flush() ?? Promise.resolve())));
+    if (!this.hasUnstored) soon(() => this.parts.flushSoon());
+  }
+
+  private async storeInTurn(): Promise<void> {
+    while (this.storing) await this.storing.catch(() => undefined);
+    if (!this.hasUnstored) return;
+    this.storing = this.store().finally(() => {
+      this.storing = null;
+    });
+    await this.storing;
   }
 
   private async store(): Promise<void> {
-    const { edits, isDurable, dispatcher, reconciler } = this.engine;
-    const [withdrawn, undeclared] = [this.withdrawn, this.undeclared];
-    [this.withdrawn, this.undeclared] = [new Set(), new Set()];
-    const current = [...undeclared].filter(({ isCurrent }) => isCurrent);
-    const since = this.engine.now();
+    const { store, edits, isDurable } = this.parts;
+    const { withdrawn, undeclared } = this;
+    this.withdrawn = new Set();
+    this.undeclared = new Set();
+    const current = [...undeclared].filter((registration) => this.isCurrent(registration));
+    const names = current.map(({ name }) => name);
+    const sizes = isDurable ? current.map(({ definition }) => sizeOfData(definition.data)) : undefined;
+    const since = store.clock.now();
+    const declareEach = (change: Change, index: number): void => {
+      const registration = current[index] as Registration;
+      const isNew = !exists(change.job) || !registration.isReplacement;
+      declare(change, this.declarationOf(registration, since));
+      if (isNew && change.process.isWorker) noteStart(change, isDurable);
+    };
     try {
-      await Promise.all([
-        edits.applyAll([...withdrawn], remove),
-        edits.applyAll(
-          current.map(({ name }) => name),
-          (change, index) => {
-            const { definition, isNewPolicy, isReplacement } = current[index] as Registration;
-            const isNew = !exists(change.job) || !isReplacement;
-            declare(change, { definition, since, isNewPolicy, isDurable });
-            if (isNew && this.engine.store.worker !== null) noteStart(change, isDurable);
-          },
-        ),
-      ]);
+      await Promise.all([edits.applyAll([...withdrawn], remove), edits.applyAll(names, declareEach, { sizes })]);
     } catch (error) {
       this.withdrawn = new Set([...withdrawn, ...this.withdrawn]);
       this.undeclared = new Set([...undeclared, ...this.undeclared]);
       throw error;
     }
-    for (const registration of current) Object.assign(registration, { isNewPolicy: false, isReplacement: true });
-    reconciler.noteDeclared(current);
-    dispatcher.codeChanged();
+    for (const registration of current) {
+      registration.isNewPolicy = false;
+      registration.isReplacement = true;
+    }
+    if (!store.isLocal && this.parts.worker() !== null) this.recent.push({ time: monotonic(), registrations: current });
+    this.parts.stored();
   }
 }

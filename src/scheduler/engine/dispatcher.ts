@@ -1,229 +1,214 @@
 import { Alarm, type AlarmOwner } from '../../time/alarm.js';
 import type { Clock } from '../../time/clock.js';
-import { type Claim, startReserved } from '../model/advance.js';
 import type { Change } from '../model/change.js';
-import type { ClaimResult } from '../store/store.js';
-import { Claimer } from './claimer.js';
-import type { Engine } from './engine.js';
+import { queueOf } from '../model/job.js';
+import { BATCH_SIZE, type QueueStatus, type Store } from '../store/store.js';
+import { admit, type Places } from './admission.js';
+import { Backlogs } from './backlogs.js';
+import { inBackground } from './background.js';
+import type { Pacer } from './pacer.js';
 
-// For a job that is due but is locked by another process.
-const LOOK_AGAIN_AFTER = 10;
-// Two claims smaller than this cost more than they gain by overlapping.
-const SMALLEST_HALF = 250;
-// A new process begins with small claims. Its code is still slow, so its first runs start sooner. And V8 then sees
-// that a run's objects are short-lived, where a large first batch would have it put them all in the old generation.
-const FIRST_CLAIM = 100;
+/** What one tick knows when it goes to claim. */
+export interface Tick {
+  /** The queues that have something due, and are not being passed over. */
+  readonly statuses: readonly QueueStatus[];
+  /** How many runs each of them may start. */
+  readonly admitted: ReadonlyMap<string, number>;
+  /** Whoever starts a run takes its place here. */
+  readonly places: Places;
+  readonly startedAt: number;
+  /** How long a tick has lately taken. */
+  readonly duration: number;
+  wokenAt(queue: string, now: number): number;
+  /** The queues that a claim has asked the store for, and whether it gave anything of each. */
+  readonly gave: Map<string, boolean>;
+}
 
-/** One timer, set for the store's earliest wake time, and the loop that claims the jobs that are due. */
-export class Dispatcher implements AlarmOwner, Claim {
+/** Claims from the store, and gives the changes that are on record. Null if it had nothing to ask for. */
+export type Claim = (tick: Tick) => Promise<readonly Change[]> | null;
+
+export interface DispatcherParts {
+  readonly store: Pick<Store, 'clock' | 'keepsProcessAlive'>;
+  readonly pacer: Pacer;
+  /** Whether the worker is fit to claim. Whoever makes it fit again calls `wake`. */
+  prepare(): Promise<boolean>;
+  peek(places: Places, workers: number): Promise<QueueStatus[]>;
+  /** One claims jobs, and the other the lines of limits. */
+  readonly claims: readonly Claim[];
+  places(): Places;
+  workerCount(): number;
+  /** When the jobs that `peek` leaves out are to be looked at again. */
+  skipsUntil(): number;
+  /** Acts on a change of the claim's, and makes the attempt that it has started. */
+  begin(change: Change): void;
+  looked(statuses: readonly QueueStatus[], places: Places): void;
+  retry(work: () => Promise<void>): Promise<void>;
+  clockSetBack(step: number): void;
+}
+
+// A slow tick is remembered for several more, since the next may be slow too.
+const DURATION_DECAY = 0.8;
+
+/** One timer, set for the store's earliest wake time, and the loop that claims what is due. */
+export class Dispatcher implements AlarmOwner {
   readonly settings: { readonly clock: Clock; unref: boolean };
-  startedAt = 0;
-  fullSince: number | null = null;
   private readonly alarm: Alarm = new Alarm(this);
+  private readonly backlogs = new Backlogs();
+  private claims: readonly Claim[];
+  private isStarted = false;
+  private startedAt = 0;
   private alarmTime = Infinity;
-  /** The earliest wake time heard of since the last claim began. */
+  /** The earliest wake time that has been heard of since the last look at the store began. */
   private heardOf = Infinity;
   private isWanted = false;
   private loop: Promise<void> | null = null;
-  /** While there is a backlog, a second loop may claim beside the first. */
-  private secondLoop: Promise<void> | null = null;
-  private hasBacklog = false;
-  private readonly claims = new Set<Promise<unknown>>();
-  /** The places under `concurrency` that the claims under way may take. */
-  private claiming = 0;
-  /** How many jobs this process has ever claimed. */
-  private claimed = 0;
-  private readonly claimSize: number;
-  /** Whether a claim may take the place of a run that has ended while its result is still being written. */
-  private readonly overlapsWrites: boolean;
-  private readonly claimer: Claimer;
-  /** Jobs with a run that has crashed twice. They are started one at a time. */
-  private readonly reserved = new Set<string>();
+  private ticking: Promise<unknown> | null = null;
+  private tickDuration = 0;
 
-  constructor(private readonly engine: Engine) {
-    const { clock, batchSize, takesTwoBatches } = engine.store;
-    const half = Math.max(Math.floor(engine.settings.concurrency / 2), SMALLEST_HALF);
-    this.overlapsWrites = takesTwoBatches === true && engine.settings.concurrency >= 2 * SMALLEST_HALF;
-    this.settings = { clock, unref: false };
-    this.claimer = new Claimer(engine, this);
-    this.claimSize = takesTwoBatches ? Math.min(half, batchSize) : batchSize;
+  constructor(private readonly parts: DispatcherParts) {
+    this.settings = { clock: parts.store.clock, unref: false };
+    this.claims = parts.claims;
   }
 
   /** Resolves when the loop has nothing more to claim for now. */
   get idle(): Promise<void> | null {
-    return this.secondLoop?.then(() => this.idle ?? undefined) ?? this.loop;
+    return this.loop;
   }
 
-  /** Resolves when the claims that are now under way have ended. Their runs have then been begun or given back. */
-  async claimsEnded(): Promise<void> {
-    await Promise.allSettled(this.claims);
-  }
-
-  hasReserved(name: string): boolean {
-    return this.reserved.has(name);
-  }
-
-  private get room(): number {
-    const { worker } = this.engine;
-    return worker.room + (this.overlapsWrites ? worker.roomToCome : 0) - this.claiming;
-  }
-
-  private get nextClaimSize(): number {
-    return Math.min(this.claimSize, Math.max(FIRST_CLAIM, Math.floor(this.claimed / 2)));
-  }
-
-  start(): void {
-    this.startedAt = this.engine.now();
-    this.fullSince = null;
-    this.reserved.clear();
-    this.codeChanged();
-  }
-
-  /** Has the store looked at again at this time, or at once. */
-  wake(time = -Infinity): void {
-    if (!this.engine.isStarted) return;
-    this.heardOf = Math.min(this.heardOf, time);
-    if (time >= this.alarmTime && this.alarm.isArmed && time > -Infinity) return;
-    if (time > this.engine.now()) this.setAlarm(time);
-    else {
-      this.isWanted = true;
-      this.loop ??= this.run();
-    }
-  }
-
-  /** A run has ended, which may be what jobs are waiting for. */
-  roomMade(): void {
-    if (this.fullSince !== null || this.reserved.size > 0) this.wake();
-    if (this.secondLoop === null && this.mayClaimBeside()) this.secondLoop = this.claimBeside();
-  }
-
-  codeChanged(): void {
-    this.claimer.codeChanged();
-    this.engine.codeWatch.changed();
-    this.wake();
-  }
-
-  /** A job that this process could not run may have become one that it can. */
-  edited(name: string): void {
-    if (this.claimer.skips(name)) this.codeChanged();
-  }
-
-  /** The clock is known to have been at least this far on, when the alarm was last set. */
+  /** A time that the clock is known to have reached. */
   get lastSeen(): number {
     return this.alarm.setNoEarlierThan;
   }
 
+  /** Resolves when the runs of the claim that is now under way have been begun or given back. */
+  async tickEnded(): Promise<void> {
+    await this.ticking?.catch(() => undefined);
+  }
+
+  start(): void {
+    this.isStarted = true;
+    this.startedAt = this.now();
+    this.backlogs.reset();
+    this.wake();
+  }
+
+  stop(): void {
+    this.isStarted = false;
+    this.setAlarm(Infinity);
+  }
+
+  /** Has the store looked at again at this time, or at once. */
+  wake(time = -Infinity): void {
+    if (!this.isStarted) return;
+    if (time <= this.now()) {
+      this.isWanted = true;
+      this.loop ??= inBackground(() => this.run());
+      return;
+    }
+    this.heardOf = Math.min(this.heardOf, time);
+    if (time < this.alarmTime || !this.alarm.isArmed) this.setAlarm(time);
+  }
+
+  /** A run has ended, which may be what due jobs are waiting for. */
+  roomMade(): void {
+    if (this.backlogs.hasAny) this.wake();
+  }
+
   ring(): void {
-    this.engine.pacer.rested();
+    this.parts.pacer.rested();
     this.wake();
   }
 
   clockSetBack(step: number): void {
-    this.engine.clockWatch.sawSetBack(step);
+    this.parts.clockSetBack(step);
+  }
+
+  /** Moves the times that it remembers back with the clock, and looks at the store afresh. */
+  shiftTimes(step: number): void {
+    this.startedAt -= step;
+    this.backlogs.clockSetBack(step);
+    this.setAlarm(Infinity);
     this.wake();
   }
 
-  shiftTimes(step: number): void {
-    this.startedAt -= step;
-    if (this.fullSince !== null) this.fullSince -= step;
+  private async run(): Promise<void> {
+    while (this.isWanted && this.isStarted) {
+      await this.parts.pacer.pause();
+      this.isWanted = false;
+      await this.parts.retry(async () => {
+        const ticking = this.tick();
+        this.ticking = ticking;
+        if (await ticking) this.isWanted = true;
+      });
+    }
+    this.loop = null;
   }
 
-  setAlarm(time: number, unref = this.settings.unref): void {
+  /** Claims once, hands the runs over, and says whether more may be due. */
+  private async tick(): Promise<boolean> {
+    const { parts, backlogs } = this;
+    if (!(await parts.prepare())) return false;
+    const began = this.now();
+    this.heardOf = Infinity;
+    const statuses = await parts.peek(parts.places(), parts.workerCount());
+    if (!this.isStarted) return false;
+
+    const places = parts.places();
+    const demands = backlogs.update(statuses, parts.workerCount(), this.now());
+    parts.looked(statuses, places);
+    const tick: Tick = {
+      statuses: statuses.filter((status) => demands.some(({ queue }) => queue === status.queue)),
+      admitted: admit(demands, places, BATCH_SIZE),
+      places,
+      startedAt: this.startedAt,
+      duration: this.tickDuration,
+      wokenAt: (queue, now) => backlogs.wokenAt(queue, now),
+      gave: new Map(),
+    };
+    let claimsMade = 0;
+    for (const claim of this.claims) {
+      const claiming = claim(tick);
+      if (claiming === null) continue;
+      claimsMade++;
+      const changes = await claiming;
+      // Jobs and lines take turns to go first, so that neither keeps the last free place from the other.
+      if (changes.some(({ started }) => started))
+        this.claims = [...this.claims.filter((each) => each !== claim), claim];
+      await this.beginAll(changes);
+    }
+    if (claimsMade === 0) {
+      this.setAlarm(Math.min(backlogs.nextWake(places), parts.skipsUntil(), this.heardOf));
+      return false;
+    }
+
+    for (const status of tick.statuses)
+      if (tick.gave.get(status.queue) === false) backlogs.passOver(status, this.now());
+    this.tickDuration = Math.max(this.now() - began, this.tickDuration * DURATION_DECAY);
+    return true;
+  }
+
+  private async beginAll(changes: readonly Change[]): Promise<void> {
+    for (const change of changes) {
+      if (change.started) this.backlogs.served(queueOf(change.job));
+      this.parts.begin(change);
+      // Handlers may block, and the lease and the results need the event loop to turn.
+      const resting = this.parts.pacer.pause();
+      if (resting) await resting;
+    }
+  }
+
+  private setAlarm(wakeAt: number): void {
+    const time = this.isStarted ? wakeAt : Infinity;
+    const unref = !this.parts.store.keepsProcessAlive;
     // An alarm that is left alone can still tell that the clock was set back.
     if (time === this.alarmTime && unref === this.settings.unref && this.alarm.isArmed) return;
     this.alarmTime = time;
     this.settings.unref = unref;
     if (time === Infinity) this.alarm.disarm();
-    else this.alarm.arm(time, this.engine.now());
+    else inBackground(() => this.alarm.arm(time, this.now()));
   }
 
-  private async run(): Promise<void> {
-    const { engine } = this;
-    while (this.isWanted && engine.isStarted) {
-      await (this.hasBacklog ? engine.pacer.gather() : engine.pacer.pause());
-      this.isWanted = false;
-      await engine.retry.whileStarted(() => this.dispatch());
-    }
-    this.loop = null;
-  }
-
-  private async dispatch(): Promise<void> {
-    const { engine } = this;
-    await engine.clockWatch.check();
-    if (this.reserved.size > 0) await this.startReserved();
-    const { room } = this;
-    if (!engine.isStarted) return;
-    if (room === 0) {
-      this.fullSince ??= engine.now();
-      return;
-    }
-    const limit = Math.min(room, this.nextClaimSize);
-    const askedAt = engine.now();
-    this.heardOf = Infinity;
-    const changes: (Change | undefined)[] = [];
-    const { nextWake, unref = false, lost = [] } = await this.claimAndBegin(limit, changes);
-
-    const now = engine.now();
-    // Jobs that a claim has lost may still be waiting, so only the next claim can tell that nothing is.
-    if (changes.length === limit) this.fullSince ??= askedAt;
-    else if (lost.length === 0) this.fullSince = null;
-    const wakeAt = Math.min(nextWake ?? Infinity, this.heardOf, this.claimer.skipsUntil);
-    if (changes.length === limit || lost.length > 0 || (wakeAt <= now && changes.length > 0)) this.isWanted = true;
-    else if (engine.isStarted as boolean)
-      this.setAlarm(wakeAt > now || engine.store.isLocal ? wakeAt : now + LOOK_AGAIN_AFTER, unref);
-  }
-
-  private mayClaimBeside(): boolean {
-    const { store, isStarted } = this.engine;
-    if (!store.takesTwoBatches || !isStarted || !this.hasBacklog || this.nextClaimSize < this.claimSize) return false;
-    return this.claiming > 0 && this.room >= this.claimSize && this.reserved.size === 0;
-  }
-
-  /** It takes only whole batches, and only while the first loop is claiming. The timer is left to that one. */
-  private async claimBeside(): Promise<void> {
-    try {
-      do await this.claimAndBegin(this.claimSize, []);
-      while (this.mayClaimBeside());
-    } catch (error) {
-      this.engine.reporter.storageFault(error);
-    }
-    this.secondLoop = null;
-    this.wake();
-  }
-
-  private async claimAndBegin(limit: number, changes: (Change | undefined)[]): Promise<ClaimResult> {
-    this.claiming += limit;
-    const claim = this.claimer.claim(limit, changes);
-    this.claims.add(claim);
-    try {
-      const result = await claim;
-      this.claimed += changes.length;
-      this.hasBacklog = changes.length === limit;
-      for (const change of changes) if (change) this.begin(change);
-      return result;
-    } finally {
-      this.claiming -= limit;
-      this.claims.delete(claim);
-    }
-  }
-
-  private begin(change: Change): void {
-    this.engine.committed(change);
-    if (change.started) this.engine.worker.start(change);
-    else if (change.hasReserved) {
-      this.reserved.add(change.job.name);
-      this.isWanted = true;
-    }
-    if (change.wakeAt !== null) this.heardOf = Math.min(this.heardOf, change.wakeAt);
-  }
-
-  private async startReserved(): Promise<void> {
-    const { worker, results } = this.engine;
-    for (const name of this.reserved) {
-      if (worker.isRunningAlone || this.room === 0 || !this.engine.isStarted) return;
-      const change = await results.apply(name, (change) => (startReserved(change), change));
-      if (change.started) worker.start(change);
-      else this.reserved.delete(name);
-    }
+  private now(): number {
+    return this.parts.store.clock.now();
   }
 }

@@ -1,92 +1,100 @@
-import { RunInterruptedError } from '../../errors/errors.js';
-import { show } from '../../errors/show.js';
 import { Attempt, type AttemptOwner, type AttemptResult } from '../../runs/attempt.js';
-import { type Alarm, countDown } from '../../time/alarm.js';
+import { type Alarm, type AlarmSettings, countDown } from '../../time/alarm.js';
 import { type JobHandler, JobRunView } from '../handler.js';
-import { callThrough, type Wrapped } from '../middleware.js';
-import { cancelOvertakenRuns } from '../model/advance.js';
+import { callThrough, type Middleware, type Wrapped } from '../middleware.js';
 import type { Change } from '../model/change.js';
-import { complete, suspend } from '../model/complete.js';
-import { type Job, type OpenRun, runningWith } from '../model/job.js';
+import type { Job, OpenRun } from '../model/job.js';
 import { cancellation } from '../model/open-runs.js';
-import type { Engine } from './engine.js';
-import { runMembers } from './run-members.js';
-import type { Activity } from './worker.js';
-import type { WriteRequest } from './writer.js';
 
-/** One attempt at a run in this process: it calls the handler, and then is the request that records the result. */
-export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest {
-  readonly token: number;
-  readonly worker: string | null;
-  /** Null for a group. */
-  readonly handler: JobHandler | null;
-  isStopping = false;
-  /** Where it is among the worker's `executions`. */
-  place = 0;
+/** Code of the user's that `stop` waits for. */
+export interface Activity {
+  readonly group: Activity | null;
+  /** Whether it has itself called `stop`, which therefore cannot wait for it. */
+  isStopping: boolean;
+}
+
+/** How an execution ended, which is what is to be put on record. */
+export type Ending =
+  | { readonly type: 'result'; readonly result: AttemptResult }
+  /** The handler was never called. */
+  | { readonly type: 'givenBack' }
+  /** A group cannot go on until this time or, if that is null, until the member that it is at has been resumed. */
+  | { readonly type: 'suspended'; readonly until: number | null };
+
+/** What all the executions of one runner share. */
+export interface ExecutionHost {
+  /** For timeouts, and the other waits of a run. */
+  readonly timing: AlarmSettings;
+  readonly cleanUps: Set<PromiseLike<unknown>>;
+  readonly middleware: () => readonly Middleware[];
+  readonly now: () => number;
+  readonly runGroup: (group: Execution) => Promise<void>;
+  /** The time has come at which the run was to make way for its next slot. */
+  readonly cancelTimeCame: (execution: Execution) => void;
+  readonly report: (error: Error, execution: Execution) => void;
+  readonly ended: (execution: Execution, ending: Ending) => void;
+}
+
+/** One attempt at a run in this process, from its claim until it has ended. */
+export class Execution implements AttemptOwner, Activity, Wrapped {
+  /** The job as its claim wrote it. */
+  readonly job: Job;
+  readonly run: OpenRun;
+  /** What the handler and listeners are given. */
+  readonly view: JobRunView;
+  ending: Ending | null = null;
   endTime = 0;
-  /** When it is to be warned of, if it is still going. */
-  overrunsAt: number | null = null;
-  /** For a group that cannot go on yet: until when. Null is until the member that it is at has been resumed. */
-  waitsUntil: number | null | undefined;
+  hasBegun = false;
+  isStopping = false;
   onRecorded: (() => void) | null = null;
   private readonly attempt: Attempt = new Attempt(this);
-  /** As it was when the attempt began. */
-  private readonly lastSuccessfulSlot: number | null;
-  private keptView: JobRunView | null = null;
-  private result: AttemptResult | null = null;
-  /** Whether the store no longer had this attempt when its result came. */
-  private isStale = false;
+  private startTimer: Alarm | null = null;
   private cancelTimer: Alarm | null = null;
 
+  /** @param handler - Null for a group. */
   constructor(
-    private readonly engine: Engine,
-    /** The job as its claim wrote it. */
-    readonly job: Job,
-    readonly run: OpenRun,
+    private readonly host: ExecutionHost,
+    readonly claim: Change,
+    readonly handler: JobHandler | null,
     readonly group: Execution | null,
   ) {
-    this.lastSuccessfulSlot = job.progress.position.lastSuccessfulSlot;
-    this.token = run.token;
-    this.worker = run.worker;
-    this.handler = engine.registry.handlerFor(job);
+    this.job = claim.job;
+    this.run = claim.started as OpenRun;
+    this.view = new JobRunView(this.job, this.run, this.attempt, host.cleanUps);
   }
 
   get name(): string {
     return this.job.name;
   }
 
-  /** What the handler and listeners are given. */
-  get view(): JobRunView {
-    const { job, run, attempt, engine, lastSuccessfulSlot } = this;
-    return (this.keptView ??= new JobRunView(job, run, attempt, engine.worker.cleanUps, lastSuccessfulSlot));
-  }
-
   get isGroup(): boolean {
-    return this.handler === null;
-  }
-
-  /** A failure may rewrite the spec, and the copy in hand holds the `data` that the handler was free to change. */
-  get expected(): Job | undefined {
-    return this.hasSucceeded ? this.job : undefined;
-  }
-
-  get hasSucceeded(): boolean {
-    return this.result?.outcome === 'succeeded';
+    return this.job.spec.declared.kind === 'group';
   }
 
   get isOver(): boolean {
-    return this.result !== null;
+    return this.ending !== null;
   }
 
-  start(): void {
-    const { engine, run } = this;
-    if (run.attempts === 1) engine.reporter.runBegins(this);
-    this.refresh(run);
-    this.attempt.start(this.job.spec.rules.timeout, engine.timing);
+  get outcome(): AttemptResult['outcome'] | null {
+    return this.ending?.type === 'result' ? this.ending.result.outcome : null;
+  }
+
+  /** The limit that it runs under. A member runs under its group's. */
+  get limitKey(): string | undefined {
+    return (this.group ?? this).run.limitKey;
+  }
+
+  /** Under a rate, a run may be claimed a little before its time. */
+  waitUntil(time: number, begin: () => void): void {
+    this.startTimer = countDown(this.host.timing, time - this.host.now(), begin);
+  }
+
+  makeAttempt(timeout: number | null): void {
+    this.attempt.start(timeout, this.host.timing);
   }
 
   call(): unknown {
-    return this.isGroup ? runMembers(this.engine, this) : callThrough(this.engine.middleware, 0, this);
+    return this.isGroup ? this.host.runGroup(this) : callThrough(this.host.middleware(), 0, this);
   }
 
   callHandler(): unknown {
@@ -95,61 +103,35 @@ export class Execution implements AttemptOwner, Activity, Wrapped, WriteRequest 
   }
 
   report(error: Error): void {
-    this.engine.reporter.error(error, this.name, this.view);
+    this.host.report(error, this);
   }
 
   /** Heeds what the store now says of the run: that it is cancelled, or when it must make way. */
   refresh({ isCancelled, cancelAt }: Pick<OpenRun, 'isCancelled' | 'cancelAt'>): void {
-    const { engine } = this;
+    const { host } = this;
     this.cancelTimer?.disarm();
     if (this.isOver) return;
     if (isCancelled) this.attempt.cancel(cancellation().error);
-    else if (cancelAt !== undefined) {
-      // The store has the last word, since the job may have been edited from another process.
-      const ask = (): void => engine.results.send(this.name, cancelOvertakenRuns);
-      this.cancelTimer = countDown(engine.timing, cancelAt - engine.now(), ask);
-    }
+    else if (cancelAt !== undefined)
+      this.cancelTimer = countDown(host.timing, cancelAt - host.now(), () => host.cancelTimeCame(this));
   }
 
   interrupt(error: Error): void {
-    if (!this.isOver) this.attempt.cutOff('interrupted', error);
+    if (!this.hasBegun) this.end({ type: 'givenBack' });
+    else if (!this.isOver) this.attempt.cutOff('interrupted', error);
   }
 
   attemptEnded(result: AttemptResult): void {
+    this.end({ type: 'result', result });
+  }
+
+  /** Only the first ending counts. */
+  end(ending: Ending): void {
+    if (this.isOver) return;
+    this.startTimer?.disarm();
     this.cancelTimer?.disarm();
-    this.result = result;
-    this.endTime = this.engine.now();
-    // Half of what a run holds while it waits to be recorded, which the collector would have to move.
-    if (this.hasSucceeded && !this.engine.reporter.tellsOfSuccess) this.keptView = null;
-    this.engine.worker.attemptEnded(this);
-  }
-
-  step(change: Change): void {
-    const { waitsUntil, token, result } = this;
-    this.isStale = !this.isOpenIn(change.job);
-    if (waitsUntil !== undefined) suspend(change, token, waitsUntil);
-    else if (result !== null) complete(change, token, result, this.endTime);
-  }
-
-  /** While its lease holds, nothing but its own result ends an attempt. */
-  hasLanded(job: Job | null): boolean {
-    return !this.isStale && !this.isOpenIn(job) && this.engine.store.hasLease(this.worker ?? '');
-  }
-
-  private isOpenIn(job: Job | null): boolean {
-    return job !== null && runningWith(job, this.token) !== undefined;
-  }
-
-  settle(failure: { error: unknown } | null): void {
-    const { reporter, store } = this.engine;
-    if (failure) {
-      reporter.storageFault(failure.error);
-      if (!this.isGroup && this.result?.outcome !== 'interrupted') this.engine.worker.interrupted.push(this.name);
-    } else if (this.isStale && !this.isGroup && !store.hasLease(this.worker ?? '')) {
-      const message = `The lease on the run ${show(this.view.id)} was lost, so its result here is not recorded, and another process may run it again.`;
-      this.report(new RunInterruptedError(message));
-    }
-    this.engine.worker.finished(this);
-    this.onRecorded?.();
+    this.ending = ending;
+    this.endTime = this.host.now();
+    this.host.ended(this, ending);
   }
 }

@@ -1,131 +1,151 @@
 import { StartContext } from '../../runs/context.js';
-import { countDown } from '../../time/alarm.js';
+import { type AlarmSettings, countDown } from '../../time/alarm.js';
 import { nextTick, within } from '../../time/clock.js';
 import { SECOND } from '../../time/units.js';
-import { noteStart } from '../model/edits.js';
-import { namePages } from '../queries/list.js';
-import type { Engine } from './engine.js';
-import type { Activity } from './worker.js';
+import type { Logger } from '../logger.js';
+import { inBackground } from './background.js';
+import type { Connection } from './connection.js';
+import type { Activity } from './execution.js';
+import type { Reporter } from './reporter.js';
+import type { Runner } from './runner.js';
+import type { StorageRetry } from './storage-retry.js';
 
 const WAIT_FOR_CLEAN_UPS = 5 * SECOND;
 
+/** The steps by which the rest of the engine starts and stops, in their order. */
+export interface Steps {
+  /** Becomes a worker. It may be called again. */
+  join(): Promise<void>;
+  /** Puts the store in order for this process. It is called again if it fails. */
+  prepare(): Promise<void>;
+  /** Lets runs begin. The first is claimed after the listeners of `start` have been told. */
+  start(): void;
+  /** Begins no more runs. It may be called again. */
+  halt(): void;
+  claimsEnded(): Promise<unknown> | null;
+  writesEnded(): Promise<void>;
+}
+
+export interface LifecycleParts {
+  readonly steps: Steps;
+  readonly connection: Pick<Connection, 'open' | 'close'>;
+  readonly runner: Runner;
+  readonly retry: StorageRetry;
+  readonly reporter: Pick<Reporter, 'emit' | 'error'>;
+  readonly logger: Logger;
+  readonly timing: AlarmSettings;
+  /** Whether the store answers with no real wait. */
+  readonly isLocal: boolean;
+}
+
 /** Starts and stops the engine. Calls take effect one at a time, in order. */
 export class Lifecycle {
+  /** Whether runs may begin. */
+  isStarted = false;
   /** How many times `stop` has been called. */
   stops = 0;
   private last: Promise<unknown> = Promise.resolve();
   private starting: Promise<void> | null = null;
   private isUp = false;
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly parts: LifecycleParts) {}
 
   async start(modulesReady: Promise<unknown>): Promise<void> {
-    const { engine, stops } = this;
+    const { steps, connection, runner, retry, reporter, isLocal } = this.parts;
+    const { stops } = this;
     const context = new StartContext();
     const started = this.inOrder(async () => {
       if (this.isUp) return;
       try {
         await modulesReady;
-        await engine.declarer.open();
-        if (!engine.store.isLocal) await engine.store.join();
+        await connection.open();
+        if (!isLocal) await steps.join();
       } catch (error) {
-        await engine.declarer.close();
+        await connection.close();
         throw error;
       }
-      engine.context = context;
+      runner.context = context;
       if (stops !== this.stops) return;
       this.isUp = true;
-      engine.worker.isAbandoning = false;
-      engine.retry.started();
+      runner.isAbandoning = false;
+      retry.started();
       // A store that is open but failing is tried until it recovers, and `start` does not wait for that.
       await new Promise<void>((resolve) => {
-        this.starting = engine.retry.whileStarted(() => this.begin(stops).finally(resolve));
+        this.starting = retry.whileStarted(() => this.begin(stops).finally(resolve));
       });
       await this.settled();
     });
     // A start that follows a stop from the same handler would otherwise wait for that handler to end.
-    if (engine.worker.caller?.isStopping) started.catch((error: unknown) => engine.reporter.error(error, null));
+    if (runner.caller?.isStopping) started.catch((error: unknown) => reporter.error(error, null));
     else await started;
   }
 
   /** The names of the jobs whose runs were aborted. */
   async stop(timeout: number | null): Promise<string[]> {
-    const { engine } = this;
-    const { caller } = engine.worker;
+    const { runner, timing } = this.parts;
+    const { caller } = runner;
     for (let activity = caller ?? null; activity; activity = activity.group) activity.isStopping = true;
     this.stops++;
     this.halt(timeout);
     if (timeout === 0) this.abandon(caller);
-    const deadline = timeout ? countDown(engine.timing, timeout, () => this.abandon(caller)) : null;
+    const deadline = timeout ? countDown(timing, timeout, () => this.abandon(caller)) : null;
     const stopped = this.inOrder(() => this.drainAndClose(timeout)).finally(() => deadline?.disarm());
     // A handler cannot wait for its own end. The store closes when that has been recorded.
-    return caller ? engine.worker.idle(caller).then(() => [...engine.worker.interrupted]) : stopped;
+    return caller ? runner.idle(caller).then(() => [...runner.interrupted]) : stopped;
   }
 
   /** Resolves once every promise that can settle without waiting has, so what a call made due has begun. */
   async settled(): Promise<void> {
-    if (!this.engine.store.isLocal) return;
+    if (!this.parts.isLocal) return;
     await Promise.resolve();
     await new Promise<void>((resolve) => nextTick(resolve));
   }
 
   private async begin(stops: number): Promise<void> {
-    const { engine } = this;
-    const { store, edits, isDurable } = engine;
-    if (store.worker === null) await store.join();
-    engine.clockWatch.reset();
-    await engine.clockWatch.check();
-    await engine.declarer.flush();
-    await engine.rescuer.rescueAll();
-    for (const filter of [{ runOnStart: true }, { state: 'faulted' }] as const) {
-      for await (const names of namePages(store, filter, '', store.batchSize))
-        await edits.applyToUnlocked(names, (change) => noteStart(change, isDurable));
-    }
-    await engine.codeWatch.advertise();
+    const { steps, logger, reporter } = this.parts;
+    await steps.join();
+    await steps.prepare();
     if (stops !== this.stops) return;
-    engine.isStarted = true;
-    engine.codeWatch.start();
-    engine.settings.logger.info({}, 'the scheduler has started');
-    engine.reporter.emit('start');
-    engine.dispatcher.start();
+    this.isStarted = true;
+    steps.start();
+    logger.info({}, 'the scheduler has started');
+    reporter.emit('start');
   }
 
   private halt(timeout: number | null): void {
-    this.engine.isStarted = false;
-    this.engine.retry.stopping(timeout === null ? undefined : Infinity);
-    this.engine.dispatcher.setAlarm(Infinity);
-    this.engine.codeWatch.stop();
+    this.isStarted = false;
+    this.parts.retry.stopping(timeout === null ? undefined : Infinity);
+    this.parts.steps.halt();
   }
 
   private abandon(caller: Activity | undefined): void {
-    this.engine.retry.stopping(0);
-    this.engine.worker.abandon(caller);
+    this.parts.retry.stopping(0);
+    this.parts.runner.abandon(caller);
   }
 
   private async drainAndClose(timeout: number | null): Promise<string[]> {
-    const { engine, isUp } = this;
+    const { steps, runner, connection, logger, reporter } = this.parts;
+    const { isUp } = this;
     this.halt(timeout);
     await this.starting;
-    await engine.dispatcher.idle;
-    engine.codeWatch.stop();
-    await engine.worker.idle();
-    await engine.rescuer.idle;
-    await engine.results.idle;
-    const { cleanUps } = engine.worker;
+    await steps.claimsEnded();
+    await runner.idle();
+    await steps.writesEnded();
+    const { cleanUps } = runner;
     if (cleanUps.size > 0 && !(await within(WAIT_FOR_CLEAN_UPS, Promise.all(cleanUps))))
-      engine.settings.logger.warn({ kind: 'cleanUp' }, "stop() has given up waiting for a run's clean-up");
+      logger.warn({ kind: 'cleanUp' }, "stop() has given up waiting for a run's clean-up");
     cleanUps.clear();
-    await engine.declarer.close();
+    await connection.close();
     this.isUp = false;
     if (isUp) {
-      engine.settings.logger.info({}, 'the scheduler has stopped');
-      engine.reporter.emit('stop');
+      logger.info({}, 'the scheduler has stopped');
+      reporter.emit('stop');
     }
-    return engine.worker.interrupted.splice(0);
+    return runner.interrupted.splice(0);
   }
 
   private inOrder<Result>(step: () => Promise<Result>): Promise<Result> {
-    const result = this.last.then(step);
+    const result = inBackground(() => this.last.then(step));
     this.last = result.catch(() => undefined);
     return result;
   }

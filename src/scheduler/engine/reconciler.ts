@@ -1,49 +1,53 @@
 import { runsAllowed } from '../../runs/overlap.js';
-import { monotonic } from '../../time/server-clock.js';
-import { MINUTE } from '../../time/units.js';
+import { groupBy } from '../../time/maps.js';
 import { rescueLost, tokensHeldBy } from '../model/complete.js';
-import { exists, type Job, runningWith } from '../model/job.js';
-import type { Registration } from '../registry.js';
-import type { Engine } from './engine.js';
+import { runningWith } from '../model/job.js';
+import { eachJob } from '../store/read-all.js';
+import { BATCH_SIZE, type Store } from '../store/store.js';
+import type { Committer } from './committer.js';
 import type { Execution } from './execution.js';
+import type { Runner } from './runner.js';
 
-// A job that has been stored for longer and is now missing was more likely removed on purpose.
-const MAY_BE_LOST_FOR = MINUTE;
+export interface ReconcilerParts {
+  readonly store: Pick<Store, 'read' | 'watched'>;
+  readonly runner: Pick<Runner, 'executions' | 'interrupt'>;
+  readonly results: Pick<Committer, 'applyToUnlocked'>;
+  /** The tokens of the questions that policies here have not yet answered. */
+  readonly openQuestions: ReadonlySet<number>;
+  worker(): string | null;
+  /** Resolves when the runs of the claim that is under way are in hand. */
+  claimEnded(): Promise<void>;
+  /** Stores again the jobs that this process has lately added, and that the store lacks. */
+  declareMissing(): Promise<void>;
+}
+
+interface Held {
+  readonly name: string;
+  readonly token: number;
+}
 
 /** A server that crashes or fails over can lose writes that it had confirmed. This mends what that does to a worker. */
 export class Reconciler {
   private outages = 0;
   private outagesDealtWith = 0;
-  private declared: { readonly time: number; readonly registrations: readonly Registration[] }[] = [];
 
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly parts: ReconcilerParts) {}
 
-  noteDeclared(registrations: readonly Registration[]): void {
-    const { isLocal, worker } = this.engine.store;
-    if (!isLocal && worker !== null) this.declared.push({ time: monotonic(), registrations });
+  get hasOutageToDealWith(): boolean {
+    return this.outages > this.outagesDealtWith;
   }
 
-  /** The server has just answered. */
-  noteContact(isAfterOutage: boolean): void {
-    if (isAfterOutage) this.outages++;
-    if (this.outages > this.outagesDealtWith) return;
-    this.declared = this.declared.filter(({ time }) => monotonic() - time < MAY_BE_LOST_FOR);
+  noteOutage(): void {
+    this.outages++;
   }
 
   readonly reconcile = async (): Promise<void> => {
-    const { outages } = this;
-    const isAfterOutage = outages > this.outagesDealtWith;
-    if (isAfterOutage) await this.declareMissing();
-    while (await this.compareRuns(isAfterOutage));
+    const { outages, hasOutageToDealWith } = this;
+    if (hasOutageToDealWith) await this.parts.declareMissing();
+    let isMore = true;
+    while (isMore) isMore = await this.compareRuns(hasOutageToDealWith);
     this.outagesDealtWith = outages;
   };
-
-  private async declareMissing(): Promise<void> {
-    const recent = this.declared.flatMap(({ registrations }) => registrations);
-    const jobs = await this.read(recent.map(({ name }) => name));
-    for (const registration of recent)
-      if (registration.isCurrent && !exists(jobs.get(registration.name))) this.engine.declarer.declare(registration);
-  }
 
   /**
    * Compares what this worker has in hand with what the store says it holds. It says whether there may be more to do.
@@ -51,44 +55,51 @@ export class Reconciler {
    * @param readsAll - If not, a job is not read if both agree on its name and it can have only one run.
    */
   private async compareRuns(readsAll: boolean): Promise<boolean> {
-    const { store, worker } = this.engine;
-    const id = store.worker;
-    if (id === null) return false;
-    const inHand = worker.executions.all().filter((execution) => execution.worker === id);
-    const limit = inHand.length + store.batchSize;
-    const held = new Set(await store.held(limit, id));
+    const { store, runner } = this.parts;
+    const worker = this.parts.worker();
+    if (worker === null) return false;
+    const inHand = [...runner.executions.values()].filter(({ run }) => run.worker === worker);
+    const limit = inHand.length + BATCH_SIZE;
+    const heldNames = new Set(await store.watched({ kind: 'heldBy', worker }, limit));
     const isAgreed = ({ name, job }: Execution): boolean =>
-      !readsAll && held.has(name) && runsAllowed(job.spec.rules.overlap) === 1;
+      !readsAll && heldNames.has(name) && runsAllowed(job.spec.rules.overlap) === 1;
     const agreed = new Set(inHand.filter(isAgreed).map(({ name }) => name));
-    const doubted = inHand.filter(({ name }) => !agreed.has(name));
-    const jobs = await this.read([...held, ...doubted.map(({ name }) => name)].filter((name) => !agreed.has(name)));
+    const doubted = groupBy(
+      inHand.filter(({ name }) => !agreed.has(name)),
+      ({ name }) => name,
+    );
 
-    for (const execution of doubted) this.abortIfStartLost(execution, jobs.get(execution.name));
-    return (await this.rescueLostResults([...jobs.values()], id)) > 0 && held.size === limit;
+    const unrecorded = new Set([...doubted.values()].flat());
+    const held: Held[] = [];
+    const names = [...new Set([...heldNames, ...doubted.keys()])].filter((name) => !agreed.has(name));
+    for await (const job of eachJob(store, names)) {
+      for (const execution of doubted.get(job.name) ?? [])
+        if (runningWith(job, execution.run.token)) unrecorded.delete(execution);
+      for (const token of tokensHeldBy(job, worker)) held.push({ name: job.name, token });
+    }
+    for (const execution of unrecorded) this.abort(execution);
+    return (await this.rescueLostResults(held)) > 0 && heldNames.size === limit;
   }
 
   /** The store has lost its start, and so will have it made again. */
-  private abortIfStartLost(execution: Execution, job: Job | undefined): void {
-    if (execution.isOver || (job && runningWith(job, execution.token))) return;
-    const error = this.engine.worker.interrupt(
+  private abort(execution: Execution): void {
+    if (execution.isOver) return;
+    const error = this.parts.runner.interrupt(
       execution,
       'the store has no record of its start, so it may be run again',
     );
-    if (!execution.isGroup) execution.report(error);
+    if (execution.hasBegun && !execution.isGroup) execution.report(error);
   }
 
   /** The store has lost their results, and no other worker would touch them while this one lives. Gives how many. */
-  private async rescueLostResults(jobs: readonly Job[], id: string): Promise<number> {
-    const { worker, dispatcher, results, openQuestions } = this.engine;
-    const isLetGo = ({ name, token }: { name: string; token: number }): boolean =>
-      worker.executions.get(token) === undefined && !openQuestions.has(token) && !dispatcher.hasReserved(name);
+  private async rescueLostResults(held: readonly Held[]): Promise<number> {
+    const { runner, results, openQuestions } = this.parts;
+    const isLetGo = ({ token }: Held): boolean => !runner.executions.has(token) && !openQuestions.has(token);
     // What was read may show a claim whose answer is still on its way.
-    await dispatcher.claimsEnded();
-    const letGo = jobs
-      .flatMap((job) => tokensHeldBy(job, id).map((token) => ({ name: job.name, token })))
-      .filter(isLetGo);
+    await this.parts.claimEnded();
+    const letGo = held.filter(isLetGo);
     const names = letGo.map(({ name }) => name);
-    // Once this empty write is through, a member that was started and then given back has its release in line.
+    // It may also show the start of a member. Once this empty write is through, that start has been answered.
     await results.applyToUnlocked(names, () => undefined);
     let rescued = 0;
     await results.applyToUnlocked(names, (change, index) => {
@@ -97,14 +108,5 @@ export class Reconciler {
       if (change.isDirty) rescued++;
     });
     return rescued;
-  }
-
-  private async read(names: readonly string[]): Promise<Map<string, Job>> {
-    const { store } = this.engine;
-    const [distinct, jobs] = [[...new Set(names)], new Map<string, Job>()];
-    for (let from = 0; from < distinct.length; from += store.batchSize)
-      for (const job of await store.read(distinct.slice(from, from + store.batchSize)))
-        if (job) jobs.set(job.name, job);
-    return jobs;
   }
 }

@@ -2,6 +2,7 @@ import { messageOf, show } from '../../errors/show.js';
 import { Attempt } from '../../runs/attempt.js';
 import { Emitter } from '../../runs/emitter.js';
 import { type MissedSlots, toMissedSlots } from '../../runs/missed.js';
+import { RateLimitError } from '../../runs/retry.js';
 import { realClock } from '../../time/clock.js';
 import { SECOND } from '../../time/units.js';
 import { SCHEDULER_EVENT_NAMES, type SchedulerEvents } from '../events.js';
@@ -9,8 +10,9 @@ import { type JobRun, JobRunView } from '../handler.js';
 import { consoleLogger, type Logger } from '../logger.js';
 import type { Change, JobEvent } from '../model/change.js';
 import { toHistoryEntry } from '../model/history.js';
-import type { Engine } from './engine.js';
+import type { Registry } from '../registry.js';
 import type { Execution } from './execution.js';
+import type { Runner } from './runner.js';
 
 const REPEAT_STORAGE_FAULT_AFTER = 10 * SECOND;
 
@@ -21,20 +23,20 @@ export class Reporter {
   );
   private readonly storageFaults = new Map<string, number>();
 
-  constructor(private readonly engine: Engine) {}
-
-  private get logger(): Logger {
-    return this.engine.settings.logger;
-  }
+  constructor(
+    private readonly runner: Pick<Runner, 'context' | 'executions' | 'cleanUps' | 'track'>,
+    private readonly registry: Pick<Registry, 'handlerFor'>,
+    private readonly logger: Logger,
+  ) {}
 
   /** Whether anyone would be told of a run that has ended well. */
-  get tellsOfSuccess(): boolean {
+  private get tellsOfSuccess(): boolean {
     return this.events.has('afterRun') || this.events.has('afterGroup') || this.logger !== consoleLogger;
   }
 
   emit<Name extends keyof SchedulerEvents>(event: Name, ...args: SchedulerEvents[Name]): boolean {
     if (!this.events.queue(event, ...args)) return false;
-    this.engine.context.run(() => this.events.deliver());
+    this.runner.context.run(() => this.events.deliver());
     return true;
   }
 
@@ -54,7 +56,8 @@ export class Reporter {
     this.error(error, null);
   }
 
-  runBegins({ isGroup, run, view }: Execution): void {
+  attemptBegins({ isGroup, run, view }: Execution): void {
+    if (run.attempts > 1 || run.wasRateLimited) return;
     if (isGroup && run.member === undefined)
       this.emit('beforeGroup', { name: view.name, scheduledTime: view.scheduledTime });
     else if (!isGroup && this.events.has('beforeRun')) this.emit('beforeRun', view);
@@ -70,32 +73,35 @@ export class Reporter {
     }
   }
 
-  private missed({ job, oldSpec }: Change, slots: MissedSlots): void {
+  private missed({ job, before }: Change, slots: MissedSlots): void {
     const { name } = job;
     const { count, reason } = slots;
     this.logger.info({ job: name, ...slots }, `job ${show(name)} missed ${count} of its slots (${reason})`);
-    this.emit('missed', { name, ...slots }, { handler: job.spec.declared.handler ?? oldSpec.declared.handler });
+    this.emit('missed', { name, ...slots }, { handler: job.spec.declared.handler ?? before.spec.declared.handler });
   }
 
-  private attemptEnded({ job, oldSpec }: Change, event: Extract<JobEvent, { run: unknown }>): void {
-    const execution = this.engine.worker.executions.get(event.run.token);
+  private attemptEnded({ job, before }: Change, event: Extract<JobEvent, { run: unknown }>): void {
+    const execution = this.runner.executions.get(event.run.token);
     // A run can also end between attempts, or be found cut off, and then no handler has seen this view of it.
-    const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null), this.engine.worker.cleanUps);
+    const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null), this.runner.cleanUps);
     if (event.type === 'retry') {
       const fields = { job: view.name, runId: view.id, attempt: view.attempt, delay: event.delay, err: event.error };
-      this.logger.info(fields, `job ${show(view.name)} failed, and will be retried`);
+      this.logger.info(
+        fields,
+        `job ${show(view.name)} ${event.error instanceof RateLimitError ? 'met a rate limit' : 'failed'}, and will be retried`,
+      );
       this.emit('retry', event.error, view, event.delay);
       return;
     }
     const { entry, error } = event;
-    if (execution?.isGroup ?? oldSpec.declared.kind === 'group') {
+    if (execution?.isGroup ?? before.spec.declared.kind === 'group') {
       this.emit('afterGroup', { name: job.name, scheduledTime: view.scheduledTime }, toHistoryEntry(job.name, entry));
       return;
     }
     // Wording a line for every run would cost more than the run, and the console would not print it.
     if (this.logger !== consoleLogger)
       this.logger.debug({ job: view.name, runId: view.id, outcome: entry.outcome }, 'a run has ended');
-    if (entry.error !== null) this.runFailed(execution?.handler ?? this.engine.registry.handlerFor(job), error, view);
+    if (entry.error !== null) this.runFailed(execution?.handler ?? this.registry.handlerFor(job), error, view);
     if (this.events.has('afterRun')) this.emit('afterRun', view, toHistoryEntry(job.name, entry));
   }
 
@@ -111,7 +117,7 @@ export class Reporter {
         this.error(fault, view.name, view);
       }
     };
-    this.engine.context.run(() => this.engine.worker.track(tell));
+    this.runner.track(tell);
     this.emit('error', error, view, view.name);
   }
 }

@@ -1,7 +1,6 @@
 import { StoreLostError } from '../../errors/errors.js';
 import { realClock, sleep } from '../../time/clock.js';
 import { SECOND } from '../../time/units.js';
-import type { Reporter } from './reporter.js';
 
 const RETRY_AFTER = 250;
 // A stop with no timeout waits for runs for ever, but not for a store that stays broken.
@@ -14,7 +13,7 @@ export class StorageRetry {
   private patience = 0;
   private stoppedAt = 0;
 
-  constructor(private readonly reporter: Reporter) {}
+  constructor(private readonly report: (error: unknown) => void) {}
 
   started(): void {
     this.isStarted = true;
@@ -32,7 +31,8 @@ export class StorageRetry {
     let failedAt: number | undefined;
     return this.repeat(work, (error) => {
       const now = realClock.now();
-      const waited = now - Math.max((failedAt ??= now), this.stoppedAt);
+      failedAt ??= now;
+      const waited = now - Math.max(failedAt, this.stoppedAt);
       return this.isStarted || (waited < this.patience && !(error instanceof StoreLostError));
     });
   }
@@ -52,7 +52,7 @@ export class StorageRetry {
         await work();
         return;
       } catch (error) {
-        this.reporter.storageFault(error);
+        this.report(error);
         if (goesOn(error)) await sleep(RETRY_AFTER);
         if (!goesOn(error)) throw error;
       }

@@ -4,71 +4,79 @@ import { planDue } from '../../runs/planner.js';
 import { recordStart } from '../../runs/position.js';
 import { SECOND } from '../../time/units.js';
 import type { Change } from './change.js';
+import { fromErrorData } from './error-data.js';
 import type { LateReason } from './history.js';
 import type { Job, OpenRun } from './job.js';
-import { cancelRun, hasPermit, hasRoom, move, nextToStart, openRun, startableRuns, startAttempt } from './open-runs.js';
-import { tryPlan, countFrom, dropDueSlots, dropLastSlots, plan, planAfter } from './planning.js';
+import { cancelRun, hasRoom, move, nextToStart, openRun, startAttempt } from './open-runs.js';
+import { countFrom, dropDueSlots, dropLastSlots, plan, planAfter, tryPlan } from './planning.js';
 import { nextRequest, openRequestedRun } from './requests.js';
 import { ABSENT, holdOn } from './spec.js';
 
-/** What the dispatcher knows of the time before a claim. */
-export interface Claim {
+/** What the worker knows of the time before a claim. */
+export interface Circumstances {
   /** When this process was started. */
   readonly startedAt: number;
-  /** Since when it has had more due jobs than it could take at once, if it has. Such a wait is not lateness. */
-  readonly fullSince: number | null;
+  /** When it could first have claimed the job, had it had room. A wait for room is not lateness. */
+  readonly wokenAt: number;
 }
 
-/** After this many crashes a run is made alone, so that another crash can be blamed on it. */
-export const CRASHES_BEFORE_ALONE = 2;
 const LATE_AFTER = SECOND;
 
-/** Opens the run that is due, if there is one, and starts at most one attempt. */
-export function advance(change: Change, claim: Claim): void {
+/** Opens the run that is due, if there is one. Then it starts one attempt, or puts one run in its limit's line. */
+export function advance(change: Change, { startedAt, wokenAt }: Circumstances): void {
   const { job, now } = change;
   change.isDirty = true;
   if ((expiryOf(change) ?? Infinity) <= now) {
     job.spec = ABSENT;
     return;
   }
+  reportFailures(change);
   if (holdOn(job.spec) !== null) dropLastSlots(change);
   cancelOvertakenRuns(change);
   for (const run of job.progress.runs) {
     if (run.resumeAt === undefined || run.resumeAt > now) continue;
-    if (run.resumeAt < claim.startedAt) run.spansOutage = true;
+    if (run.resumeAt < startedAt) run.spansOutage = true;
     move(run, 'queued');
   }
   plan(change);
-  if (hasRoom(job)) openNextRun(change, wokenAtFor(now, claim));
+  const waitingAlready = nextToStart(job);
+  if (hasRoom(job)) openNextRun(change, wokenAt);
 
   const run = nextToStart(job);
-  if (run === undefined || !hasPermit(job)) return;
-  if ((run.crashes ?? 0) >= CRASHES_BEFORE_ALONE) {
-    run.worker = change.process.worker;
-    change.hasReserved = true;
-    return;
+  if (run === undefined || run.limitKey !== undefined) return;
+  const { limit } = change.process.rulesOf(job);
+  if (limit !== null) joinLine(change, run, limit.key);
+  else if (run === waitingAlready) startAfterWait(change, run, startedAt, 'overlap');
+  else startAttempt(change, run);
+}
+
+function joinLine({ now }: Change, run: OpenRun, key: string): void {
+  const isFirstAttemptAtSlot = run.trigger === 'schedule' && run.startTime === null;
+  run.limitKey = key;
+  run.queuedAt ??= Math.floor(isFirstAttemptAtSlot ? run.slot : now);
+}
+
+/** Starts a run that an earlier claim opened, and notes `reason` if the wait has made it late. */
+export function startAfterWait(change: Change, run: OpenRun, startedAt: number, reason: LateReason): void {
+  const { slot, waitingSince } = run;
+  const time = change.startWindow?.from ?? change.now;
+  if (waitingSince !== undefined) {
+    const isLate = run.trigger === 'schedule' && run.startTime === null && time - slot > LATE_AFTER;
+    // It may have been late before this wait too. The longer of the two is the one to name.
+    const isLongerWait = time - waitingSince > waitingSince - slot;
+    const wasInLine = run.limitKey !== undefined;
+    if (isLate && (run.late === undefined || (wasInLine && isLongerWait))) run.late = reason;
+    if (run.spansOutage) run.waitingSince = Math.max(waitingSince, startedAt);
   }
-  const hasWaited = run.startTime === null && run.waitingSince !== undefined;
-  if (run.trigger === 'schedule' && hasWaited && now - run.slot > LATE_AFTER)
-    run.late ??= job.spec.rules.limit === null ? 'overlap' : 'limit';
-  if (run.spansOutage && run.waitingSince !== undefined) run.waitingSince = Math.max(run.waitingSince, claim.startedAt);
-  startAttempt(change, run);
+  startAttempt(change, run, time);
 }
 
-/** When a job that is claimed now could first have been, had there been room for it. */
-export function wokenAtFor(now: number, { fullSince }: Pick<Claim, 'fullSince'>): number {
-  return Math.min(now, fullSince ?? now);
-}
-
-/** Starts the run that this process reserved. */
-export function startReserved(change: Change): void {
-  const { job, process } = change;
-  const run = job.progress.runs.find(({ state, worker }) => state === 'queued' && worker === process.worker);
-  if (run === undefined) return;
-  change.isDirty = true;
-  // A backfill may have been paused since.
-  if (startableRuns(job).includes(run)) startAttempt(change, run);
-  else run.worker = null;
+function reportFailures(change: Change): void {
+  const { progress } = change.job;
+  if (progress.unreported.length === 0) return;
+  for (const { run, entry } of progress.unreported)
+    change.emit({ type: 'ended', run, entry, error: entry.error && fromErrorData(entry.error) });
+  progress.unreported = [];
 }
 
 /** Under `overlap: 'cancel'`, a run makes way when its next slot has come. */
@@ -80,11 +88,17 @@ export function cancelOvertakenRuns(change: Change): void {
   }
 }
 
-/** When a job that was made by `create` is deleted. One whose last slot went wrong is kept. */
+/** Whether the job was made by `create`, and has nothing more to do. */
+export function isSpent({ spec, progress }: Job): boolean {
+  const { end, runs, requests, unreported } = progress;
+  if (end === null || end.reason === 'fault' || spec.declared.handler === null) return false;
+  return runs.length + requests.length + unreported.length === 0;
+}
+
+/** When a job that is spent is deleted. One whose last slot went wrong is kept. */
 export function expiryOf({ job, process }: Change): number | null {
-  const { end, runs, requests, lastOutcome, position } = job.progress;
-  if (end === null || end.reason === 'fault' || job.spec.declared.handler === null) return null;
-  if (runs.length + requests.length > 0 || !isGood(lastOutcome)) return null;
+  const { end, lastOutcome, position } = job.progress;
+  if (end === null || !isSpent(job) || !isGood(lastOutcome)) return null;
   return Math.max(end.time, position.lastEndTime ?? end.time) + process.retention;
 }
 
@@ -97,11 +111,16 @@ function openNextRun(change: Change, wokenAt: number): void {
   const { position, startSlot, lastTrigger } = job.progress;
   const request = nextRequest(job);
   const due = position.next !== null && position.next <= now ? position.next : null;
-  // They take turns, so that neither a long backfill nor a job that is always due shuts the other out.
-  if (request && (lastTrigger === 'schedule' || (due === null && !startSlot?.isOwed)))
-    openRequestedRun(change, request);
-  else if (policy === null) return;
-  else if (startSlot?.isOwed && (due === null || due >= startSlot.time || job.spec.rules.missed !== 'all'))
+  const hasSlotWaiting = due !== null || startSlot?.isOwed === true;
+  // Requests and slots take turns, so that neither a long backfill nor a job that is always due shuts the other out.
+  const isRequestsTurn = !hasSlotWaiting || lastTrigger === 'schedule' || request?.trigger === 'schedule';
+  if (request && isRequestsTurn) {
+    const run = openRequestedRun(change, request, wokenAt);
+    if (run?.isOwed && now - run.slot > LATE_AFTER) run.late = whyLate(job, run.slot, wokenAt);
+    return;
+  }
+  if (policy === null) return;
+  if (startSlot?.isOwed && (due === null || due >= startSlot.time || job.spec.rules.missed !== 'all'))
     openStartSlot(change, policy, startSlot.time);
   else if (due !== null) openDueSlot(change, policy, due, wokenAt);
 }
@@ -119,35 +138,32 @@ function openStartSlot(change: Change, policy: Policy, slot: number): void {
 /** @param wokenAt - Lateness is judged by this, so that a wait for `concurrency` costs no slot. */
 export function openDueSlot(change: Change, policy: Policy, due: number, wokenAt: number): void {
   const { job, now } = change;
-  const { position } = job.progress;
+  const { progress } = job;
+  const { position } = progress;
   const judgedAt = Math.max(due, wokenAt);
   const plan = tryPlan(change, () => planDue(policy, position, due, judgedAt, job.spec.rules));
   if (plan === null) return;
-  if (plan.slot === null) {
+  const { slot, following } = plan;
+  if (slot === null) {
     countFrom(job, judgedAt);
     return;
   }
-  const run = openPlannedSlot(change, policy, plan.slot, judgedAt);
-  // While it waited for `concurrency`, it was in the way of any slot that came.
-  const mayHaveHeldUpSlots = plan.following !== null && (plan.following ?? now) <= now;
-  if (run.late && judgedAt < now && mayHaveHeldUpSlots) run.waitingSince = judgedAt;
-  planAfter(change, run, judgedAt, plan.following);
-}
-
-/** Opens the due slot that is to run, and notes why it is late. A direct start that is stored is read through this. */
-export function openPlannedSlot(change: Change, policy: Policy, slot: number, judgedAt: number): OpenRun {
-  const { job, now } = change;
-  const { progress } = job;
-  // A job that was created with a time just past counts from right before it, but could not run until it was stored.
-  const firstChance = job.spec.since === slot - 1 ? Math.max(slot, progress.updatedAt) : slot;
-  const dueAt = progress.position.repeats > 0 ? judgedAt : firstChance;
-  const late = now - dueAt > LATE_AFTER ? whyLate(job, dueAt, judgedAt) : undefined;
+  const firstChance = position.repeats > 0 ? due : firstChanceAt(job, slot);
+  const late = now - firstChance > LATE_AFTER ? whyLate(job, firstChance, judgedAt) : undefined;
   const run = openSlot(change, policy, slot);
   run.late = late;
   // The slots that are still to be caught up were late for the same reason, though they now also wait for this run.
   if (slot > (progress.downUntil ?? -Infinity))
-    progress.downUntil = late === 'down' && progress.position.catchUps > 0 ? judgedAt : null;
-  return run;
+    progress.downUntil = late === 'down' && position.catchUps > 0 ? judgedAt : null;
+  // While it waited for `concurrency`, it was in the way of any slot that came.
+  const mayHaveHeldUpSlots = following !== null && (following ?? now) <= now;
+  if (late && judgedAt < now && mayHaveHeldUpSlots) run.waitingSince = judgedAt;
+  planAfter(change, run, judgedAt, following);
+}
+
+/** A job that was created with a time just past counts from right before it, but could not run until it was stored. */
+function firstChanceAt({ spec, progress }: Job, slot: number): number {
+  return spec.since === slot - 1 ? Math.max(slot, progress.updatedAt) : slot;
 }
 
 function whyLate({ progress }: Job, slot: number, judgedAt: number): LateReason {

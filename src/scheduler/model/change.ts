@@ -1,18 +1,23 @@
 import type { Policy } from '../../policies/interfaces.js';
 import type { Dropped } from '../../runs/missed.js';
 import type { StoredEntry } from './history.js';
-import { absentJob, type Job, type OpenRun } from './job.js';
-import { NOTHING, type Spec } from './spec.js';
+import { absentJob, copyOfJob, type Job, type OpenRun } from './job.js';
+import type { AttemptRules } from './options.js';
 
 /** What the model may know of the process that it runs in. */
 export interface Process {
   /** Tells this scheduler object from every other. */
   readonly id: string;
-  /** Its name in the store while it is started, and otherwise null. */
+  /** The worker that makes the change. It is null for a management call, which starts nothing. */
   readonly worker: string | null;
+  /** Whether its scheduler is started. */
+  readonly isWorker: boolean;
   readonly retention: number;
+  readonly historyLimit: number;
   /** Null if the policy is in code that this process lacks. */
   policyOf(job: Job): Policy | null;
+  /** The job's own options or, where it has none, its handler's. */
+  rulesOf(job: Job): AttemptRules;
   canRun(job: Job): boolean;
 }
 
@@ -23,26 +28,50 @@ export type JobEvent =
   | { readonly type: 'missed'; readonly dropped: Dropped }
   | { readonly type: 'fault'; readonly error: unknown };
 
+/** The stretch of time in which an attempt must begin, for a rate to hold. */
+export interface StartWindow {
+  readonly from: number;
+  readonly until: number;
+}
+
+/** Nothing under the limit is to start before this time. */
+export interface LimitPause {
+  readonly key: string;
+  readonly until: number;
+}
+
+/** It is made only if the limit still has `oldVersion`, where 0 means that it has no record. */
+export interface LimitWrite {
+  readonly key: string;
+  readonly oldVersion: number;
+  readonly version: number;
+  /** Null deletes the record. Any other leaves its `pausedUntil` as it is. */
+  readonly state: string | null;
+}
+
 /**
  * One job during one transaction. The model's functions do no I/O: they alter the job here, and note the history to
- * write, the events to emit and the work to begin.
+ * write, the events to emit and the work to begin. A change that is not wanted can simply be dropped.
  */
 export class Change {
+  /** The job as it was read. */
+  readonly before: Job;
   readonly job: Job;
-  readonly oldVersion: number;
-  readonly oldSpec: Spec;
   /** Whether there is anything to write. */
   isDirty = false;
   clearsHistory = false;
-  entries: readonly StoredEntry[] = NOTHING;
-  events: readonly JobEvent[] = NOTHING;
+  /** Oldest first. */
+  entries: StoredEntry[] = [];
+  readonly events: JobEvent[] = [];
   /** The run that this process is to make an attempt at. */
   started: OpenRun | null = null;
-  /** Whether this process has reserved a run, to make when it has no other of the kind. */
-  hasReserved = false;
+  startWindow: StartWindow | null = null;
+  /** For the latest start under a rate: what gives its turn back, if the attempt is not made after all. */
+  undoesTurn: LimitWrite | null = null;
   /** Whether this process is to put the job's question to its policy. */
   isAsking = false;
-  wakeAt: number | null = null;
+  limitPause: LimitPause | null = null;
+  limitWrite: LimitWrite | null = null;
 
   constructor(
     name: string,
@@ -50,36 +79,20 @@ export class Change {
     readonly now: number,
     readonly process: Process,
   ) {
-    this.job = stored ?? absentJob(name);
-    this.oldVersion = this.job.version;
-    this.oldSpec = this.job.spec;
+    this.before = stored ?? absentJob(name);
+    this.job = copyOfJob(this.before);
   }
 
   get policy(): Policy | null {
     return this.process.policyOf(this.job);
   }
 
-  /** Whether the stored job has this change's version or, if written again since, what only this change can have done. */
-  showsIn(stored: Job | null): boolean {
-    const { started, isAsking, job } = this;
-    return (
-      stored?.version === job.version ||
-      (started !== null && stored?.progress.runs.some(({ token }) => token === started.token) === true) ||
-      (isAsking && stored?.progress.question?.token === job.progress.question?.token)
-    );
-  }
-
   record(entry: StoredEntry): void {
-    this.job.progress.recorded++;
     this.job.progress.lastOutcome = entry.outcome;
-    this.entries = appended(this.entries, entry);
+    this.entries.push(entry);
   }
 
   emit(event: JobEvent): void {
-    this.events = appended(this.events, event);
+    this.events.push(event);
   }
-}
-
-export function appended<Item>(items: readonly Item[], item: Item): readonly Item[] {
-  return items.length === 0 ? [item] : [...items, item];
 }

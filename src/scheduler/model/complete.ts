@@ -2,15 +2,19 @@
 import { RunInterruptedError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
 import type { AttemptResult } from '../../runs/attempt.js';
-import { retryDelay } from '../../runs/retry.js';
+import { isRateLimited, type RateLimitError, retryDelay } from '../../runs/retry.js';
 import { stopsAfter } from '../../runs/rules.js';
-import { CRASHES_BEFORE_ALONE } from './advance.js';
-import { appended, type Change } from './change.js';
+import { SECOND } from '../../time/units.js';
+import type { Change } from './change.js';
 import { runIdOf } from './history.js';
 import { type Job, type OpenRun, runningWith } from './job.js';
-import { cancellation, closeRun, endRun, move, recordRun } from './open-runs.js';
-import { revise } from './revise.js';
+import { cancellation, closeRun, endRun, move, recordRun, retryAt, uncountAttempt } from './open-runs.js';
+import { endUnbegunAttempt, revise } from './revise.js';
 import { holdOn } from './spec.js';
+
+/** A run is given up when its process has died during it this many times. */
+const MOST_CRASHES = 8;
+const LONGEST_WAIT_AFTER_SECOND_CRASH = 10 * SECOND;
 
 /** Nothing if the token is stale: the result has landed already, or the run was given to another worker. */
 function runWithToken(change: Change, token: number): OpenRun | undefined {
@@ -27,25 +31,43 @@ function mayGoOn({ job }: Change, run: OpenRun): boolean {
 export function complete(change: Change, token: number, given: AttemptResult, endTime: number): void {
   const run = runWithToken(change, token);
   if (run === undefined) return;
-  const { spec, progress } = change.job;
+  const { job } = change;
   const time = Math.min(endTime, change.now);
   const result = run.isCancelled && given.outcome !== 'succeeded' ? cancellation() : given;
-  const delay = mayGoOn(change, run) ? retryDelay(spec.rules.retry, run.attempts, result) : null;
-  if (result.outcome === 'interrupted') interrupt(change, run, result.error);
-  else if (delay === null) {
-    endRun(change, run, result, time);
-    if (stopsAfter(result.outcome, spec.rules) && !run.isDetached) revise(change, { paused: true }, change.now);
-  } else {
-    move(run, 'retrying');
-    run.resumeAt = time + delay;
-    run.failure = result.outcome === 'timedOut' ? 'timedOut' : 'failed';
-    progress.position.lastError = result.error;
-    change.emit({ type: 'retry', run, error: result.error, delay });
+  if (result.outcome === 'interrupted') {
+    interrupt(change, run, result.error);
+    return;
   }
+  if (isRateLimited(result) && !run.isDetached) {
+    waitOutRateLimit(change, run, result.error, time);
+    return;
+  }
+  const delay = mayGoOn(change, run) ? retryDelay(change.process.rulesOf(job).retry, run.attempts, result) : null;
+  if (delay === null) {
+    endRun(change, run, result, time);
+    if (stopsAfter(result.outcome, job.spec.rules) && !run.isDetached) revise(change, { paused: true }, change.now);
+    return;
+  }
+  change.emit({ type: 'retry', run, error: result.error, delay });
+  retryAt(run, time + delay);
+  run.failure = result.outcome === 'timedOut' ? 'timedOut' : 'failed';
+  job.progress.position.lastError = result.error;
 }
 
-/** Records the run as interrupted, and queues it again unless it has ended its process while it ran alone. */
-function interrupt(change: Change, run: OpenRun, error: unknown): void {
+/** The attempt counts as one that was never made. */
+function waitOutRateLimit(change: Change, run: OpenRun, error: RateLimitError, time: number): void {
+  // Under a limit, the whole line waits until then, so the run keeps its place in it.
+  if (run.limitKey === undefined) retryAt(run, time + error.delay);
+  else move(run, 'queued');
+  uncountAttempt(run);
+  run.wasRateLimited = true;
+  if (run.trigger === 'schedule' && run.attempts === 0) run.late = 'rate';
+  if (run.isLastAttempt) endUnbegunAttempt(change, run);
+  else change.emit({ type: 'retry', run, error, delay: error.delay });
+}
+
+/** Records the run as interrupted, and has it made again unless it is to be given up. */
+function interrupt(change: Change, run: OpenRun, error: unknown, wait = 0): void {
   const { spec } = change.job;
   run.spansOutage = true;
   // A group carries on from where it was. It is the member that was cut off.
@@ -56,21 +78,30 @@ function interrupt(change: Change, run: OpenRun, error: unknown): void {
   recordRun(change, { ...run }, { outcome: 'interrupted', error }, change.now);
   // A pause holds a backfill, and does not end it.
   const isWanted = mayGoOn(change, run) || (run.trigger === 'backfill' && !run.isDetached && !run.isCancelled);
-  if (!isWanted || !spec.rules.rerunInterrupted || (run.crashes ?? 0) > CRASHES_BEFORE_ALONE) {
+  if (!isWanted || !spec.rules.rerunInterrupted || (run.crashes ?? 0) >= MOST_CRASHES) {
     closeRun(change, run, change.now);
     return;
   }
-  move(run, 'queued');
+  if (wait > 0) retryAt(run, change.now + wait);
+  else move(run, 'queued');
   run.attempts = 0;
+  run.failure = undefined;
+  run.wasRateLimited = undefined;
   run.late = 'down';
   run.waitingSince = change.now;
+}
+
+/** One of the runs that were cut off together may be what kills its process. Random waits part it from the others. */
+function waitAfterCrash(crashes: number): number {
+  return crashes < 2 ? 0 : Math.ceil(Math.random() * LONGEST_WAIT_AFTER_SECOND_CRASH * 2 ** (crashes - 2));
 }
 
 /** Takes back whatever a worker that has died was holding. */
 export function rescue(change: Change, worker: string): void {
   for (const run of change.job.progress.runs.filter((run) => run.worker === worker)) {
-    if (run.state === 'running') run.crashes = (run.crashes ?? 0) + 1;
-    takeBack(change, run, (id) => `The process running ${id} ended, or lost its lease, before the run did.`);
+    run.crashes = (run.crashes ?? 0) + 1;
+    const message = `The process running ${idOf(change, run)} ended, or lost its lease, before the run did.`;
+    takeBack(change, run, message, waitAfterCrash(run.crashes));
   }
   releaseQuestion(change, worker);
 }
@@ -85,17 +116,18 @@ export function rescueLost(change: Change, token: number): void {
   const { runs, question } = change.job.progress;
   const { worker } = change.process;
   for (const run of runs.filter((run) => run.worker === worker && run.token === token))
-    takeBack(change, run, (id) => `The result of ${id} was lost by the store, as in a crash or a failover.`);
+    takeBack(change, run, `The result of ${idOf(change, run)} was lost by the store, as in a crash or a failover.`, 0);
   if (question?.token === token) releaseQuestion(change, worker);
 }
 
-function takeBack(change: Change, run: OpenRun, why: (id: string) => string): void {
-  const { name, spec } = change.job;
+function idOf({ job }: Change, run: OpenRun): string {
+  return show(runIdOf(job.name, run.slot, run.trigger, run.request));
+}
+
+function takeBack(change: Change, run: OpenRun, message: string, wait: number): void {
   change.isDirty = true;
-  run.worker = null;
-  if (run.state !== 'running') return;
-  if (run.isCancelled && spec.declared.kind !== 'group') endRun(change, run, cancellation());
-  else interrupt(change, run, new RunInterruptedError(why(show(runIdOf(name, run.slot, run.trigger, run.request)))));
+  if (run.isCancelled && change.job.spec.declared.kind !== 'group') endRun(change, run, cancellation());
+  else interrupt(change, run, new RunInterruptedError(message), wait);
 }
 
 function releaseQuestion(change: Change, worker: string | null): void {
@@ -106,18 +138,18 @@ function releaseQuestion(change: Change, worker: string | null): void {
 }
 
 /** Undoes a claim whose attempt was never made. It always writes, so that a claim still on its way cannot land later. */
-export function release(change: Change, token: number | undefined): void {
-  const { progress } = change.job;
+export function release(change: Change, claim: Change): void {
+  const token = claim.started?.token;
   change.isDirty = true;
   releaseQuestion(change, change.process.worker);
-  for (const run of progress.runs)
-    if (run.state === 'queued' && run.worker === change.process.worker) run.worker = null;
   const run = token === undefined ? undefined : runWithToken(change, token);
   if (run === undefined) return;
+  change.limitWrite = claim.undoesTurn;
   move(run, 'queued');
-  if (--run.attempts === 0 && !run.spansOutage) run.startTime = null;
+  uncountAttempt(run);
   if (run.isDetached) closeRun(change, run, change.now);
   else if (run.isCancelled && change.job.spec.declared.kind !== 'group') endRun(change, run, cancellation());
+  else if (run.isLastAttempt) endUnbegunAttempt(change, run);
 }
 
 /** Puts a group's run aside: until a member's retry is due or, with no time, until the member is resumed. */
@@ -125,11 +157,10 @@ export function suspend(change: Change, token: number, until: number | null): vo
   const run = runWithToken(change, token);
   if (run === undefined) return;
   const { progress } = change.job;
-  const isMemberEdited = run.isMemberEdited ?? run.isCancelled;
+  const mustLookAgain = run.isMemberEdited ?? run.isCancelled;
   run.isMemberEdited = undefined;
-  move(run, isMemberEdited || until === null ? 'queued' : 'retrying');
+  if (mustLookAgain || until === null) move(run, 'queued');
+  else retryAt(run, until);
   if (run.isDetached) closeRun(change, run, change.now);
-  else if (isMemberEdited) return;
-  else if (until === null) progress.heldMembers = appended(progress.heldMembers, run.member ?? '');
-  else run.resumeAt = until;
+  else if (!mustLookAgain && until === null) progress.heldMembers = [...progress.heldMembers, run.member ?? ''];
 }

@@ -3,10 +3,11 @@ import type { Change } from './change.js';
 import { type Job, newProgress } from './job.js';
 import { removeRun } from './open-runs.js';
 import type { StoredOptions } from './options.js';
-import { countFrom, isTimed, dropSlotsForEdit } from './planning.js';
+import { dropOwedSlots } from './owed-slots.js';
+import { countFrom, dropSlotsForEdit, isTimed } from './planning.js';
 import type { PolicyRef } from './policy-ref.js';
 import { reconsiderMembers, revise } from './revise.js';
-import { absentUnder, type Definition, isAbsent, newSpec, NOTHING } from './spec.js';
+import { absentFor, type Definition, isAbsent, newSpec } from './spec.js';
 
 export interface Declaration {
   readonly definition: Definition;
@@ -16,6 +17,8 @@ export interface Declaration {
   readonly isNewPolicy: boolean;
   /** Whether what is stored outlives the process, and so must mean the same on every host. */
   readonly isDurable: boolean;
+  /** The worker whose code it comes from, if any. */
+  readonly declaredBy: string | null;
 }
 
 function isSame(a: unknown, b: unknown): boolean {
@@ -44,7 +47,12 @@ function withHostZone(
 }
 
 /** Whether the declaration is dealt with: the job is new, has become another kind of job, or has a higher revision. */
-function startsAfresh(change: Change, definition: Definition, hostZone: string | null, since: number): boolean {
+function startsAfresh(
+  change: Change,
+  definition: Definition,
+  hostZone: string | null,
+  { since, declaredBy }: Declaration,
+): boolean {
   const { job } = change;
   const { spec, progress } = job;
   if (definition.revision < spec.declared.revision) return true;
@@ -52,16 +60,19 @@ function startsAfresh(change: Change, definition: Definition, hostZone: string |
     return false;
   change.isDirty = true;
   if (!isAbsent(spec)) {
+    dropOwedSlots(change, 'change');
     if (isTimed(job)) dropSlotsForEdit(change, 'change');
     detachRuns(change);
     job.progress = {
       ...newProgress(),
       runs: progress.runs,
-      recorded: progress.recorded,
+      successEntries: progress.successEntries,
+      otherEntries: progress.otherEntries,
+      forgottenUntil: progress.forgottenUntil,
       requestCount: progress.requestCount,
     };
   }
-  job.spec = newSpec(definition, since, spec.paused, hostZone);
+  job.spec = newSpec(definition, since, { declaredBy, paused: spec.paused, hostZone });
   if (isTimed(job)) countFrom(job, since, true);
   return true;
 }
@@ -69,7 +80,7 @@ function startsAfresh(change: Change, definition: Definition, hostZone: string |
 /** Only what the code has changed since it last spoke is taken from it, so an operator's edits last. */
 export function declare(change: Change, declaration: Declaration): void {
   const [declared, hostZone] = withHostZone(change, declaration);
-  if (startsAfresh(change, declared, hostZone, declaration.since)) return;
+  if (startsAfresh(change, declared, hostZone, declaration)) return;
   const { spec } = change.job;
   const before = spec.declared;
   const [oldOptions, newOptions] = [before.options, declared.options] as Record<string, unknown>[];
@@ -85,6 +96,7 @@ export function declare(change: Change, declaration: Declaration): void {
   const keepsPolicy = !isNewPolicy || (!declaration.isNewPolicy && isSamePolicy(spec.policy, declared.policy));
   const changes = {
     declared,
+    declaredBy: declaration.declaredBy,
     hostZone,
     options: mergeOptions(spec.options, Object.fromEntries(changedOptions.map((key) => [key, newOptions?.[key]]))),
     policy: keepsPolicy ? spec.policy : declared.policy,
@@ -101,14 +113,30 @@ export function hasPolicyOf(job: Job, declaration: Declaration): boolean {
 /** Afterwards the job is what was passed, whatever edits came before. A different policy starts its counts again. */
 export function replace(change: Change, declaration: Declaration): void {
   const [declared, hostZone] = withHostZone(change, declaration);
-  if (startsAfresh(change, declared, hostZone, declaration.since)) return;
+  if (startsAfresh(change, declared, hostZone, declaration)) return;
   const { spec } = change.job;
   const { options, data } = declared;
   const keepsPolicy = hasPolicyOf(change.job, declaration);
   const isSameData = declaration.isDurable ? isSame(spec.data, data) : spec.data === data;
   if (keepsPolicy && isSameData && isSame(spec.options, options) && isOtherwiseSame(spec.declared, declared)) return;
   const policy = keepsPolicy ? spec.policy : declared.policy;
-  revise(change, { declared, hostZone, options, data, policy }, declaration.since, !keepsPolicy);
+  revise(change, { declared, declaredBy: null, hostZone, options, data, policy }, declaration.since, !keepsPolicy);
+  if (keepsPolicy && !isSameData && hasHadLastAttempt(change.job)) startAgain(change);
+}
+
+/** Whether new data would never reach a handler. */
+function hasHadLastAttempt({ progress: { end, runs } }: Job): boolean {
+  return end !== null && end.reason !== 'fault' && runs.every(({ state }) => state === 'running');
+}
+
+/** If its policy has no time left, the job finishes again at once. */
+function startAgain({ job, now }: Change): void {
+  const { position } = job.progress;
+  position.triggerCount = 0;
+  position.policyTriggerCount = 0;
+  position.consecutiveFailures = 0;
+  if (!job.spec.policy?.isSchedule) position.cursor = null;
+  countFrom(job, now);
 }
 
 function isOtherwiseSame(a: Definition, b: Definition): boolean {
@@ -125,10 +153,11 @@ function detachRuns({ job }: Change): void {
 
 export function remove(change: Change): void {
   const { job } = change;
-  change.isDirty = change.clearsHistory = true;
-  change.entries = NOTHING;
+  change.isDirty = true;
+  change.clearsHistory = true;
+  change.entries = [];
   detachRuns(change);
-  job.spec = absentUnder(job.spec.options.limit);
+  job.spec = absentFor(job.spec.options.tenant);
   job.progress = { ...newProgress(), runs: job.progress.runs };
 }
 
@@ -136,6 +165,8 @@ export function remove(change: Change): void {
 export function dropMember(change: Change, member: string): void {
   const { declared } = change.job.spec;
   if (!declared.members.includes(member)) return;
+  for (const run of change.job.progress.runs)
+    if (run.startTime !== null) run.removedMembers = [...(run.removedMembers ?? []), member];
   revise(
     change,
     { declared: { ...declared, members: declared.members.filter((name) => name !== member) } },

@@ -8,10 +8,11 @@ import type { Change } from './change.js';
 import { isSamePolicy, mergeOptions } from './declare.js';
 import { cancelRun } from './open-runs.js';
 import { rulesFor } from './options.js';
+import { dropOwedSlots } from './owed-slots.js';
 import { countFrom, dropDueSlots, isFull, isTimed } from './planning.js';
 import type { PolicyRef } from './policy-ref.js';
 import { revise } from './revise.js';
-import { holdOn, NOTHING } from './spec.js';
+import { holdOn } from './spec.js';
 
 export function update(change: Change, options: object, data: { data?: unknown }): void {
   const merged = mergeOptions(change.job.spec.options, options);
@@ -36,7 +37,8 @@ export function cancel(change: Change, member?: string): void {
   const { progress } = change.job;
   const isMeant = (asked: { member?: string }): boolean => member === undefined || asked.member === member;
   change.isDirty = true;
-  progress.requests = member === undefined ? NOTHING : progress.requests.filter((request) => !isMeant(request));
+  if (member === undefined) dropOwedSlots(change, 'change');
+  progress.requests = progress.requests.filter((request) => !isMeant(request));
   for (const run of progress.runs) if (isMeant(run)) cancelRun(change, run);
 }
 

@@ -6,11 +6,13 @@ import type { ErrorData } from './error-data.js';
 
 export type Outcome = RunOutcome | 'missed';
 
+export const OUTCOMES = ['succeeded', 'failed', 'timedOut', 'cancelled', 'interrupted', 'missed'] as const;
+
 /** What started a run. */
 export type RunTrigger = 'schedule' | 'runNow' | 'backfill';
 
-/** What a run waited for: a process that was `down`, asleep or blocked, an earlier run, `concurrency` or its `limit`. */
-export type LateReason = 'down' | 'overlap' | 'concurrency' | 'limit';
+/** What a run waited for: a process that was `down`, asleep or blocked, an earlier run, `concurrency`, or its `limit` or that limit's `rate`. */
+export type LateReason = 'down' | 'overlap' | 'concurrency' | 'limit' | 'rate';
 
 /** One run, or one stretch of missed slots. */
 export interface HistoryEntry<Time = Date> {
@@ -40,11 +42,18 @@ export interface StoredEntry extends Omit<HistoryEntry<number>, 'id'> {
   waitingSince?: number;
 }
 
-/** The highest `historyLimit`, so asking for this many entries gives them all. */
+/** The highest `historyLimit`. */
 export const MAX_HISTORY = 1_000_000;
+/** Asking for this many entries gives them all, of both series. */
+export const ALL_HISTORY = 2 * MAX_HISTORY;
 
 export function runIdOf(name: string, slot: number, trigger: RunTrigger, request: number): string {
   return trigger === 'runNow' ? `${name}@${toIso(slot)}#${request}` : `${name}@${toIso(slot)}`;
+}
+
+/** When the run ended, or the last of the missed slots came. */
+export function timeOfEntry({ endTime, until, scheduledTime }: StoredEntry): number {
+  return endTime ?? until ?? scheduledTime;
 }
 
 export function missedEntry({ from, until, count, reason }: Dropped): StoredEntry {

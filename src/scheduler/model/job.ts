@@ -1,8 +1,8 @@
 // A job as it is stored: its spec, and how far it has got. What is stored is plain data.
 import { newPosition, type Position } from '../../runs/position.js';
-import type { LateReason, Outcome, RunTrigger } from './history.js';
+import type { LateReason, Outcome, RunTrigger, StoredEntry } from './history.js';
 import type { PolicyRef } from './policy-ref.js';
-import { ABSENT, isAbsent, NOTHING, type Spec } from './spec.js';
+import { ABSENT, isAbsent, type Spec } from './spec.js';
 
 export type RunState = 'queued' | 'running' | 'retrying';
 
@@ -14,18 +14,17 @@ export interface OpenRun {
   readonly request: number;
   readonly missedCount: number;
   state: RunState;
-  /** The process that is running it, or has reserved it to run alone. */
+  /** The process that is running it. */
   worker: string | null;
   /** Tells this attempt from every other, so that only its own result can complete it. */
   token: number;
   /** The attempts begun so far. */
   attempts: number;
   startTime: number | null;
-  late: LateReason | undefined;
-  // The rest are absent from most runs.
+  late?: LateReason;
   /** While it is retrying, when the next attempt is due. */
   resumeAt?: number;
-  /** How the last attempt failed, until the next begins. */
+  /** How the last attempt that has ended failed. */
   failure?: 'failed' | 'timedOut';
   /** When it must make way for the next slot, under `overlap: 'cancel'`. */
   cancelAt?: number;
@@ -33,17 +32,27 @@ export interface OpenRun {
   crashes?: number;
   /** Since when it waited for its first attempt, if that did not follow at once. */
   waitingSince?: number;
+  /** The limit that it runs under or, while it is queued, in whose line it waits. */
+  limitKey?: string;
+  /** The time that gives it its turn in that line. */
+  queuedAt?: number;
   isCancelled?: true;
-  /** The job was paused during it, so it gets no further attempt. */
+  /** The job was paused or moved during it, so it gets no further attempt. */
   isLastAttempt?: true;
   /** Its job has been removed, so it is not recorded. */
   isDetached?: true;
+  /** Its slot is from a policy that the job no longer has. */
+  isOwed?: true;
+  /** Its handler has thrown a `RateLimitError`, so it has been called though it may have used no attempt. */
+  wasRateLimited?: true;
   /** No process was working on it for a time, so the slots that passed meanwhile are late and not overlapped. */
   spansOutage?: true;
   /** For a group: the one member to run, if not all. */
   member?: string;
   /** For a group: a member was edited during it. */
   isMemberEdited?: true;
+  /** For a group: the members that were removed during it. They get no turn, even if they are added again. */
+  removedMembers?: readonly string[];
 }
 
 interface RequestBase {
@@ -62,14 +71,15 @@ export interface RunNowRequest extends RequestBase {
 /** The first and last of some consecutive slots. */
 export type SlotRange = readonly [from: number, until: number];
 
-/** It holds ranges and not slots, so that a job's record stays small however long the backfill. */
-export interface BackfillRequest extends RequestBase {
-  readonly trigger: 'backfill';
+/** It holds ranges and not slots, so that a job's record stays small however many there are. */
+export interface SlotsRequest extends RequestBase {
+  /** It is `schedule` for the slots that were due when the job's policy was changed. */
+  readonly trigger: 'backfill' | 'schedule';
   readonly policy: PolicyRef;
   readonly ranges: readonly SlotRange[];
 }
 
-export type Request = RunNowRequest | BackfillRequest;
+export type Request = RunNowRequest | SlotsRequest;
 
 /** The policy is still to be asked for the slot after `since`. */
 export interface Question {
@@ -90,6 +100,12 @@ export interface End {
   readonly seenBy?: string;
 }
 
+/** A run that has failed and is on record. */
+export interface FailedRun {
+  readonly run: OpenRun;
+  readonly entry: StoredEntry;
+}
+
 export interface Progress {
   position: Position;
   runs: readonly OpenRun[];
@@ -97,11 +113,17 @@ export interface Progress {
   requestCount: number;
   question: Question | null;
   end: End | null;
-  /** How many history entries have ever been written. */
-  recorded: number;
+  /** How many successes have ever been written to its history. */
+  successEntries: number;
+  /** How many entries of any other outcome have. */
+  otherEntries: number;
+  /** For a job from an older format, the time up to which its history had already lost entries. */
+  forgottenUntil: number | null;
   /** What became of the last slot or run. */
   lastOutcome: Outcome | null;
   lastTrigger: RunTrigger | null;
+  /** Runs that were ended by a process with no code for the job. One that has the code tells its listeners. */
+  unreported: readonly FailedRun[];
   /** The latest slot from `runOnStart`, and whether it is still to run. */
   startSlot: { readonly time: number; readonly isOwed: boolean } | null;
   /** While it catches up after an outage, when that ended. */
@@ -115,75 +137,85 @@ export interface Progress {
   updatedAt: number;
 }
 
+/** A job that a store has given is never altered. A `Change` alters a copy. */
 export interface Job {
   readonly name: string;
   /** Changes with every write, and never comes back. It is 0 for a job that is not stored. */
   version: number;
-  /** How many places under its `limit` the job holds. The store grants them. */
-  permits: number;
-  /** Its place in the line for another, or null if it wants none. */
-  queuedAt: number | null;
   spec: Spec;
   progress: Progress;
-  /** The registry's note of what it last found under this name. It is not stored. */
-  registration?: object | undefined;
 }
 
 export function newProgress(): Progress {
   return {
     position: newPosition(),
-    runs: NOTHING,
-    requests: NOTHING,
+    runs: [],
+    requests: [],
     requestCount: 0,
     question: null,
     end: null,
-    recorded: 0,
+    successEntries: 0,
+    otherEntries: 0,
+    forgottenUntil: null,
     lastOutcome: null,
     lastTrigger: null,
+    unreported: [],
     startSlot: null,
     downUntil: null,
     backfilled: null,
     groupRun: null,
-    heldMembers: NOTHING,
+    heldMembers: [],
     updatedAt: 0,
   };
 }
 
 export function absentJob(name: string): Job {
-  return {
-    name,
-    version: 0,
-    permits: 0,
-    queuedAt: null,
-    spec: ABSENT,
-    progress: newProgress(),
-    registration: undefined,
-  };
+  return { name, version: 0, spec: ABSENT, progress: newProgress() };
+}
+
+/** It copies the parts that the model alters in place. The rest are replaced when they change. */
+export function copyOfJob({ name, version, spec, progress }: Job): Job {
+  const copy = { ...progress };
+  copy.position = { ...progress.position };
+  copy.runs = progress.runs.map((run) => ({ ...run }));
+  return { name, version, spec, progress: copy };
 }
 
 export function exists(job: Job | null | undefined): job is Job {
   return job !== null && job !== undefined && !isAbsent(job.spec);
 }
 
+/** The queue that all jobs from `add` share. */
+export const CODE_QUEUE = '';
+
+/** Jobs are claimed by queue. A job from `create` is in the queue of its handler. */
+export function queueOf({ spec }: Pick<Job, 'spec'>): string {
+  return spec.declared.handler ?? CODE_QUEUE;
+}
+
+/** The jobs that have no tenant count as one, with the empty name. */
+export function tenantOf({ spec }: Job): string {
+  return spec.options.tenant ?? '';
+}
+
 /** The time after which a job that has ended has no slots. */
 export function finishedSince({ progress: { end, position } }: Job): number | null {
-  return end && Math.min(end.time, end.reason === 'policy' ? Infinity : (position.cursor ?? Infinity));
+  if (end === null) return null;
+  return end.reason === 'policy' ? end.time : Math.min(end.time, position.cursor ?? Infinity);
 }
 
 export function countRuns(job: Job, test: (run: OpenRun, job: Job) => boolean): number {
-  const { runs } = job.progress;
   let count = 0;
-  for (let index = 0; index < runs.length; index++) if (test(runs[index] as OpenRun, job)) count++;
+  for (const run of job.progress.runs) if (test(run, job)) count++;
   return count;
 }
 
 /** The run whose attempt has this token, if that attempt is still going. */
 export function runningWith({ progress }: Job, token: number): OpenRun | undefined {
-  for (const run of progress.runs) if (run.token === token && run.state === 'running') return run;
-  return undefined;
+  return progress.runs.find((run) => run.token === token && run.state === 'running');
 }
 
-export const TOKEN_RANGE = 2 ** 48 - 1;
+const TOKEN_RANGE = 2 ** 48 - 1;
 // Leaves room for a store to count on from a version.
 const TOKEN_STEP = 1_000_003;
 let lastToken: number | undefined;
@@ -191,5 +223,6 @@ let lastToken: number | undefined;
 /** A whole number that no process will draw again, and that every store can hold exactly. Tests may mock `Math.random`. */
 export function newToken(): number {
   lastToken ??= process.getBuiltinModule('node:crypto').randomInt(TOKEN_RANGE);
-  return (lastToken = (lastToken + TOKEN_STEP) % TOKEN_RANGE) + 1;
+  lastToken = (lastToken + TOKEN_STEP) % TOKEN_RANGE;
+  return lastToken + 1;
 }

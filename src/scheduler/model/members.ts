@@ -27,12 +27,14 @@ function miss(change: Change, groupRun: OpenRun, reason: MissedReason): MemberSt
   return 'done';
 }
 
-export function advanceMember(change: Change, group: string, groupRun: OpenRun): MemberStep {
+/** @param hasBegun - Whether this pass has started the member already. Its record may have been made afresh since. */
+export function advanceMember(change: Change, group: string, groupRun: OpenRun, hasBegun: boolean): MemberStep {
   const { job, now } = change;
   const { spec, progress } = job;
   if (spec.declared.group !== group) return 'done';
   const key = groupRunKey(groupRun);
   const isOwn = progress.groupRun === key;
+  if (!isOwn && (hasBegun || groupRun.removedMembers?.includes(job.name))) return 'done';
   let [run] = progress.runs;
   // Its last worker has died or is stopping, and that is not yet on record.
   if (run?.state === 'running') return { until: now + SECOND };
@@ -57,7 +59,10 @@ export function advanceMember(change: Change, group: string, groupRun: OpenRun):
     run = openRun(job, groupRun.slot, groupRun.trigger, groupRun.request, groupRun.missedCount);
     run.late = groupRun.late;
     progress.groupRun = key;
-    if (isScheduled) progress.position.policyTriggerCount = ++progress.position.triggerCount;
+    if (isScheduled) {
+      progress.position.triggerCount++;
+      progress.position.policyTriggerCount = progress.position.triggerCount;
+    }
   }
   change.isDirty = true;
   if (run.state === 'retrying') move(run, 'queued');

@@ -1,15 +1,15 @@
 // The life of one run: it is opened as `queued`, moves by the table below, and leaves the job when it ends.
 import { RunCancelledError } from '../../errors/errors.js';
-import type { AttemptResult } from '../../runs/attempt.js';
+import { type AttemptResult, isFailure } from '../../runs/attempt.js';
 import { runsAllowed } from '../../runs/overlap.js';
 import { cancelTime } from '../../runs/planner.js';
 import { forgetWrongClock, recordEnd } from '../../runs/position.js';
-import { appended, type Change } from './change.js';
+import type { Change } from './change.js';
 import { toErrorData } from './error-data.js';
 import type { RunTrigger, StoredEntry } from './history.js';
 import { countRuns, type Job, newToken, type OpenRun, type RunState } from './job.js';
-import { dropSlotsHeldUp, planAfter } from './planning.js';
-import { holdOn, NOTHING } from './spec.js';
+import { dropSlotsHeldUp, isForSlot, planAfter } from './planning.js';
+import { holdOn } from './spec.js';
 
 const TRANSITIONS: Record<RunState, readonly RunState[]> = {
   queued: ['running'],
@@ -21,7 +21,15 @@ export function move(run: OpenRun, to: RunState): void {
   if (!TRANSITIONS[run.state].includes(to)) throw new Error(`A run cannot go from ${run.state} to ${to}.`);
   run.state = to;
   run.worker = null;
-  if (run.resumeAt !== undefined) run.resumeAt = undefined;
+  run.resumeAt = undefined;
+}
+
+/** Has a run wait until this time. It gives up its place under a limit, and its turn. */
+export function retryAt(run: OpenRun, time: number): void {
+  move(run, 'retrying');
+  run.resumeAt = time;
+  run.limitKey = undefined;
+  run.queuedAt = undefined;
 }
 
 export function openRun(
@@ -41,30 +49,37 @@ export function openRun(
     token: 0,
     attempts: 0,
     startTime: null,
-    late: undefined,
   };
-  progress.runs = appended(progress.runs, run);
+  progress.runs = [...progress.runs, run];
   progress.lastTrigger = trigger;
   return run;
 }
 
-export function startAttempt(change: Change, run: OpenRun, token = newToken()): void {
+export function startAttempt(change: Change, run: OpenRun, time = change.now): void {
   const { job, now, policy } = change;
+  const { position } = job.progress;
   move(run, 'running');
   run.worker = change.process.worker;
-  run.token = token;
-  run.failure &&= undefined;
-  if (run.attempts++ === 0) {
-    job.progress.position.lastTriggerTime = run.startTime = now;
-    forgetWrongClock(job.progress.position, now);
-    const cancelAt = policy && cancelTime(policy, job.progress.position, now, job.spec.rules);
+  run.token = newToken();
+  run.attempts++;
+  if (run.attempts === 1) {
+    run.startTime = time;
+    position.lastTriggerTime = time;
+    forgetWrongClock(position, now);
+    const cancelAt = policy && cancelTime(policy, position, now, job.spec.rules);
     if (cancelAt !== null) run.cancelAt = cancelAt;
   }
   change.started = run;
 }
 
+/** Undoes `startAttempt`, for an attempt that is not to count. */
+export function uncountAttempt(run: OpenRun): void {
+  run.attempts--;
+  if (run.attempts === 0 && !run.spansOutage) run.startTime = null;
+}
+
 export function removeRun({ progress }: Job, run: OpenRun): void {
-  progress.runs = progress.runs.length === 1 ? NOTHING : progress.runs.filter((other) => other !== run);
+  progress.runs = progress.runs.filter((other) => other !== run);
 }
 
 /** Puts what became of a run on record. The run stays open if it is to be run again. */
@@ -88,15 +103,19 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
   };
   // One member run by name is no run of the group.
   if (run.member !== undefined) return;
-  change.emit({ type: 'ended', run, entry, error });
+  const { job, process } = change;
+  // An edit can end a run's retries, and the process that makes it may have no listener or `error` method to tell.
+  const isLeftToWorker = isFailure(outcome) && run.state !== 'running' && !(process.isWorker && process.canRun(job));
+  if (isLeftToWorker) job.progress.unreported = [...job.progress.unreported, { run, entry }];
+  else change.emit({ type: 'ended', run, entry, error });
   if (run.isDetached) return;
-  recordEnd(change.job.progress.position, trigger === 'runNow' ? null : slot, result, endTime);
+  recordEnd(job.progress.position, trigger === 'runNow' ? null : slot, result, endTime);
   change.record(entry);
 }
 
 export function closeRun(change: Change, run: OpenRun, endTime: number): void {
   removeRun(change.job, run);
-  if (run.trigger === 'schedule' && !run.isDetached) planAfter(change, run, endTime);
+  if (isForSlot(run)) planAfter(change, run, endTime);
   else if (!run.spansOutage) dropSlotsHeldUp(change, endTime);
 }
 
@@ -139,7 +158,6 @@ export function isHeldBack(job: Job, { trigger, member }: { trigger: RunTrigger;
 
 export const isRunning = (run: OpenRun): boolean => run.state === 'running';
 const isQueued = (run: OpenRun): boolean => run.state === 'queued';
-const hasWorker = (run: OpenRun): boolean => run.worker !== null;
 const takesRoom = (run: OpenRun, job: Job): boolean => !isQueued(run) || !isHeldBack(job, run);
 
 /** Whether the job may open another run. */
@@ -147,23 +165,15 @@ export function hasRoom(job: Job): boolean {
   return countRuns(job, takesRoom) < runsAllowed(job.spec.rules.overlap);
 }
 
-/** The queued runs that could start now, were it not for the job's `limit`. */
-export function startableRuns(job: Job): readonly OpenRun[] {
-  const { runs } = job.progress;
-  const room = runsAllowed(job.spec.rules.overlap) - (runs.length - countRuns(job, isQueued));
-  let startable: readonly OpenRun[] = NOTHING;
-  for (const run of runs)
-    if (isQueued(run) && startable.length < room && (!isHeldBack(job, run) || run.isCancelled))
-      startable = appended(startable, run);
-  return startable;
-}
-
-/** The first of those that no worker has reserved. */
+/** The queued run that is to start next, if the job's `overlap` lets one. It may still need a place under a limit. */
 export function nextToStart(job: Job): OpenRun | undefined {
-  if (countRuns(job, isQueued) > 0) for (const run of startableRuns(job)) if (!hasWorker(run)) return run;
-  return undefined;
+  const { runs } = job.progress;
+  const underWay = runs.length - countRuns(job, isQueued);
+  if (underWay >= runsAllowed(job.spec.rules.overlap)) return undefined;
+  return runs.find((run) => isQueued(run) && (!isHeldBack(job, run) || run.isCancelled));
 }
 
-export function hasPermit(job: Job): boolean {
-  return job.spec.rules.limit === null || job.permits > countRuns(job, hasWorker);
+/** The run of a job that is waiting for its next attempt after a failed one. */
+export function retryingRun({ progress }: Job): OpenRun | undefined {
+  return progress.runs.find((run) => run.failure !== undefined && !isRunning(run));
 }

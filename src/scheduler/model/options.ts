@@ -1,24 +1,21 @@
 // The options that are stored with a job, beside those that it shares with a task.
-import { checkName, invalid, isRecord } from '../../errors/checks.js';
+import { invalid, isRecord } from '../../errors/checks.js';
 import { toJsonValue } from '../../errors/json.js';
-import { count, flag, interval, nested, type Option, readOptions, type ValuesOf } from '../../runs/option-table.js';
+import { flag, interval, type Option, readOptions, type ValuesOf } from '../../runs/option-table.js';
 import type { Overlap } from '../../runs/overlap.js';
 import { RUN_OPTIONS, type RunOptions } from '../../runs/rules.js';
 import { BoundedCache } from '../../time/bounded-cache.js';
 import type { Duration } from '../../time/duration.js';
-
-/** A cap on the runs of all the jobs that have the same key, across all processes. */
-export interface LimitOptions {
-  key: string;
-  /** Default: 1. */
-  concurrency?: number;
-}
+import { type Limit, LIMIT_OPTION, type LimitOptions } from './limit-options.js';
+import { NAME_OPTION } from './names.js';
 
 /** The options that are stored with a job. */
 export interface StoredOptions extends Omit<RunOptions, 'overlap'> {
   /** When a slot comes during a run: `'skip'` the slot (the default), `'cancel'` the run, or `{ allow: n }` at once. */
   overlap?: Overlap;
   limit?: LimitOptions;
+  /** Whom the job is for. Under a limit, the tenants that have runs waiting take turns. */
+  tenant?: string;
   /** If false, the job is listed but its slots do not run. Default: true. */
   enabled?: boolean;
   /** Whether a run that was cut off is run again. Default: true. */
@@ -28,17 +25,6 @@ export interface StoredOptions extends Omit<RunOptions, 'overlap'> {
   /** Labels, shown by `get` and `list`. */
   properties?: Record<string, unknown>;
 }
-
-const MAX_NAME_LENGTH = 200;
-
-/** Control characters would forge lines in a log, and half a surrogate pair does not survive storage. */
-export function checkJobName(what: string, name: unknown): string {
-  const text = checkName(what, name);
-  if (text.length <= MAX_NAME_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(text)) return text;
-  throw invalid(what, `at most ${MAX_NAME_LENGTH} characters, with no control characters or unpaired surrogates`, name);
-}
-
-const KEY: Option<string> = { shape: { type: 'text' }, fallback: undefined, read: checkJobName };
 
 const LABELS: Option<object> = {
   shape: { type: 'map' },
@@ -51,14 +37,20 @@ const LABELS: Option<object> = {
 
 export const JOB_OPTIONS = {
   ...RUN_OPTIONS,
-  limit: nested({ key: KEY, concurrency: count(1) }, "{ key: 'mail', concurrency: 5 }"),
+  limit: LIMIT_OPTION,
+  tenant: NAME_OPTION,
   enabled: flag(true),
   rerunInterrupted: flag(true),
   expectSuccessWithin: interval(),
   properties: LABELS,
 } satisfies Record<keyof StoredOptions, Option<unknown>>;
 
-export type JobRules = ValuesOf<typeof JOB_OPTIONS>;
+export type JobRules = Omit<ValuesOf<typeof JOB_OPTIONS>, 'tenant' | 'properties'>;
+
+/** The rules that a handler can give defaults for, as a worker applies them to one job. */
+export interface AttemptRules extends Pick<JobRules, 'retry' | 'timeout'> {
+  readonly limit: Limit | null;
+}
 
 export const NO_OPTIONS: StoredOptions = Object.freeze({});
 const DEFAULT_RULES = readOptions(JOB_OPTIONS, NO_OPTIONS);
@@ -67,5 +59,6 @@ const rulesByText = new BoundedCache(1024, (text) => readOptions(JOB_OPTIONS, JS
 
 export function rulesFor(options: StoredOptions): JobRules {
   if (options === NO_OPTIONS) return DEFAULT_RULES;
-  return rulesByText.get(JSON.stringify(options.properties ? { ...options, properties: undefined } : options));
+  // Labels differ from job to job, and set no rule.
+  return rulesByText.get(JSON.stringify({ ...options, tenant: undefined, properties: undefined }));
 }

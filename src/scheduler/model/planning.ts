@@ -13,7 +13,10 @@ import { missedEntry } from './history.js';
 import { countRuns, type Job, newToken, type OpenRun, type Question } from './job.js';
 import { holdOn, isAbsent } from './spec.js';
 
-const isForSlot = (run: OpenRun): boolean => run.trigger === 'schedule' && !run.isDetached;
+/** Whether the run is for a slot of the policy in force, so that the next slot is planned from it. */
+export function isForSlot(run: OpenRun): boolean {
+  return run.trigger === 'schedule' && !run.isDetached && !run.isOwed;
+}
 
 /** Whether the job has slots of its own to wait for. */
 export function isTimed({ spec }: Job): boolean {
@@ -30,15 +33,26 @@ export function recordMissed(change: Change, dropped: Dropped): void {
   change.emit({ type: 'missed', dropped });
 }
 
+/** Takes slots that were counted, and are not going to run after all, off the job's count of runs. */
+export function uncountSlots({ progress }: Job, count: number): void {
+  progress.position.triggerCount = Math.max(progress.position.triggerCount - count, 0);
+}
+
 export function reportFault(change: Change, fault: unknown): void {
   if (fault instanceof TickwrightError) fault.message = `Job ${show(change.job.name)}: ${fault.message}`;
   change.emit({ type: 'fault', error: fault });
 }
 
+/** Leaves the job with no next slot, and no question to its policy. */
+export function stopWaiting({ progress }: Job): void {
+  progress.position.next = null;
+  progress.question = null;
+}
+
 export function endInFault(change: Change, fault: unknown): void {
   const { progress } = change.job;
   reportFault(change, fault);
-  progress.position.next = progress.question = null;
+  stopWaiting(change.job);
   progress.position.lastError = fault;
   progress.end = { time: change.now, reason: 'fault', seenBy: change.process.id };
 }
@@ -77,7 +91,8 @@ export function followPlan(change: Change, makePlan: () => planner.NextPlan): vo
 
 /** Has the policy count from this time, as soon as it can be asked. */
 export function countFrom({ progress }: Job, since: number, isFirst = false): void {
-  progress.position.next = progress.end = null;
+  progress.position.next = null;
+  progress.end = null;
   progress.question = { since, isFirst };
 }
 
@@ -94,7 +109,7 @@ export function plan(change: Change): void {
   if (!isTimed(job)) return;
   if (hasReachedMaxCount(progress.position, spec.rules)) {
     progress.end ??= { time: now, reason: 'maxCount' };
-    progress.position.next = progress.question = null;
+    stopWaiting(job);
   }
   const { question } = progress;
   const policy = question && hasOpenQuestion(job) && change.policy;
@@ -124,7 +139,8 @@ export function planAfter(change: Change, run: OpenRun, time: number, following?
     countFrom(job, time, question?.isFirst);
     return;
   }
-  const cursor = (position.cursor = Math.max(position.cursor ?? question?.since ?? time, question?.since ?? -Infinity));
+  const cursor = Math.max(position.cursor ?? question?.since ?? time, question?.since ?? -Infinity);
+  position.cursor = cursor;
   if (policy === null || run.spansOutage) countFrom(job, Math.min(cursor, time));
   else followSchedule(change, policy, time, following);
 }
@@ -157,14 +173,14 @@ export function dropSlotsHeldUp(change: Change, time: number): void {
 export function dropSlotsForEdit(change: Change, reason: MissedReason): void {
   const { job, now, policy } = change;
   const { progress, spec } = job;
-  const { position, question, startSlot } = progress;
+  const { question, startSlot } = progress;
   if (startSlot?.isOwed) {
     recordMissed(change, dropSlots(null, startSlot.time, now, 1, reason));
     progress.startSlot = { ...startSlot, isOwed: false };
   }
   if (holdOn(spec) !== null) dropLastSlots(change);
   else if (progress.end === null) dropDueSlots(change, policy, question?.since, now, reason);
-  position.next = progress.question = null;
+  stopWaiting(job);
 }
 
 export function dropDueSlots(

@@ -81,7 +81,8 @@ export class PolicyRef {
   get policy(): Policy | null {
     if (this.live !== null || this.isOnlyInCode) return this.live;
     try {
-      return (this.live = parsed.get(JSON.stringify(this.stored)));
+      this.live = parsed.get(JSON.stringify(this.stored));
+      return this.live;
     } catch {
       return null;
     }
@@ -91,6 +92,13 @@ export class PolicyRef {
   get isSchedule(): boolean {
     const { policy, stored } = this;
     return policy ? scheduleOf(policy) !== null : stored !== null && isOwn(stored) && stored.sample.length > 0;
+  }
+
+  /** For a schedule that exists only in code, the shortest gap between the few of its slots that are stored. */
+  get sampledGap(): number {
+    const stored = this.toJSON();
+    const slots = isOwn(stored) ? stored.sample.filter((slot) => slot !== null) : [];
+    return Math.min(...slots.slice(1).map((slot, index) => slot - (slots[index] as number)));
   }
 
   /** Whether it is a built-in timer, which keeps no state and answers at once. */

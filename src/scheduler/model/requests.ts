@@ -1,9 +1,11 @@
-// The runs that `runNow` and `backfill` ask for.
+// The runs that are asked for apart from the schedule: by `runNow`, by `backfill`, or by a change of policy.
 import { scheduleOf } from '../../policies/combinators/jitter.js';
+import { dropSlots } from '../../runs/missed.js';
 import { peek } from '../../runs/planner.js';
-import { appended, type Change } from './change.js';
-import type { BackfillRequest, Job, Request, SlotRange } from './job.js';
+import type { Change } from './change.js';
+import type { Job, OpenRun, Request, SlotRange, SlotsRequest } from './job.js';
 import { isHeldBack, openRun } from './open-runs.js';
+import { recordMissed, uncountSlots } from './planning.js';
 
 // Past this many, calls to `runNow` share one request and its time, so that the job's record stays small.
 const SEPARATE_REQUESTS = 16;
@@ -19,29 +21,28 @@ export function requestRun(change: Change, member: string | undefined): number {
   progress.requests =
     joinsLast && last.number + last.count === number
       ? progress.requests.with(-1, { ...last, count: last.count + 1 })
-      : appended(progress.requests, { trigger: 'runNow', number, member, slot: change.now, count: 1 });
+      : [...progress.requests, { trigger: 'runNow', number, member, slot: change.now, count: 1 }];
   return number;
 }
 
-export function requestBackfill(
-  change: Change,
-  request: Pick<BackfillRequest, 'member' | 'policy' | 'ranges'>,
-): number {
+export function requestBackfill(change: Change, request: Pick<SlotsRequest, 'member' | 'policy' | 'ranges'>): number {
   const { progress } = change.job;
   change.isDirty = true;
   for (const [from, until] of request.member === undefined ? request.ranges : []) {
     const [first, last] = progress.backfilled ?? [from, until];
     progress.backfilled = [Math.min(first, from), Math.max(last, until)];
   }
-  progress.requests = appended(progress.requests, { trigger: 'backfill', number: ++progress.requestCount, ...request });
+  progress.requests = [...progress.requests, { trigger: 'backfill', number: ++progress.requestCount, ...request }];
   return progress.requestCount;
 }
 
-/** A `runNow` goes ahead of a backfill, which may be long. */
+/** A backfill may be long, so it goes last. */
 export function nextRequest(job: Job): Request | undefined {
   const { requests } = job.progress;
   if (requests.length === 0) return undefined;
-  return requests.find(({ trigger }) => trigger === 'runNow') ?? requests.find((request) => !isHeldBack(job, request));
+  return (
+    requests.find(({ trigger }) => trigger !== 'backfill') ?? requests.find((request) => !isHeldBack(job, request))
+  );
 }
 
 /** Whether any run that this request asked for has yet to end. */
@@ -62,12 +63,23 @@ function afterFirst(change: Change, request: Request): Request | null {
   return ranges.length > 0 ? { ...request, ranges } : null;
 }
 
-export function openRequestedRun(change: Change, request: Request): void {
+/** Null if the request's first slot is from an old policy, and `missed` says that it is too late. */
+export function openRequestedRun(change: Change, request: Request, wokenAt: number): OpenRun | null {
   const { job } = change;
+  const { progress, spec } = job;
   const slot = request.trigger === 'runNow' ? request.slot : (request.ranges[0]?.[0] ?? NaN);
-  const run = openRun(job, slot, request.trigger, request.number, 0);
-  if (request.member !== undefined) run.member = request.member;
-  job.progress.requests = job.progress.requests.flatMap((other) =>
+  progress.requests = progress.requests.flatMap((other) =>
     other === request ? (afterFirst(change, other) ?? []) : other,
   );
+  const isOwed = request.trigger === 'schedule';
+  if (isOwed && spec.rules.missed === 'skip' && wokenAt - slot > spec.rules.grace) {
+    const wasHeldUp = (progress.position.lastEndTime ?? -Infinity) > slot;
+    uncountSlots(job, 1);
+    recordMissed(change, dropSlots(null, slot, slot, 1, wasHeldUp ? 'overlap' : 'late'));
+    return null;
+  }
+  const run = openRun(job, slot, request.trigger, request.number, 0);
+  if (request.member !== undefined) run.member = request.member;
+  if (isOwed) run.isOwed = true;
+  return run;
 }

@@ -33,6 +33,8 @@ export interface Spec {
   readonly addedAt: number;
   /** Kept beside what is in force, so that a `reschedule` or `update` lasts until the code itself changes. */
   readonly declared: Definition;
+  /** The worker whose code last changed the declaration. Null if that was no started process, or was `create`. */
+  readonly declaredBy: string | null;
   readonly policy: PolicyRef | null;
   readonly options: StoredOptions;
   /** The options, with defaults filled in. */
@@ -46,13 +48,23 @@ export interface Spec {
   readonly past: readonly Period[];
 }
 
-// V8 slows every loop that has met two kinds of array. So this is not frozen, and is of the kind that holds objects.
-export const NOTHING = [null].slice(1) as unknown as readonly never[];
+type Origin = Pick<Spec, 'declaredBy' | 'paused' | 'hostZone'>;
 
-export function newSpec(declared: Definition, now: number, paused: boolean, hostZone: string | null): Spec {
+export function newSpec(declared: Definition, now: number, { declaredBy, paused, hostZone }: Origin): Spec {
   const { policy, options, data } = declared;
-  const rules = rulesFor(options);
-  return { addedAt: now, declared, policy, options, rules, data, paused, hostZone, since: now, past: NOTHING };
+  return {
+    addedAt: now,
+    declared,
+    declaredBy,
+    policy,
+    options,
+    rules: rulesFor(options),
+    data,
+    paused,
+    hostZone,
+    since: now,
+    past: [],
+  };
 }
 
 /** The spec of a job that does not exist: one never added, or one removed whose last run is still going. */
@@ -60,7 +72,7 @@ export const ABSENT = newSpec(
   {
     kind: 'job',
     group: null,
-    members: NOTHING,
+    members: [],
     handler: null,
     revision: 0,
     policy: null,
@@ -68,17 +80,16 @@ export const ABSENT = newSpec(
     data: null,
   },
   0,
-  false,
-  null,
+  { declaredBy: null, paused: false, hostZone: null },
 );
 
 export function isAbsent({ declared }: Spec): boolean {
   return declared === ABSENT.declared;
 }
 
-/** A job that is removed during a run keeps its place under its limit until that run has ended. */
-export function absentUnder(limit: StoredOptions['limit']): Spec {
-  return limit ? { ...ABSENT, options: { limit }, rules: rulesFor({ limit }) } : ABSENT;
+/** A run that outlives its job still counts toward its tenant's share of a limit. */
+export function absentFor(tenant: string | undefined): Spec {
+  return tenant === undefined ? ABSENT : { ...ABSENT, options: { tenant } };
 }
 
 export function holdOn({ paused, rules }: Spec): Hold {

@@ -3,23 +3,34 @@ import { askSchedule } from '../../policies/ask.js';
 import { scheduleOf, slotBeforeJitter } from '../../policies/combinators/jitter.js';
 import type { Policy } from '../../policies/interfaces.js';
 import { formatInstant, type Period } from '../../time/instant.js';
-import type { StoredEntry } from '../model/history.js';
+import { type StoredEntry, timeOfEntry } from '../model/history.js';
 import type { Job, SlotRange } from '../model/job.js';
 import { holdOn } from '../model/spec.js';
 import type { Subject } from './job-info.js';
 
 const MAX_SLOTS = 10_000;
 
-/** The time up to which a job may have had entries that its history has since dropped. */
-export function forgottenUntil({ progress }: Job, history: readonly StoredEntry[]): number {
-  const oldest = history.at(-1);
-  if (progress.recorded <= history.length) return -Infinity;
-  return oldest?.endTime ?? oldest?.until ?? progress.updatedAt;
+/** The time up to which a job may have had entries, of one series, that its history has since dropped. */
+function seriesForgottenUntil({ progress }: Job, history: readonly StoredEntry[], isSuccess: boolean): number {
+  const kept = history.filter(({ outcome }) => (outcome === 'succeeded') === isSuccess);
+  const oldest = kept.at(-1);
+  const everWritten = isSuccess ? progress.successEntries : progress.otherEntries;
+  const dropped = everWritten <= kept.length ? -Infinity : oldest ? timeOfEntry(oldest) : progress.updatedAt;
+  return Math.max(dropped, progress.forgottenUntil ?? -Infinity);
 }
 
-/** Whether the time is among those that have been backfilled, which may be from before the job was added. */
-export function isInPastBackfill({ progress: { backfilled } }: Job, time: number): boolean {
-  return backfilled !== null && backfilled[0] <= time && time <= backfilled[1];
+export function successesForgottenUntil(job: Job, history: readonly StoredEntry[]): number {
+  return seriesForgottenUntil(job, history, true);
+}
+
+/** The time up to which a job may have had entries that its history has since dropped. */
+export function forgottenUntil(job: Job, history: readonly StoredEntry[]): number {
+  return Math.max(seriesForgottenUntil(job, history, true), seriesForgottenUntil(job, history, false));
+}
+
+/** Whether any of these times is among those that have been backfilled, which may be from before the job was added. */
+export function isInPastBackfill({ progress: { backfilled } }: Job, from: number, until = from): boolean {
+  return backfilled !== null && backfilled[0] <= until && from <= backfilled[1];
 }
 
 /** The slots in the period, less those on record as succeeded and those that are going to run in any case. */
@@ -49,14 +60,19 @@ export function rangesToBackfill(
     ...ran.filter(({ outcome }) => outcome === 'succeeded').map(({ scheduledTime }) => slotOf(scheduledTime)),
     ...runs.filter((run) => run.trigger !== 'runNow' && isMine(run)).map(({ slot }) => slotOf(slot)),
   ]);
-  const asked = requests.flatMap((request) =>
-    request.trigger === 'backfill' && isMine(request) ? request.ranges : [],
+  const asked = requests.flatMap((request) => (request.trigger !== 'runNow' && isMine(request) ? request.ranges : []));
+  const horizon = force ? -Infinity : successesForgottenUntil(job, history);
+  // An old entry is not the last word on its slot if a rerun or a backfill may have succeeded since, and been dropped.
+  const lastWords = history.filter(
+    (entry) =>
+      entry.trigger !== 'runNow' &&
+      (timeOfEntry(entry) >= horizon ||
+        (entry.outcome !== 'interrupted' && !isInPastBackfill(timedBy, entry.scheduledTime, entry.until))),
   );
-  const horizon = force ? -Infinity : forgottenUntil(job, history);
-  const onRecord = new Set(ran.map(({ scheduledTime }) => slotOf(scheduledTime)));
+  const onRecord = new Set(lastWords.map(({ scheduledTime }) => slotOf(scheduledTime)));
   const isOnRecord = (slot: number): boolean =>
     onRecord.has(slot) ||
-    history.some(({ scheduledTime, until = -Infinity }) => scheduledTime <= slot && slot <= until);
+    lastWords.some(({ scheduledTime, until = -Infinity }) => scheduledTime <= slot && slot <= until);
 
   const ranges: [number, number][] = [];
   let count = 0;
@@ -77,7 +93,10 @@ export function rangesToBackfill(
     if (++count > MAX_SLOTS)
       throw new InvalidArgumentError('That period has more than 10,000 slots to backfill. Ask for it in parts.');
     if (range) range[1] = slot;
-    else ranges.push((range = [slot, slot]));
+    else {
+      range = [slot, slot];
+      ranges.push(range);
+    }
   }
   return { ranges, count };
 }

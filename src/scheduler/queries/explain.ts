@@ -8,10 +8,10 @@ import { formatInstant } from '../../time/instant.js';
 import { MINUTE, SECOND } from '../../time/units.js';
 import { wallAt } from '../../time/wall.js';
 import type { Zone } from '../../time/zone.js';
-import { type HistoryEntry, type StoredEntry, toHistoryEntry } from '../model/history.js';
-import { finishedSince, type Job, type OpenRun } from '../model/job.js';
+import { type HistoryEntry, type StoredEntry, timeOfEntry, toHistoryEntry } from '../model/history.js';
+import { finishedSince, type Job, type OpenRun, type SlotsRequest } from '../model/job.js';
 import { holdOn, type Period } from '../model/spec.js';
-import { forgottenUntil, isInPastBackfill } from './backfill.js';
+import { forgottenUntil, isInPastBackfill, successesForgottenUntil } from './backfill.js';
 import type { Subject } from './job-info.js';
 
 export type ExplanationReason =
@@ -45,6 +45,8 @@ export interface Evidence extends Subject {
   readonly policy: Policy | null;
   /** Whether any process is started on the store. */
   readonly isUp: boolean;
+  /** What a run of the job that has not started is waiting for, if that is known. */
+  readonly waitsFor: keyof typeof WAITS_FOR | null;
   readonly now: number;
   readonly zone: Zone | null;
 }
@@ -65,6 +67,12 @@ const WAITED_FOR = {
   overlap: 'an earlier run was still going',
   concurrency: 'the process was at its concurrency',
   limit: 'other jobs had taken the places under its limit',
+  rate: 'it had to wait for its turn under a rate limit',
+};
+const WAITS_FOR = {
+  concurrency: 'the process is at its concurrency, for that handler or for all',
+  limit: 'other jobs have taken the places under its limit',
+  rate: 'it is held to a rate limit',
 };
 
 function periodsOf({ spec }: Job): Period[] {
@@ -113,8 +121,12 @@ class Inquiry {
     if (open) return this.explainOpen(open);
     const ended = history.filter(({ outcome, scheduledTime }) => outcome !== 'missed' && this.isAsked(scheduledTime));
     const ran = ended.find(({ startTime }) => startTime !== null) ?? ended[0];
+    // Its rerun may have succeeded, and been dropped from history.
+    if (ran?.outcome === 'interrupted' && timeOfEntry(ran) < successesForgottenUntil(job, history)) return FORGOTTEN;
     if (ran) return this.explainRun(ran, ended);
-    if (this.isInBackfill()) return ['pending', 'That slot is waiting its turn in a backfill.'];
+    if (this.isRequested('backfill')) return ['pending', 'That slot is waiting its turn in a backfill.'];
+    if (this.isRequested('schedule'))
+      return ['pending', 'That slot came before the job was changed, and is still to run.'];
     if (this.slot === null && this.time <= job.spec.addedAt) {
       if (isInPastBackfill(timedBy, this.time) && this.time <= forgottenUntil(job, history)) return FORGOTTEN;
       return ['notAdded', `The job was not added until ${this.format(job.spec.addedAt)}.`];
@@ -136,13 +148,15 @@ class Inquiry {
     return this.slot === null ? time >= this.time && time <= this.last : this.slotOf(time) === this.slot;
   }
 
-  private isInBackfill(): boolean {
+  private isRequested(trigger: SlotsRequest['trigger']): boolean {
     const { job, timedBy } = this.evidence;
     return timedBy.progress.requests.some((request) => {
-      if (request.trigger !== 'backfill' || (request.member ?? job.name) !== job.name) return false;
+      if (request.trigger === 'runNow' || request.trigger !== trigger || (request.member ?? job.name) !== job.name)
+        return false;
       const policy = request.policy.policy ?? this.evidence.policy;
       const schedule = policy && scheduleOf(policy);
-      const slot = (schedule && askSchedule(schedule, this.time - 1)) ?? Infinity;
+      if (!schedule) return request.ranges.some(([from]) => this.isAsked(from));
+      const slot = askSchedule(schedule, this.time - 1) ?? Infinity;
       return slot <= this.last && request.ranges.some(([from, until]) => from <= slot && slot <= until);
     });
   }
@@ -157,8 +171,17 @@ class Inquiry {
     return zone ? formatInstant(wallAt(zone, time)).replace('UTC', zone.name) : formatInstant(time);
   }
 
+  /** The end of a sentence about a wait. */
+  private get cause(): string {
+    const { waitsFor } = this.evidence;
+    return waitsFor === null ? '.' : `, because ${WAITS_FOR[waitsFor]}.`;
+  }
+
   private explainOpen({ state, startTime, resumeAt }: OpenRun): Answer {
-    if (startTime === null) return ['pending', 'That run is waiting for its turn.'];
+    if (startTime === null && resumeAt !== undefined)
+      return ['pending', `That run met a rate limit, and is waiting to try again at ${this.format(resumeAt)}.`];
+    if (startTime === null) return ['pending', `That run is waiting for its turn${this.cause}`];
+    if (state === 'queued') return ['running', `That run is waiting for its turn to try again${this.cause}`];
     if (state === 'retrying')
       return ['running', `That run is waiting to try again at ${this.format(resumeAt ?? startTime)}.`];
     return [
@@ -242,7 +265,10 @@ class Inquiry {
     const isUndecided = slot >= this.slotOf(position.next ?? (position.cursor ?? -Infinity) + 1);
     if (!isUndecided || (!isUp && (position.next ?? 0) <= now)) return ['down', NO_PROCESS];
     if (runs.some((run) => run.slot < slot)) return ['stillRunning', 'An earlier run has not ended yet.'];
-    return ['pending', 'That slot has come, and is waiting for a process that has its code and room to run it.'];
+    return [
+      'pending',
+      `That slot has come, and is waiting for a process that has its code and room to run it${this.cause}`,
+    ];
   }
 
   /** For a timer, a wait or a run that spans the time is the answer. */

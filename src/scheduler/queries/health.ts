@@ -3,14 +3,19 @@ import { messageOf, withoutPasswords } from '../../errors/show.js';
 import { within } from '../../time/clock.js';
 import { MAX_DURATION } from '../../time/duration.js';
 import { SECOND } from '../../time/units.js';
-import type { Engine } from '../engine/engine.js';
-import { exists, type Job } from '../model/job.js';
+import type { Connection } from '../engine/connection.js';
+import { exists, type Job, queueOf } from '../model/job.js';
+import { runInLine } from '../model/line.js';
 import { overrunTime } from '../model/overrun.js';
+import type { Registry } from '../registry.js';
+import { readAll } from '../store/read-all.js';
+import type { Store } from '../store/store.js';
 import { stateOfSubject, withGroups } from './job-info.js';
 import { type ListOptions, listSubjects } from './list.js';
 import * as problem from './problems.js';
 import { type HealthProblem, MAX_OF_A_KIND } from './problems.js';
-import { Workers } from './workers.js';
+import { type LineWait, lineWaitsOf } from './waits.js';
+import type { Workers } from './workers.js';
 
 /** How many jobs `list` would give for each filter. Counting stops at 1,000. */
 export interface HealthCounts {
@@ -41,22 +46,31 @@ export const MAX_COUNT = 1000;
 const MAX_HELD = 5000;
 
 /** @internal */
-export async function health(engine: Engine): Promise<Health> {
+export interface HealthParts {
+  readonly store: Pick<Store, 'clock' | 'names' | 'read' | 'earliest' | 'watched' | 'readLimits'>;
+  readonly registry: Pick<Registry, 'policyFor'>;
+  readonly connection: Pick<Connection, 'borrow'>;
+  readonly lifecycle: { readonly isStarted: boolean };
+  workers(): Promise<Workers>;
+}
+
+/** @internal */
+export async function health(parts: HealthParts): Promise<Health> {
   let found: Findings = { workers: 0, counts: { running: 0, failing: 0, paused: 0, disabled: 0 }, problems: [] };
   let storeError: string | null = null;
   try {
-    const finding = engine.declarer.borrowStore(() => examine(engine));
+    const finding = parts.connection.borrow(() => examine(parts));
     if (await within(ANSWER_WITHIN, finding)) found = await finding;
     else storeError = 'The store did not answer within 5 seconds.';
   } catch (error) {
     storeError = withoutPasswords(messageOf(error));
   }
-  return { started: engine.isStarted, storeReachable: storeError === null, storeError, ...found };
+  return { started: parts.lifecycle.isStarted, storeReachable: storeError === null, storeError, ...found };
 }
 
-async function examine(engine: Engine): Promise<Findings> {
-  const { store } = engine;
-  const workers = await Workers.of(engine);
+async function examine(parts: HealthParts): Promise<Findings> {
+  const { store } = parts;
+  const workers = await parts.workers();
   const list = async (filter: ListOptions): Promise<Job[]> =>
     (await listSubjects(store, { ...filter, limit: MAX_COUNT })).subjects.map(({ job }) => job);
   const count = async (filter: ListOptions): Promise<number> => (await list(filter)).length;
@@ -69,49 +83,71 @@ async function examine(engine: Engine): Promise<Findings> {
   };
   const { subjects: faulted } = await listSubjects(store, { state: 'faulted', limit: MAX_OF_A_KIND });
   const all = [
-    ...(await waitingProblems(engine, workers)),
-    ...(await runningProblems(engine, workers, running)),
+    ...(await waitingProblems(parts, workers)),
+    ...(await runningProblems(parts, workers, running)),
     ...faulted.map(({ job, timedBy }) => problem.faulted(job.name, timedBy)),
-    ...(await staleProblems(engine)),
+    ...(await staleProblems(parts)),
   ];
   const seen = { overdue: 0, overrunning: 0, noHandler: 0, faulted: 0, stale: 0 };
   return { workers: workers.count, counts, problems: all.filter(({ kind }) => ++seen[kind] <= MAX_OF_A_KIND) };
 }
 
-async function waitingProblems(engine: Engine, workers: Workers): Promise<HealthProblem[]> {
-  const now = engine.now();
-  const waking = await engine.store.earliest(now + MAX_DURATION, MAX_OF_A_KIND);
+async function waitingProblems({ store }: HealthParts, workers: Workers): Promise<HealthProblem[]> {
+  const now = store.clock.now();
+  const waking = await store.earliest(now + MAX_DURATION, MAX_OF_A_KIND);
   const late = waking.filter((job) => now - job.wakeAt > SECOND && !workers.lackCodeFor(job));
-  const jobs = await engine.store.read(late.map(({ name }) => name));
+  const jobs = await readAll(
+    store,
+    late.map(({ name }) => name),
+  );
   return [
     ...late
       .filter(({ wakeAt }, index) => now - wakeAt > (jobs[index]?.spec.rules.grace ?? Infinity))
-      .map((job) => problem.overdue(job, workers.count)),
+      .map((job) => problem.overdue(job, workers.count, workers.areFull(job.queue))),
     ...waking.filter((job) => workers.lackCodeFor(job)).map(problem.noHandler),
   ];
 }
 
 /** @param listed - Runs that wait for a retry or a limit are among these. Those in a worker's hands may lie beyond them. */
-async function runningProblems(engine: Engine, workers: Workers, listed: readonly Job[]): Promise<HealthProblem[]> {
-  const { store, registry } = engine;
-  const now = engine.now();
-  const names = new Set(listed.map(({ name }) => name));
-  const others = await store.read((await store.held(MAX_HELD)).filter((name) => !names.has(name)));
-  return [...listed, ...others.filter(exists)].flatMap((job) => {
+async function runningProblems(parts: HealthParts, workers: Workers, listed: readonly Job[]): Promise<HealthProblem[]> {
+  const { store, registry } = parts;
+  const now = store.clock.now();
+  const held = new Set<string>();
+  for (const worker of workers.alive)
+    for (const name of await store.watched({ kind: 'heldBy', worker }, Math.ceil(MAX_HELD / workers.alive.size)))
+      held.add(name);
+  for (const { name } of listed) held.delete(name);
+  const jobs = [...listed, ...(await readAll(store, [...held])).filter(exists)];
+  const lineWaits = await lineWaitsOf(store, jobs);
+  return jobs.flatMap((job) => {
     for (const run of job.progress.runs) {
       const isAbandoned = run.worker !== null && !workers.alive.has(run.worker);
       if (isAbandoned && workers.count === 0) return problem.abandoned(job.name, run);
-      const isInLine = job.queuedAt !== null && run.state === 'queued';
-      if (isInLine && now - (run.waitingSince ?? now) > job.spec.rules.grace) return problem.inLine(job, run);
       const time = isAbandoned ? null : overrunTime(job, run, registry.policyFor(job));
       if (time !== null && time <= now) return problem.overrunning(job.name, run, time);
     }
-    return [];
+    const wait = lineWaits.get(job.name);
+    return (wait && problemInLine(job, wait, workers, now)) ?? [];
   });
 }
 
-async function staleProblems({ store }: Engine): Promise<HealthProblem[]> {
-  const subjects = await withGroups(store, await store.read(await store.stale(MAX_COUNT)));
+function problemInLine(job: Job, wait: LineWait, workers: Workers, now: number): HealthProblem | null {
+  const { name, spec } = job;
+  const run = runInLine(job);
+  const since = (run?.startTime === null ? run.waitingSince : run?.queuedAt) ?? now;
+  const waking = { name, queue: queueOf(job), wakeAt: since };
+  if (workers.lackCodeFor(waking)) return problem.noHandler(waking);
+  if (now - since <= spec.rules.grace) return null;
+  const isFull = workers.areFull(waking.queue);
+  const isUnattended = wait.unattendedFor > Math.max(spec.rules.grace, SECOND);
+  if (isFull || isUnattended) return problem.overdue(waking, workers.count, isFull);
+  if (wait.pausedUntil - now > spec.rules.grace) return problem.limitPaused(name, wait.key, wait.pausedUntil);
+  // A rate that is being met is doing what it was asked to.
+  return wait.heldBy === 'rate' ? null : problem.inLine(name, wait.key, since);
+}
+
+async function staleProblems({ store }: HealthParts): Promise<HealthProblem[]> {
+  const subjects = await withGroups(store, await readAll(store, await store.watched({ kind: 'stale' }, MAX_COUNT)));
   // A member's own record does not know that its group is meant to be idle.
   const isIdle = subjects.map(
     (subject) => subject.timedBy !== subject.job && ['disabled', 'finished'].includes(stateOfSubject(subject)),

@@ -5,9 +5,11 @@ import { hasReachedMaxCount } from '../../runs/rules.js';
 import { toDate } from '../../time/instant.js';
 import { type ErrorData, toErrorData } from '../model/error-data.js';
 import { exists, type Job } from '../model/job.js';
+import { retryingRun } from '../model/open-runs.js';
 import type { StoredOptions } from '../model/options.js';
 import { holdOn, type JobKind } from '../model/spec.js';
-import { type JobState, stateOf } from '../model/summary.js';
+import { type JobState, stateOf } from '../model/state.js';
+import { readAll } from '../store/read-all.js';
 import type { Store } from '../store/store.js';
 
 /** A job, group or member as it stands. The counts and times mean what they do on `Task`. */
@@ -20,6 +22,8 @@ export interface JobInfo {
   members: string[];
   /** For a job made with `create`, the name given to `define`. */
   handler: string | null;
+  /** Its option `tenant`, or null. */
+  tenant: string | null;
   /** Whether this process has the code to run it. */
   hasHandler: boolean;
   state: JobState;
@@ -53,10 +57,10 @@ export interface Subject {
 }
 
 /** Those of the jobs that exist. */
-export async function withGroups(store: Store, found: readonly (Job | null)[]): Promise<Subject[]> {
+export async function withGroups(store: Pick<Store, 'read'>, found: readonly (Job | null)[]): Promise<Subject[]> {
   const jobs = found.filter(exists);
   const names = [...new Set(jobs.flatMap(({ spec }) => spec.declared.group ?? []))];
-  const groups = names.length === 0 ? [] : (await store.read(names)).filter(exists);
+  const groups = (await readAll(store, names)).filter(exists);
   return jobs.map((job) => ({ job, timedBy: groups.find(({ name }) => name === job.spec.declared.group) ?? job }));
 }
 
@@ -79,13 +83,14 @@ export function toJobInfo(subject: Subject, hasHandler: boolean): JobInfo {
   const hasLeftGroup = timedBy !== job && !timedBy.spec.declared.members.includes(job.name);
   const isComing = (state === 'scheduled' || state === 'running') && !hasLeftGroup;
   const lastError = position.lastError === null ? null : toErrorData(position.lastError);
-  const retrying = progress.runs.find(({ failure }) => failure !== undefined);
+  const retrying = retryingRun(job);
   return {
     name: job.name,
     kind,
     group,
     members: [...members],
     handler,
+    tenant: spec.options.tenant ?? null,
     hasHandler,
     state,
     running: progress.runs.some(({ isDetached }) => !isDetached),

@@ -1,7 +1,10 @@
 import { checkBoolean, checkChoice, checkInteger, checkOptions, invalid } from '../../errors/checks.js';
 import { breathe } from '../../time/clock.js';
-import { isFailing, JOB_STATES, type JobState } from '../model/summary.js';
-import type { NameFilter, Store } from '../store/store.js';
+import { hasForbiddenCharacter } from '../model/names.js';
+import { isFailing, JOB_STATES, type JobState } from '../model/state.js';
+import type { IndexedState } from '../model/write.js';
+import { jobBatches, namePages } from '../store/read-all.js';
+import type { Store } from '../store/store.js';
 import { type JobInfo, stateOfSubject, type Subject, withGroups } from './job-info.js';
 
 export interface ListOptions {
@@ -32,21 +35,13 @@ function checkText(what: string, value: unknown): string {
   throw invalid(what, 'a string', value);
 }
 
-export async function* namePages(
-  store: Store,
-  filter: NameFilter,
-  start: string,
-  size: number,
-): AsyncIterable<string[]> {
-  for (let after: string | undefined = start; after !== undefined;) {
-    const names: string[] = await store.names(filter, after, size);
-    after = names.length < size ? undefined : names.at(-1);
-    if (names.length > 0) yield names;
-  }
+/** A member's state depends on its group, so members are read for any state, and sorted out afterwards. */
+function statesFor(state: JobState | undefined): IndexedState[] | undefined {
+  return state && [state, 'member'];
 }
 
 export async function listSubjects(
-  store: Store,
+  store: Pick<Store, 'names' | 'read'>,
   options: ListOptions,
 ): Promise<{ subjects: Subject[]; cursor: string | null }> {
   checkOptions('list', options, ['prefix', 'search', 'state', 'failing', 'limit', 'cursor']);
@@ -59,12 +54,13 @@ export async function listSubjects(
   const size = Math.min(limit + 1, MAX_PAGE);
   const subjects: Subject[] = [];
   // No name has such a character, and not every store can take one.
-  if (/[\p{Cc}\p{Cs}]/u.test(prefix + after)) return { subjects, cursor: null };
+  if (hasForbiddenCharacter(prefix + after)) return { subjects, cursor: null };
 
-  for await (const page of namePages(store, { prefix, state, failing }, after, search ? MAX_PAGE : size)) {
+  const filter = { prefix, states: statesFor(state), isFailing: failing };
+  for await (const page of namePages(store, filter, { after, size: search ? MAX_PAGE : size })) {
     const names = search ? page.filter((name) => name.toLowerCase().includes(search)) : page;
-    for (let start = 0; start < names.length; start += size) {
-      for (const subject of await withGroups(store, await store.read(names.slice(start, start + size)))) {
+    for await (const jobs of jobBatches(store, names)) {
+      for (const subject of await withGroups(store, jobs)) {
         const actual = stateOfSubject(subject);
         if ((state ?? actual) !== actual || (failing && !isFailing(subject.job) && actual !== 'faulted')) continue;
         if (subjects.length === limit) return { subjects, cursor: subjects.at(-1)?.job.name ?? null };

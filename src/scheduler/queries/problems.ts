@@ -22,10 +22,20 @@ export function logProblem(logger: Logger, { name, kind, message }: HealthProble
   logger.warn({ job: name, ...fields, kind }, `job ${show(name)}: ${message}`);
 }
 
-export function overdue({ name, wakeAt }: WakingJob, workers: number): HealthProblem {
-  const why =
-    workers === 0 ? 'No scheduler is started on this store.' : 'The schedulers are busy, blocked or stopping.';
+/** What is wrong with a queue whose due runs have no room. */
+function noRoomIn(queue: string): string {
+  const full = queue ? `The handler ${show(queue)} is full` : 'The scheduler is full';
+  return `${full}: its runs in flight have taken every place that concurrency allows. If they can hang, give them a timeout.`;
+}
+
+export function overdue({ name, queue, wakeAt }: WakingJob, workers: number, isFull: boolean): HealthProblem {
+  const busy = isFull ? noRoomIn(queue) : 'The schedulers are busy, blocked or stopping.';
+  const why = workers === 0 ? 'No scheduler is started on this store.' : busy;
   return { name, kind: 'overdue', message: `It has been due since ${toIso(wakeAt)}, and has not started. ${why}` };
+}
+
+export function fullForTooLong(queue: string, since: number): Omit<HealthProblem, 'name'> {
+  return { kind: 'overdue', message: `runs have been waiting since ${toIso(since)}. ${noRoomIn(queue)}` };
 }
 
 export function abandoned(name: string, { slot }: OpenRun): HealthProblem {
@@ -33,8 +43,13 @@ export function abandoned(name: string, { slot }: OpenRun): HealthProblem {
   return { name, kind: 'overdue', message };
 }
 
-export function inLine({ name, spec }: Job, { waitingSince, slot }: OpenRun): HealthProblem {
-  const message = `It has been waiting since ${toIso(waitingSince ?? slot)}, and still needs a place under the limit ${show(spec.rules.limit?.key)}, which other jobs hold.`;
+export function inLine(name: string, key: string, since: number): HealthProblem {
+  const message = `It has been waiting since ${toIso(since)}, and still needs a place under the limit ${show(key)}, which other jobs hold.`;
+  return { name, kind: 'overdue', message };
+}
+
+export function limitPaused(name: string, key: string, until: number): HealthProblem {
+  const message = `It is waiting under the limit ${show(key)}, which a RateLimitError has paused until ${toIso(until)}.`;
   return { name, kind: 'overdue', message };
 }
 
@@ -47,7 +62,7 @@ export function overrunning(name: string, { startTime, slot, state }: OpenRun, t
   return { name, kind: 'overrunning', message };
 }
 
-export function noHandler({ name, queue }: WakingJob): HealthProblem {
+export function noHandler({ name, queue }: Pick<WakingJob, 'name' | 'queue'>): HealthProblem {
   const message = queue
     ? `No started process has its handler, ${show(queue)}. Define that handler, or remove the job.`
     : 'No started process has its code. Add the job again, or remove it from the store.';

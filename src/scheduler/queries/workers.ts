@@ -1,6 +1,6 @@
 // Which processes are started on the store, and what code they have.
-import type { Engine } from '../engine/engine.js';
-import type { WakingJob } from '../store/store.js';
+import type { Registry } from '../registry.js';
+import type { Store, WakingJob } from '../store/store.js';
 
 /** A process with more jobs in its code than this does not list them, and is taken to have any. */
 const MAX_LISTED = 10_000;
@@ -18,27 +18,44 @@ export function lacksCode(job: Parameters<StartedWorkers['canRun']>[0], workers:
   return workers.count > 0 && !workers.canRun(job);
 }
 
-interface Code {
-  readonly handlers: Pick<ReadonlySet<string>, 'has'>;
-  readonly jobs: Pick<ReadonlySet<string>, 'has'>;
+/** @internal */
+export interface OwnCode {
+  readonly registry: Pick<Registry, 'handlers' | 'jobs'>;
+  /** The queues that have due runs and no room for them. */
+  readonly fullQueues: ReadonlySet<string>;
+  worker(): string | null;
+  isStarted(): boolean;
 }
 
-const ALL = { has: () => true };
+type Names = Pick<ReadonlySet<string>, 'has'>;
+
+interface Code {
+  readonly handlers: Names;
+  readonly jobs: Names;
+  readonly full: Names;
+}
+
+const ALL: Names = { has: () => true };
 
 const STOPPING = '"stopping"';
 
 /** @internal */
-export function describeCode({ registry: { handlers, jobs }, isStarted, worker }: Engine): string {
-  if (!isStarted && !worker.isEmpty) return STOPPING;
-  return JSON.stringify({ handlers: [...handlers.keys()], jobs: jobs.size > MAX_LISTED ? null : [...jobs.keys()] });
+export function describeCode({ registry: { handlers, jobs }, fullQueues }: OwnCode, isStopping: boolean): string {
+  if (isStopping) return STOPPING;
+  return JSON.stringify({
+    handlers: [...handlers.keys()],
+    jobs: jobs.size > MAX_LISTED ? null : [...jobs.keys()],
+    full: [...fullQueues],
+  });
 }
 
 /** A worker that has only just started has said nothing yet. */
 function readCode(text: string | null): Code {
-  const { handlers, jobs } = JSON.parse(text ?? '{}') as Partial<Record<keyof Code, string[] | null>>;
-  return { handlers: handlers ? new Set(handlers) : ALL, jobs: jobs ? new Set(jobs) : ALL };
+  const { handlers, jobs, full } = JSON.parse(text ?? '{}') as Partial<Record<keyof Code, string[] | null>>;
+  return { handlers: handlers ? new Set(handlers) : ALL, jobs: jobs ? new Set(jobs) : ALL, full: new Set(full) };
 }
 
+/** @internal */
 export class Workers implements StartedWorkers {
   private constructor(
     /** These include the ones that are stopping. */
@@ -46,14 +63,14 @@ export class Workers implements StartedWorkers {
     private readonly started: readonly Code[],
   ) {}
 
-  /** @internal */
-  static async of(engine: Engine): Promise<Workers> {
-    const live = await engine.store.liveWorkers();
-    const started = live.flatMap(({ id, code }): Code | [] => {
-      if (id === engine.store.worker) return engine.isStarted ? engine.registry : [];
-      return code === STOPPING ? [] : readCode(code);
-    });
-    return new Workers(new Set(live.map(({ id }) => id)), started);
+  static async of(store: Pick<Store, 'roster' | 'codeOf'>, own: OwnCode): Promise<Workers> {
+    const { alive } = await store.roster();
+    const others = alive.filter((worker) => worker !== own.worker());
+    const texts = others.length === 0 ? [] : await store.codeOf(others);
+    const started = texts.filter((text) => text !== STOPPING).map(readCode);
+    const { handlers, jobs } = own.registry;
+    if (others.length < alive.length && own.isStarted()) started.push({ handlers, jobs, full: own.fullQueues });
+    return new Workers(new Set(alive), started);
   }
 
   get count(): number {
@@ -66,5 +83,10 @@ export class Workers implements StartedWorkers {
 
   lackCodeFor({ name, queue }: WakingJob): boolean {
     return lacksCode({ name, handler: queue || null }, this);
+  }
+
+  /** Whether a worker has had due runs of this queue, and no room for them, for more than a moment. */
+  areFull(queue: string): boolean {
+    return this.started.some(({ full }) => full.has(queue));
   }
 }

@@ -1,19 +1,25 @@
-// Jobs and history as text, for the stores that outlive a process. Changing what this writes changes their formats.
-// What every run writes is an array, and what is seldom there is left out, since text is most of the cost of a run.
+// Jobs and history as JSON, for the stores that outlive a process. Fields have names, and one that has its default
+// value is left out. So a new field needs no migration, but a new name or default for an old one does.
 import { copyOf } from '../../errors/json.js';
-import { appended } from '../model/change.js';
+import { newPosition, type Position } from '../../runs/position.js';
 import { type ErrorData, fromErrorData, toErrorData } from '../model/error-data.js';
-import type { LateReason, Outcome, RunTrigger, StoredEntry } from '../model/history.js';
-import type { Job, OpenRun, Progress, Request, RunState } from '../model/job.js';
+import type { StoredEntry } from '../model/history.js';
+import {
+  type Job,
+  newProgress,
+  type OpenRun,
+  type Progress,
+  type Request,
+  type RunNowRequest,
+  type SlotsRequest,
+} from '../model/job.js';
 import { NO_OPTIONS, rulesFor, type StoredOptions } from '../model/options.js';
 import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
-import { absentUnder, type Definition, isAbsent, NOTHING, type Period, type Spec } from '../model/spec.js';
-import { arrayText } from './array-text.js';
-
-type Time = number | null;
+import { absentFor, type Definition, isAbsent, type Period, type Spec } from '../model/spec.js';
 
 interface EncodedSpec extends Partial<Omit<Definition, 'policy'>> {
   added: number;
+  by?: string;
   policy?: StoredPolicy;
   /** What is in force, where that is not what was declared. */
   edited?: { policy?: StoredPolicy | null; options?: StoredOptions; data?: [unknown?] };
@@ -23,71 +29,80 @@ interface EncodedSpec extends Partial<Omit<Definition, 'policy'>> {
   past?: (Omit<Period, 'policy'> & { policy: StoredPolicy | null })[];
 }
 
-// Every run of a backlog is late. So a run or entry that has nothing else that is seldom there ends in the reason alone.
-// prettier-ignore
-type EncodedRun = [
-  slot: number, RunTrigger, request: number, missedCount: number, RunState, worker: string | null, token: number,
-  attempts: number, startTime: Time, seldom?: Partial<OpenRun> | LateReason,
-];
+type EncodedRequest = RunNowRequest | (Omit<SlotsRequest, 'policy'> & { policy: StoredPolicy });
 
-type Seldom = Partial<
-  Pick<Progress, 'requestCount' | 'question' | 'startSlot' | 'downUntil' | 'backfilled' | 'groupRun' | 'heldMembers'>
-> & {
-  lastError?: ErrorData;
-  repeats?: number;
-  seenBy?: string;
-  requests?: (Request & { policy?: StoredPolicy })[];
+const DEFAULT_POSITION = newPosition();
+const DEFAULT_PROGRESS = newProgress();
+const DEFAULT_RUN: Omit<OpenRun, 'slot'> = {
+  trigger: 'schedule',
+  request: 0,
+  missedCount: 0,
+  state: 'queued',
+  worker: null,
+  token: 0,
+  attempts: 0,
+  startTime: null,
+};
+const DEFAULT_ENTRY: Omit<StoredEntry, 'outcome' | 'scheduledTime'> = {
+  trigger: 'schedule',
+  startTime: null,
+  endTime: null,
+  attempts: 1,
+  error: null,
+  request: 0,
 };
 
-// prettier-ignore
-type EncodedProgress = [
-  next: Time, cursor: Time, catchUps: number, missedCount: number,
-  triggerCount: number, policyTriggerCount: number, consecutiveFailures: number,
-  lastSlot: Time, lastSuccessfulSlot: Time, lastTriggerTime: Time, lastSuccessTime: Time, lastEndTime: Time,
-  recorded: number, lastOutcome: Outcome | null, lastTrigger: RunTrigger | null, updatedAt: number,
-  endTime: Time, endReason: NonNullable<Progress['end']>['reason'] | null, runs: readonly EncodedRun[], seldom?: Seldom,
-];
+function withoutDefaults<Value extends object>(value: Value, defaults: Partial<Value>): Partial<Value> {
+  const kept: Partial<Value> = {};
+  for (const name in value) {
+    const field = value[name];
+    const isEmptyList = Array.isArray(field) && field.length === 0;
+    if (field !== defaults[name] && !isEmptyList) kept[name] = field;
+  }
+  return kept;
+}
 
-// prettier-ignore
-type EncodedEntry = [
-  Outcome, RunTrigger, scheduledTime: number, startTime: Time, endTime: Time, attempts: number, request: number,
-  seldom?: Partial<Pick<StoredEntry, 'error' | 'late' | 'waitingSince' | 'reason' | 'until' | 'count'>> | LateReason,
-];
+function withDefaults<Value extends object>(defaults: Partial<Value>, encoded: Partial<Value> | undefined): Value {
+  return Object.assign({ ...defaults }, encoded) as Value;
+}
 
-const refTo = (stored: StoredPolicy | null | undefined): PolicyRef | null =>
-  stored === undefined || stored === null ? null : PolicyRef.fromStored(stored);
+function unlessDefault<Value>(value: Value, fallback: Value): Value | undefined {
+  return value === fallback ? undefined : value;
+}
 
-const unless = <Value>(value: Value, usual: Value): Value | undefined => (value === usual ? undefined : value);
+function refTo(stored: StoredPolicy | null | undefined): PolicyRef | null {
+  return stored === undefined || stored === null ? null : PolicyRef.fromStored(stored);
+}
 
-// Most times are written as offsets from one other, since a small number is shorter and several times faster to write.
-const minus = <Given extends Time>(time: Given, base: number): Given =>
-  time === null ? time : ((time - base) as Given);
-const plus = <Given extends Time>(offset: Given, base: number): Given => minus(offset, -base);
+function editsIn({ declared, policy, options, data }: Spec): object | undefined {
+  if (policy === declared.policy && options === declared.options && data === declared.data) return undefined;
+  // In a list, "edited to nothing" differs from "not edited".
+  const editedData = data === undefined ? [] : [data];
+  return {
+    policy: unlessDefault(policy, declared.policy),
+    options: unlessDefault(options, declared.options),
+    data: data === declared.data ? undefined : editedData,
+  };
+}
 
 export function encodeSpec(spec: Spec): string {
   if (isAbsent(spec)) return JSON.stringify({ removed: spec.options });
-  const { declared, policy, options, data } = spec;
-  const isEdited = policy !== declared.policy || options !== declared.options || data !== declared.data;
+  const { declared } = spec;
   return JSON.stringify({
     added: spec.addedAt,
-    kind: unless(declared.kind, 'job'),
+    by: spec.declaredBy ?? undefined,
+    kind: unlessDefault(declared.kind, 'job'),
     group: declared.group ?? undefined,
     members: declared.members.length > 0 ? declared.members : undefined,
     handler: declared.handler ?? undefined,
-    revision: unless(declared.revision, 0),
+    revision: unlessDefault(declared.revision, 0),
     policy: declared.policy?.toJSON(),
-    options: unless(declared.options, NO_OPTIONS),
+    options: unlessDefault(declared.options, NO_OPTIONS),
     data: declared.data,
-    edited: isEdited
-      ? {
-          policy: unless(policy, declared.policy),
-          options: unless(options, declared.options),
-          data: data === declared.data ? undefined : data === undefined ? [] : [data],
-        }
-      : undefined,
-    paused: unless(spec.paused, false),
+    edited: editsIn(spec),
+    paused: unlessDefault(spec.paused, false),
     hostZone: spec.hostZone ?? undefined,
-    since: unless(spec.since, spec.addedAt),
+    since: unlessDefault(spec.since, spec.addedAt),
     past: spec.past.length > 0 ? spec.past : undefined,
   });
 }
@@ -114,12 +129,12 @@ export function decodeSpec(text: string): Spec {
 
 function parseSpec(text: string): Spec {
   const encoded = JSON.parse(text) as EncodedSpec | { removed: StoredOptions };
-  if ('removed' in encoded) return absentUnder(encoded.removed.limit);
+  if ('removed' in encoded) return absentFor(encoded.removed.tenant);
   const { added, edited } = encoded;
   const declared: Definition = {
     kind: encoded.kind ?? 'job',
     group: encoded.group ?? null,
-    members: encoded.members ?? NOTHING,
+    members: encoded.members ?? [],
     handler: encoded.handler ?? null,
     revision: encoded.revision ?? 0,
     policy: refTo(encoded.policy),
@@ -130,6 +145,7 @@ function parseSpec(text: string): Spec {
   return {
     addedAt: added,
     declared,
+    declaredBy: encoded.by ?? null,
     policy: edited?.policy === undefined ? declared.policy : refTo(edited.policy),
     options,
     rules: rulesFor(options),
@@ -137,135 +153,42 @@ function parseSpec(text: string): Spec {
     paused: encoded.paused ?? false,
     hostZone: encoded.hostZone ?? null,
     since: encoded.since ?? added,
-    past: encoded.past?.map((period) => ({ ...period, policy: refTo(period.policy) })) ?? NOTHING,
+    past: encoded.past?.map((period) => ({ ...period, policy: refTo(period.policy) })) ?? [],
   };
-}
-
-// The keys that every run has are its first, and `late` is the last of them.
-const USUAL_RUN_KEYS = 10;
-
-function encodeRun(run: OpenRun, base: number): EncodedRun {
-  const { slot, trigger, request, missedCount, state, worker, token, attempts, startTime } = run;
-  // prettier-ignore
-  const encoded: EncodedRun = [
-    minus(slot, base), trigger, request, missedCount, state, worker, token, attempts, minus(startTime, base),
-  ];
-  if (Object.keys(run).length > USUAL_RUN_KEYS)
-    encoded.push(Object.fromEntries(Object.entries(run).slice(USUAL_RUN_KEYS - 1)));
-  else if (run.late) encoded.push(run.late);
-  return encoded;
-}
-
-function decodeRun(encoded: EncodedRun, base: number): OpenRun {
-  const [due, trigger, request, missedCount, state, worker, token, attempts, started, seldom] = encoded;
-  const [slot, startTime] = [plus(due, base), plus(started, base)];
-  const late = typeof seldom === 'string' ? seldom : undefined;
-  const run = { slot, trigger, request, missedCount, state, worker, token, attempts, startTime, late };
-  return typeof seldom === 'object' ? Object.assign(run, seldom) : run;
 }
 
 export function encodeProgress(progress: Progress): string {
-  const { position: at, end, requests, requestCount, question, startSlot, downUntil, groupRun, heldMembers } = progress;
-  const base = Math.floor(progress.updatedAt);
-  let runs: readonly EncodedRun[] = NOTHING;
-  for (const run of progress.runs) runs = appended(runs, encodeRun(run, base));
-  // prettier-ignore
-  const encoded: EncodedProgress = [
-    minus(at.next, base), minus(at.cursor, base), at.catchUps, at.missedCount,
-    at.triggerCount, at.policyTriggerCount, at.consecutiveFailures,
-    minus(at.lastSlot, base), minus(at.lastSuccessfulSlot, base),
-    minus(at.lastTriggerTime, base), minus(at.lastSuccessTime, base), minus(at.lastEndTime, base),
-    progress.recorded, progress.lastOutcome, progress.lastTrigger, progress.updatedAt,
-    minus(end?.time ?? null, base), end?.reason ?? null, runs,
-  ];
-  if (at.lastError !== null || requestCount > 0 || (question ?? startSlot ?? downUntil ?? groupRun) !== null) {
-    encoded[19] = {
-      lastError: at.lastError === null ? undefined : toErrorData(at.lastError),
-      repeats: unless(at.repeats, 0),
-      seenBy: end?.seenBy,
-      requests: requests.length > 0 ? (requests as Seldom['requests']) : undefined,
-      requestCount: unless(requestCount, 0),
-      question: question ?? undefined,
-      startSlot: startSlot ?? undefined,
-      downUntil: downUntil ?? undefined,
-      backfilled: progress.backfilled ?? undefined,
-      groupRun: groupRun ?? undefined,
-      heldMembers: heldMembers.length > 0 ? heldMembers : undefined,
-    };
-  }
-  return arrayText(encoded);
+  const position = withoutDefaults(progress.position, DEFAULT_POSITION);
+  if ('lastError' in position) position.lastError = toErrorData(position.lastError);
+  const encoded = withoutDefaults(progress, DEFAULT_PROGRESS);
+  encoded.position = position as Position;
+  encoded.runs &&= encoded.runs.map((run) => withoutDefaults(run, DEFAULT_RUN) as OpenRun);
+  return JSON.stringify(encoded);
 }
 
-export function decodeProgress(text: string): Progress {
-  // Read by index, since destructuring an array goes through an iterator, which is slow until it has been optimised.
-  // prettier-ignore
-  const {
-    0: next, 1: cursor, 2: catchUps, 3: missedCount,
-    4: triggerCount, 5: policyTriggerCount, 6: consecutiveFailures,
-    7: lastSlot, 8: lastSuccessfulSlot, 9: lastTriggerTime, 10: lastSuccessTime, 11: lastEndTime,
-    12: recorded, 13: lastOutcome, 14: lastTrigger, 15: updatedAt,
-    16: endTime, 17: endReason, 18: runs, 19: seldom,
-  } = JSON.parse(text) as EncodedProgress;
-  const base = Math.floor(updatedAt);
-  const lastError = seldom?.lastError ? fromErrorData(seldom.lastError) : null;
-  return {
-    // prettier-ignore
-    position: {
-      next: plus(next, base), cursor: plus(cursor, base), catchUps, repeats: seldom?.repeats ?? 0, missedCount,
-      triggerCount, policyTriggerCount, consecutiveFailures,
-      lastSlot: plus(lastSlot, base), lastSuccessfulSlot: plus(lastSuccessfulSlot, base),
-      lastTriggerTime: plus(lastTriggerTime, base), lastSuccessTime: plus(lastSuccessTime, base),
-      lastEndTime: plus(lastEndTime, base), lastError,
-    },
-    runs: runs.length > 0 ? runs.map((run) => decodeRun(run, base)) : NOTHING,
-    requests:
-      seldom?.requests?.map((request) =>
-        request.policy === undefined ? request : { ...request, policy: PolicyRef.fromStored(request.policy) },
-      ) ?? NOTHING,
-    requestCount: seldom?.requestCount ?? 0,
-    question: seldom?.question ?? null,
-    end:
-      endTime === null || endReason === null
-        ? null
-        : { time: endTime + base, reason: endReason, seenBy: seldom?.seenBy },
-    recorded,
-    lastOutcome,
-    lastTrigger,
-    startSlot: seldom?.startSlot ?? null,
-    downUntil: seldom?.downUntil ?? null,
-    backfilled: seldom?.backfilled ?? null,
-    groupRun: seldom?.groupRun ?? null,
-    heldMembers: seldom?.heldMembers ?? NOTHING,
-    updatedAt,
-  };
+export function decodeRequest(request: EncodedRequest): Request {
+  return request.trigger === 'runNow' ? request : { ...request, policy: PolicyRef.fromStored(request.policy) };
 }
 
-export function decodeJob(
-  name: string,
-  version: number,
-  permits: number,
-  queuedAt: Time,
-  spec: string,
-  progress: string,
-): Job {
-  return { name, version, permits, queuedAt, spec: decodeSpec(spec), progress: decodeProgress(progress) };
+function decodeProgress(text: string): Progress {
+  const encoded = JSON.parse(text) as Partial<Progress>;
+  const progress = withDefaults(DEFAULT_PROGRESS, encoded);
+  const position = withDefaults(DEFAULT_POSITION, encoded.position);
+  if (position.lastError !== null) position.lastError = fromErrorData(position.lastError as ErrorData);
+  progress.position = position;
+  if (encoded.runs) progress.runs = encoded.runs.map((run) => withDefaults<OpenRun>(DEFAULT_RUN, run));
+  if (encoded.requests) progress.requests = (encoded.requests as unknown as EncodedRequest[]).map(decodeRequest);
+  return progress;
+}
+
+export function decodeJob(name: string, version: number, spec: string, progress: string): Job {
+  return { name, version, spec: decodeSpec(spec), progress: decodeProgress(progress) };
 }
 
 export function encodeEntry(entry: StoredEntry): string {
-  const { scheduledTime: slot, error, late, waitingSince, reason, until, count } = entry;
-  // prettier-ignore
-  const encoded: EncodedEntry = [
-    entry.outcome, entry.trigger, slot, minus(entry.startTime, slot), minus(entry.endTime, slot), entry.attempts, entry.request,
-  ];
-  if ((error ?? waitingSince ?? reason) !== undefined)
-    encoded.push({ error: error ?? undefined, late, waitingSince, reason, until, count });
-  else if (late) encoded.push(late);
-  return arrayText(encoded);
+  return JSON.stringify(withoutDefaults(entry, DEFAULT_ENTRY));
 }
 
 export function decodeEntry(text: string): StoredEntry {
-  const [outcome, trigger, scheduledTime, started, ended, attempts, request, seldom] = JSON.parse(text) as EncodedEntry;
-  const [startTime, endTime] = [plus(started, scheduledTime), plus(ended, scheduledTime)];
-  const rest = typeof seldom === 'string' ? { late: seldom } : seldom;
-  return { outcome, trigger, scheduledTime, startTime, endTime, attempts, request, error: null, ...rest };
+  return withDefaults<StoredEntry>(DEFAULT_ENTRY, JSON.parse(text) as Partial<StoredEntry>);
 }

@@ -1,9 +1,17 @@
-// A store keeps jobs, finds those that are due, and makes changes atomic. It knows nothing about scheduling.
+// A store holds records and indexes. Every rule about what to write, and what to do next, is above it.
 import { InvalidArgumentError } from '../../errors/errors.js';
 import type { Clock } from '../../time/clock.js';
-import type { StoredEntry } from '../model/history.js';
+import type { Outcome, StoredEntry } from '../model/history.js';
 import type { Job } from '../model/job.js';
-import type { JobState, Write } from '../model/summary.js';
+import type { IndexedState } from '../model/write.js';
+import type { Commit, Refusals } from './commit.js';
+import type { LimitStore } from './limit-store.js';
+import type { WorkerStore } from './worker-store.js';
+
+/** The most jobs in one claim or commit. */
+export const BATCH_SIZE = 1000;
+/** About the most bytes of jobs in one call, so that it is answered in time on a slow link. */
+export const BATCH_BYTES = 4 * 2 ** 20;
 
 /** Where a scheduler's jobs are kept. Get one from `sqlite()`, `postgres()` or `bullmq()`. */
 export interface Backend {
@@ -20,93 +28,73 @@ export interface Backend {
 /** What a store may know of its scheduler, and tell it. */
 export interface StoreHost {
   readonly clock: Clock;
-  /** It changes when the process becomes a worker, so read it for each write. */
-  readonly historyLimit: number;
+  /** For a migration, which has to work out when each finished job expires. */
   readonly retention: number;
   /** Whether the job's timer is not to keep the process alive. */
   isUnref(name: string): boolean;
-  /** A job may be due at this time, or at once if none is given, through something other than this process's writes. */
-  wake(time?: number): void;
-  /** A worker may have died, so `abandoned` is worth asking. */
-  workerDied(): void;
-  /** The server may have crashed or failed over. That can pass unseen, so a store also says this now and then. */
-  writesMayBeLost(isAfterOutage: boolean): void;
-  /** A run may have been cancelled from another process, so `cancelling` is worth asking. */
-  runCancelled(): void;
-  /** Others may take this process for dead. It aborts its runs, and goes on under the store's new `worker`. */
-  leaseLost(worker: string): void;
-  /** This process has become a new `worker`, which has advertised nothing yet. */
-  leaseTaken(): void;
   /** The store has come back empty and is ready for use, so this process's jobs are to be declared again. */
   storeEmptied(error: Error): void;
   /** A fault in the store's background work. One that lasts is not repeated each time. */
   report(error: unknown): void;
 }
 
-/** The jobs that a process can run. The same object is passed until that changes. */
-export interface Selector {
-  /** Values of `queueOf`. */
-  readonly queues: readonly string[];
-  /** Jobs in those queues that it has found it cannot run. This grows from one claim to the next. */
-  readonly skip: ReadonlySet<string>;
+/** Hears of what other processes, and the application's transactions, have done. It may be told in vain. */
+export interface StoreListener {
+  /** A job or a line may be due at this time, or at once if none is given. */
+  wake(time?: number): void;
+  /** A job may have been written with `isCancelling`. */
+  runCancelled(): void;
+  /** A connection was lost, so the server may have come back without its last writes. */
+  connectionLost(): void;
 }
 
-/** The handler of a job made with `create`. All jobs from code share the queue with the empty name. */
-export function queueOf({ spec }: Job): string {
-  return spec.declared.handler ?? '';
+/** A transaction of the application's, on PostgreSQL. */
+export interface Transaction {
+  query(text: string, values: unknown[]): PromiseLike<{ rows: unknown[] }>;
 }
 
-/**
- * Gives what to write for a job, or null to leave it as it is. It is synchronous, and alters the job that it is given.
- * A store may call it again with a fresh copy, after a conflict: the last call for each job is the one that counts.
- */
-export type Decide<Given> = (job: Given, index: number) => Write | null;
-
-/** For a store that makes the simplest claims itself, as `model/direct-start.ts` describes. */
-export interface DirectStarts {
-  /** To be noted with each. */
-  readonly fullSince: number | null;
-  /** Is given such a job, already started, in place of `decide`. If it says no, the store must undo the start. */
-  accept(job: Job, index: number): boolean;
+/** How much a call may take from one queue. It may pass `bytes` by one job, so it always gets that many. */
+export interface Quota {
+  readonly queue: string;
+  readonly count: number;
+  readonly bytes: number;
 }
 
-export interface ClaimResult {
-  /** The earliest wake time that is left among the selector's jobs. It may be too early, but never too late. */
+/** What is due among a queue's jobs, or among its lines. */
+export interface Backlog {
+  /** How many have a wake time that has come. Counting may stop where the caller says. */
+  readonly due: number;
+  /** The earliest of those times. */
+  readonly dueSince: number | null;
+  /** The earliest wake time that has not come. */
   readonly nextWake: number | null;
-  /** Whether nothing that is waiting should keep the process alive. */
-  readonly unref?: boolean;
-  /** Jobs that were decided or accepted and then not written, as when another process got there first. */
-  readonly lost?: readonly string[];
 }
 
-export interface UpdateOptions {
-  /**
-   * For each name, the job as the caller believes it to be stored (null for no job), or undefined. A store may skip
-   * the read, and write on the condition that the version is still `oldVersion`. With such a job, `decide` writes.
-   */
-  readonly expected?: readonly (Job | null | undefined)[];
-  /** The caller's own database transaction, if the store `joinsTransactions`. */
-  readonly transaction?: unknown;
-  /**
-   * A store may leave a job as it is, whatever `decide` has said, if another transaction has it locked. It then calls
-   * this with the job's index, and the caller tries that job again, so that the rest need not wait.
-   */
-  readonly onLocked?: (index: number) => void;
+export interface QueueStatus {
+  readonly queue: string;
+  readonly jobs: Backlog;
+  readonly lines: Backlog;
 }
 
 /** Each condition that is given must hold. */
-export interface NameFilter {
+export interface JobFilter {
   readonly prefix?: string;
-  readonly state?: JobState;
-  readonly failing?: true;
-  readonly runOnStart?: true;
+  /** Any of these. Without it, any state but `removed`. */
+  readonly states?: readonly IndexedState[];
+  /** Any of these. */
+  readonly queues?: readonly string[];
+  /** It is never empty. */
+  readonly tenant?: string;
+  readonly isFailing?: true;
+  readonly runsOnStart?: true;
 }
 
-export interface LiveWorker {
-  readonly id: string;
-  /** What it last gave to `advertise`. */
-  readonly code: string | null;
-}
+/** One of the small indexes. Each holds removed jobs too. */
+export type Watchlist =
+  | { readonly kind: 'cancelling' }
+  | { readonly kind: 'heldBy'; readonly worker: string }
+  /** The jobs whose `staleAt` has come, earliest first. */
+  | { readonly kind: 'stale' };
 
 export interface WakingJob {
   readonly name: string;
@@ -117,61 +105,105 @@ export interface WakingJob {
 /** How far into a queue `earliest` looks. Without a bound, its cost would grow with the finished jobs. */
 export const LOOK_AT_MOST = 1000;
 
+/** A place in the history of all jobs, which is in order of these three. Names compare as in `names`. */
+export interface HistoryKey {
+  readonly time: number;
+  readonly name: string;
+  readonly number: number;
+}
+
+export interface HistoryFilter {
+  /** Without it, any queue. */
+  readonly queue?: string;
+  /** Any of these. */
+  readonly outcomes: readonly Outcome[];
+  /** The earliest `time`. */
+  readonly from: number;
+  /** Only entries that come before this one. */
+  readonly before: HistoryKey;
+}
+
+export interface FoundEntry extends HistoryKey {
+  readonly queue: string;
+  readonly entry: StoredEntry;
+}
+
+/** The runs of one queue that ended with one outcome, in the stretch of time that begins at `step`. */
+export interface Tally {
+  readonly step: number;
+  readonly queue: string;
+  readonly outcome: Outcome;
+  readonly count: number;
+  /** Their total, in whole milliseconds. */
+  readonly duration: number;
+}
+
+/** Reads and changes jobs. The two methods that take `decide` call it at most once, and commit what it gives. */
+export interface JobStore {
+  /**
+   * Looks at the front of each queue, and takes nothing. It answers for each queue that it is given, in that order.
+   *
+   * @param queues - `count` is where the counting of that queue stops. It is at least 1.
+   * @param skip - Jobs to be left out, because this process cannot run them.
+   */
+  peek(queues: readonly Pick<Quota, 'queue' | 'count'>[], skip: readonly string[]): Promise<QueueStatus[]>;
+  /**
+   * Takes the earliest due jobs of each queue, passing over those that another claim or transaction has. `decide` gets
+   * them queue by queue, earliest first. One that it does not write stays as it was, and stays due.
+   */
+  claim(quotas: readonly Quota[], skip: readonly string[], decide: (jobs: Job[]) => Commit): Promise<Refusals>;
+  /**
+   * Keeps other writers off the named jobs while `decide` is called, so that a busy job cannot starve an edit. It maps a
+   * name that is not stored to null. It leaves out the names that it gives as `locked`, and any past `BATCH_BYTES`.
+   * In a transaction of the application's it waits for locks.
+   */
+  lock(
+    names: readonly string[],
+    decide: (jobs: ReadonlyMap<string, Job | null>) => Commit,
+    transaction?: Transaction,
+  ): Promise<Refusals>;
+  /** Writes with no read, on the condition of each version. */
+  commit(commit: Commit, transaction?: Transaction): Promise<Refusals>;
+  /** Gives a job or null for each of at most `BATCH_SIZE` names in turn. Past `BATCH_BYTES` it stops, after at least one. */
+  read(names: readonly string[], transaction?: Transaction): Promise<(Job | null)[]>;
+}
+
+/** Finds jobs and history by their indexes. */
+export interface QueryStore {
+  /** In order, starting after `after`. It gives fewer than `limit` only at the end. */
+  names(filter: JobFilter, after: string, limit: number, transaction?: Transaction): Promise<string[]>;
+  count(filter: JobFilter): Promise<number>;
+  /** Every queue that has a job. */
+  queues(): Promise<string[]>;
+  watched(list: Watchlist, limit: number): Promise<string[]>;
+  /** For each queue, its first `limit` jobs that wake by `until` and are scheduled or running. */
+  earliest(until: number, limit: number): Promise<WakingJob[]>;
+  /** One job's latest entries, in descending order of `number`. */
+  history(name: string, limit: number): Promise<StoredEntry[]>;
+  /** The latest entries of all jobs, in descending order of key. */
+  findEntries(filter: HistoryFilter, limit: number): Promise<FoundEntry[]>;
+  /** Adds each to the tally that has its step, queue and outcome, and deletes those whose step is before `dropBefore`. */
+  addTallies(tallies: readonly Tally[], dropBefore: number): Promise<void>;
+  /** Those whose step is `from` or later, and before `until`. */
+  tallies(from: number, until: number): Promise<Tally[]>;
+}
+
 /** Every method but `open` needs it to be open. A failure is a `StorageError`, and no method retries for long. */
-export interface Store {
+export interface Store extends JobStore, QueryStore, LimitStore, WorkerStore {
   /** The clock that says what is due. */
   readonly clock: Clock;
   /** Whether all its processes read one machine's clock, so that they all see it set back. */
   readonly isLocal: boolean;
   readonly joinsTransactions: boolean;
-  /** The most jobs in one call of `claim` or `update`. */
-  readonly batchSize: number;
-  /** Whether a backlog goes faster with two batches under way, so that its server and this process work at once. */
-  readonly takesTwoBatches?: boolean;
-  /** This process's name in the store, between `join` and `close`. */
-  readonly worker: string | null;
+  /** False if the scheduler's timer is to let the process end. A store in memory says so while no job needs it. */
+  readonly keepsProcessAlive: boolean;
 
   /** Connects, and makes or migrates the stored format. It may be called again after `close`. */
   open(): Promise<void>;
-  /** Becomes a live worker, under a new name, and begins to call the host. That keeps the process alive. */
-  join(): Promise<void>;
-  /** Stops being a worker, in a way that others notice soon, and leaves no handle open. It does not reject. */
+  /** Tells the listener of changes until `close`. With a durable store, that keeps the process alive. */
+  subscribe(listener: StoreListener): Promise<void>;
+  /** Leaves no handle open. It does not reject. */
   close(): Promise<void>;
-
-  /** One transaction over at most `limit` jobs whose `wakeAt` has come, earliest first. A limit of 0 takes none. */
-  claim(selector: Selector, limit: number, decide: Decide<Job>, direct: DirectStarts): Promise<ClaimResult>;
-  /**
-   * One transaction over the named jobs, which are distinct. `decide` gets null for a name that is not stored.
-   *
-   * Both this and `claim` then grant permits, for each of the writes' `limitKeys`. While the `permits` of the jobs with
-   * that key add up to less than the `concurrency` of the one with the earliest `queuedAt`, that job gains a permit
-   * and a new version, loses its `queuedAt`, and becomes due.
-   */
-  update(names: readonly string[], decide: Decide<Job | null>, options?: UpdateOptions): Promise<void>;
-
-  read(names: readonly string[], transaction?: unknown): Promise<(Job | null)[]>;
-  /** In order, starting after `after`. It leaves out removed jobs, and gives fewer than `limit` only at the end. */
-  names(filter: NameFilter, after: string, limit: number): Promise<string[]>;
-  /** Newest first. */
-  history(name: string, limit: number): Promise<StoredEntry[]>;
-
-  /** Whether this process can still be sure, with no I/O, that others take this worker for alive. */
-  hasLease(worker: string): boolean;
-  hasLiveWorker(): Promise<boolean>;
-  /** Up to `batchSize` jobs that are held by a worker that is not known to be alive. */
-  abandoned(): Promise<{ name: string; worker: string }[]>;
-  /** The jobs whose last write was `isCancelling`. */
-  cancelling(): Promise<string[]>;
-
-  /** Keeps a text that says what code this worker has, for as long as the worker lives. */
-  advertise(code: string): Promise<void>;
-  liveWorkers(): Promise<LiveWorker[]>;
-  /** For each queue, its first `limit` jobs that wake by `until` and are scheduled or running. */
-  earliest(until: number, limit: number): Promise<WakingJob[]>;
-  /** Up to `limit` jobs that any worker holds. A store that says `writesMayBeLost` can be asked for one worker's. */
-  held(limit: number, worker?: string): Promise<string[]>;
-  /** Up to `limit` jobs whose `staleAt` has come. */
-  stale(limit: number): Promise<string[]>;
 
   /** Replaces a short text that the engine keeps about the clock. It is atomic if the store `isLocal`. */
   updateClockMark(decide: (mark: string | null) => string): Promise<void>;
