@@ -78,13 +78,24 @@ export type {
   JobOptions,
   JobSettings,
   MemberOptions,
-  TransactionOptions,
 } from './scheduler/job-options.js';
-export type { BackfillOptions, JobChanges, RequestOptions } from './scheduler/management.js';
+export type { BackfillOptions, HistoryOptions, JobChanges, NewJob, RequestOptions } from './scheduler/management.js';
+export {
+  type DataFor,
+  defineHandler,
+  type DefinitionOptions,
+  type HandlerDefinition,
+  type HandlerName,
+} from './scheduler/define-handler.js';
+export type { DataSchema } from './scheduler/schema.js';
+export type { TransactionOptions } from './scheduler/transactions.js';
+export type { RunDueResult } from './scheduler/run-due.js';
+export type { RunEntry, RunPage, RunsOptions } from './scheduler/queries/runs.js';
+export type { StatsOptions, StatsRow } from './scheduler/queries/stats.js';
 export type { Explanation, ExplanationReason } from './scheduler/queries/explain.js';
 export type { JobState } from './scheduler/model/state.js';
 export type { JobInfo } from './scheduler/queries/job-info.js';
-export type { JobPage, ListOptions } from './scheduler/queries/list.js';
+export type { JobFilter, JobPage, ListOptions } from './scheduler/queries/job-filter.js';
 export type { ErrorData } from './scheduler/model/error-data.js';
 export type { HistoryEntry, LateReason, Outcome, RunTrigger } from './scheduler/model/history.js';
 export type { LimitOptions, RateOptions } from './scheduler/model/limit-options.js';

@@ -46,10 +46,28 @@ async function library(scheduler) {
   await fixed('explain', (round) => scheduler.explain(nameOf(round), Date.now()));
   await fixed('runNow', (round) => untilRuns(scheduler, 1, () => scheduler.runNow(nameOf(round))));
   await fixed('remove', (round) => scheduler.remove(`one-${round}`));
-  await fixed('health', () => scheduler.health());
+  // It reads the names of the jobs from `add`, of which there are a tenth as many.
+  await growing('health', () => scheduler.health());
   await fixed('workers', () => scheduler.workers());
-  for (const filter of [{}, { prefix: 'order:1' }, { state: 'paused' }, { state: 'finished' }, { failing: true }])
+  await fixed('retry', (round) => scheduler.retry(nameOf(round)));
+  await fixed('idle', () => scheduler.idle());
+  const rare = [
+    { state: 'paused' },
+    { state: 'finished' },
+    { failing: true },
+    { handler: 'flaky' },
+    { tenant: 'acme' },
+  ];
+  for (const filter of [{}, { prefix: 'order:1' }, ...rare])
     await fixed(`list ${JSON.stringify(filter)}`, () => scheduler.list({ ...filter, limit: 50 }));
+  for (const filter of rare) await fixed(`count ${JSON.stringify(filter)}`, () => scheduler.count(filter));
+  await growing('count of all', () => scheduler.count());
+  await growing('list with noHandler', () => scheduler.list({ noHandler: true }));
+  for (const call of ['pauseMany', 'resumeMany', 'cancelMany'])
+    await growing(call, () => scheduler[call]({ handler: 'work' }));
+  await scheduler.stop();
+  await fixed('runDue, with nothing due', () => scheduler.runDue());
+  await scheduler.start();
   await growing('list with a search that finds nothing', () => scheduler.list({ search: 'absent' }));
   await growing('list of all', () => scheduler.list({ limit: 2 * size }));
 
@@ -75,10 +93,19 @@ async function running(scheduler) {
     'one-offs under a limit of 20, a tenth as many',
     oneOffs('limit:', size / 10, { limit: { key: 'one', concurrency: 20 } }),
   );
-  await fixed('health, with as many finished jobs', () => scheduler.health());
+  await growing('health, with as many finished jobs', () => scheduler.health());
   await fixed('list of scheduled jobs, past as many finished', () =>
     scheduler.list({ state: 'scheduled', prefix: 'plain:' }),
   );
+  for (const filter of [{}, { handler: 'flaky' }, { outcome: 'failed' }, { until: Date.now() - DAY }])
+    await fixed(`runs by ${Object.keys(filter).join() || 'nothing'}`, () => scheduler.runs({ ...filter, limit: 50 }));
+  await fixed('stats for a day', () => scheduler.stats());
+  const failing = { handler: 'failing', failing: true };
+  await oneOffs('failing:', size / 10, { handler: 'failing' })();
+  await scheduler.stop();
+  await growing('retryMany, a tenth as many', () => scheduler.retryMany(failing));
+  await scheduler.removeMany(failing);
+  await scheduler.start();
   await growing('removeMany', () => scheduler.removeMany({ prefix: 'plain:' }));
 
   const count = size / 100;
@@ -107,8 +134,9 @@ async function dashboard(scheduler) {
     if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
   }
   const [name, policy] = [nameOf(9), { text: '0 0 29 2 *' }];
-  for (const path of ['about', 'health', 'jobs', 'job?name=past', 'why?name=past&time=09:00'])
+  for (const path of ['about', 'jobs', 'job?name=past', 'why?name=past&time=09:00'])
     await fixed(`dashboard: ${path.split('?')[0]}`, () => call(path));
+  await growing('dashboard: health', () => call('health'));
   await growing('dashboard: search', () => call('jobs?search=absent'));
   await growing('dashboard: timeline', () => call('timeline'));
   const bodies = {
@@ -123,9 +151,11 @@ async function dashboard(scheduler) {
   for (const [path, body] of Object.entries(bodies))
     await fixed(`dashboard: ${path}`, () => call(path, { name, ...body }));
   await fixed('dashboard: backfill', (round) =>
-    call('backfill', { name: 'past', from: `199${round}-01-01`, until: `199${round}-01-02`, zone: 'UTC' }),
+    call('backfill', { name: 'past', from: `199${round}-01-01`, until: `199${round}-01-02`, zone: 'UTC', force: true }),
   );
-  await fixed('dashboard: rerun', (round) => call('rerun', { name: 'past', from: round * DAY, until: round * DAY }));
+  await fixed('dashboard: rerun', (round) =>
+    call('rerun', { name: 'past', from: (9 - round) * DAY, until: (9 - round) * DAY }),
+  );
   await fixed('dashboard: create', (round) => call('create', { name: `page-${round}`, handler: 'work', policy }));
   await fixed('dashboard: remove', (round) => call('remove', { name: `page-${round}` }));
 }
@@ -137,7 +167,7 @@ async function commandLine(file) {
     ['health'],
     ['history', 'past'],
     ['why', 'past', '09:00'],
-    ['backfill', 'past', '--from', '1980-01-01', '--until', '1980-01-02'],
+    ['backfill', 'past', '--from', '1980-01-01', '--until', '1980-01-02', '--force'],
     ['reschedule', name, '0 0 29 2 *'],
     ...['pause', 'resume', 'run-now', 'cancel', 'remove'].map((command) => [command, name]),
     ['migrate'],
@@ -150,6 +180,7 @@ async function commandLine(file) {
 await withStore(store, async ({ backend, settings, folder }) => {
   const scheduler = new Scheduler({ backend, modules: [openTelemetry()] });
   scheduler.define('work', nothing).define('flaky', ({ attempt }) => attempt > 1 || Promise.reject(new Error('first')));
+  scheduler.define('failing', { execute: () => Promise.reject(new Error('always')), error: nothing });
   await library(scheduler);
   await running(scheduler);
   await dashboard(scheduler);

@@ -98,9 +98,9 @@ const WORKS = {
     return { perSecond: (await starts()).filter(({ time }) => time >= opens && time < opens + 8000).length / 8 };
   },
 
-  async idle({ first, all }, { count }) {
+  async idle({ first, all, create }, { count }) {
     await all('define', 50, { limit: { rate: { max: 1, per: '2s' } } });
-    const last = await first('create', { count });
+    const last = await create({ count });
     await all('start');
     await until(async () => (await first('stateOf', last)) === 'running');
     await sleep(2000);
@@ -120,8 +120,14 @@ async function measure({ settings }) {
   const workers = await Promise.all(Array.from({ length: store ? 2 : 1 }, () => startWorker(store)));
   const all = (...message) => Promise.all(workers.map(({ call }) => call(...message)));
   const starts = async () => (await all('starts')).flat().sort((a, b) => a.time - b.time);
+  /** Stores jobs from a process of its own, so that the workers' heaps show only what it costs to have them waiting. */
+  async function create(jobs) {
+    if (!store) return workers[0].call('create', jobs);
+    const { call, end } = await startWorker(store);
+    return call('create', jobs).finally(end);
+  }
   try {
-    return await WORKS[input.work]({ first: workers[0].call, all, starts }, input);
+    return await WORKS[input.work]({ first: workers[0].call, all, starts, create }, input);
   } finally {
     await Promise.all(workers.map(({ end }) => end()));
   }

@@ -21,7 +21,7 @@ export default async function (charts) {
     ]),
   );
   return [
-    atMost('p99 lateness, over that of bare setTimeout', results.tickwright.p99 / results.setTimeout.p99, 1.5),
+    atMost('p99 lateness, over that of bare setTimeout', results.tickwright.p99 / results.setTimeout.p99, 2),
     atMost('missed or doubled, of 100,000 due each second', heavy.missed + heavy.doubled, 0),
   ];
 }

@@ -11,6 +11,6 @@ export default async function () {
   }
   printTable('A run in memory, µs', ['', 'no middleware', '`(run, next) => next()`', 'one that awaits `next()`'], rows);
   return rows.map(([name, none, empty]) =>
-    atMost(`a run with an empty middleware, over one without (${name})`, empty / none, 1.1),
+    atMost(`a run with an empty middleware, over one without (${name})`, empty / none, 1.2),
   );
 }

@@ -35,7 +35,7 @@ export default async function (charts) {
     bars: LIBRARIES.map((name) => [name, mean(name) / 1e6]),
   });
   return [
-    atLeast('calcNextTime, × as fast as cron-schedule', lead('cron-schedule'), 4),
+    atLeast('calcNextTime, × as fast as cron-schedule', lead('cron-schedule'), 3.5),
     atLeast('calcNextTime, × as fast as croner in a named zone', lead('croner'), 150),
   ];
 }

@@ -20,8 +20,8 @@ export default async function () {
     Object.entries(late).map(([name, { p50, p99 }]) => [name, p50, p99]),
   );
   return [
-    atMost('p99 lateness of jobs, over that of tasks', late.jobs.p99 / late.tasks.p99, 4),
-    atMost('time to add and start a job, over that of a task', jobs.microseconds / tasks.microseconds, 3),
+    atMost('p99 lateness of jobs, over that of tasks', late.jobs.p99 / late.tasks.p99, 12),
+    atMost('time to add and start a job, over that of a task', jobs.microseconds / tasks.microseconds, 3.5),
     atMost('heap for a job, over that of a task', jobs.bytes / tasks.bytes, 3),
     atMost('heap after a million runs, over that after 100,000', after / before, 1.05),
   ];

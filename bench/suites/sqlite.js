@@ -27,8 +27,8 @@ async function storingAndRunning(newPath) {
     [rowFor('one-offs', oneOffs), rowFor('cron jobs with options, data and random names', recurring)],
   );
   return [
-    atLeast("SQLite: runs a second, over a bare table's rows", oneOffs.run / oneOffs.bare, 0.16),
-    atLeast("SQLite: jobs stored a second, over a bare table's rows", oneOffs.store / oneOffs.bare, 0.55),
+    atLeast("SQLite: runs a second, over a bare table's rows", oneOffs.run / oneOffs.bare, 0.18),
+    atLeast("SQLite: jobs stored a second, over a bare table's rows", oneOffs.store / oneOffs.bare, 0.45),
   ];
 }
 

@@ -4,7 +4,7 @@ import { decodeEntry } from '../scheduler/store/codec.js';
 import {
   type FoundEntry,
   type HistoryFilter,
-  type JobFilter,
+  type IndexFilter,
   LOOK_AT_MOST,
   type QueryStore,
   type Tally,
@@ -136,21 +136,21 @@ function inByteOrder<Item>(items: readonly Item[], textOf: (item: Item) => strin
     .map(({ item }) => item);
 }
 
-function encodeFilter(filter: JobFilter): object {
+function encodeFilter(filter: IndexFilter): object {
   return { ...filter, prefix: filter.prefix ?? '', states: filter.states ?? STATES_BUT_REMOVED };
 }
 
 export class Queries implements QueryStore {
   constructor(private readonly scripts: Scripts) {}
 
-  async names(filter: JobFilter, after: string, limit: number): Promise<string[]> {
+  async names(filter: IndexFilter, after: string, limit: number): Promise<string[]> {
     const isPastPrefix = Buffer.from(after).compare(Buffer.from(filter.prefix ?? '')) >= 0;
     const args = { ...encodeFilter(filter), after: isPastPrefix ? after : undefined, limit: finite(limit) };
     const names = await this.scripts.run<string[]>(NAMES, args);
     return inByteOrder(names, (name) => name).slice(0, limit);
   }
 
-  count(filter: JobFilter): Promise<number> {
+  count(filter: IndexFilter): Promise<number> {
     return this.scripts.run(COUNT, encodeFilter(filter));
   }
 

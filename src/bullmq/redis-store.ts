@@ -31,7 +31,6 @@ interface Parts {
 export class RedisStore implements Store {
   readonly clock = new ServerClock();
   readonly isLocal = false;
-  readonly joinsTransactions = false;
   readonly keepsProcessAlive = true;
   readonly leaseDuration: number;
   readonly rosterInterval: number;

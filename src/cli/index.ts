@@ -10,6 +10,7 @@ import { JOB_STATES } from '../scheduler/model/state.js';
 import { backfill, command, health, history, migrate, reschedule, status, why } from './manage.js';
 import { printError, printJson } from './output.js';
 import { check, next, simulateFile } from './preview.js';
+import { runOnce } from './run-once.js';
 import { run, type RunOptions } from './run.js';
 
 function positive(text: string): number {
@@ -36,12 +37,17 @@ const SCHEDULE = 'cron, m;h;dom;mon;year;dow, an RRULE, rate(…) or a date and 
 const TIME = "such as '2027-01-31 09:00', or with an offset";
 
 onFile('run', 'run the jobs; SIGINT or SIGTERM stops, and SIGHUP reloads')
+  .addOption(new Option('--once', 'run what is due in the store, and exit').conflicts(['watch', 'dashboard']))
+  .option('--timeout <duration>', 'with --once, abort the runs that are still going after this long')
   .option('--watch', 'reload when the file changes')
   .option('--dashboard [port]', 'serve the dashboard on loopback, and print its URL (default: any free port)', positive)
   .option('--read-only', 'refuse changes from the dashboard')
   .option('--stop-timeout <duration>', 'abort runs that outlast a stop by this long (default: wait)')
   .addOption(json())
-  .action(async (file: string, options: RunOptions) => void (process.exitCode = await run(file, options)));
+  .action(
+    async (file: string, options: RunOptions) =>
+      void (process.exitCode = await (options.once ? runOnce : run)(file, options)),
+  );
 onFile('check', 'validate the file, and show each job in English with its next times')
   .option('--count <n>', 'how many times to show', positive, 3)
   .addOption(json())

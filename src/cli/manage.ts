@@ -6,7 +6,7 @@ import { readTypedPolicy } from '../dashboard/typed-policy.js';
 import { InvalidArgumentError, StorageError } from '../errors/errors.js';
 import { describe } from '../policies/describe.js';
 import type { ParseOptions } from '../policies/parse-policy.js';
-import type { ListOptions } from '../scheduler/queries/list.js';
+import type { ListOptions } from '../scheduler/queries/job-filter.js';
 import { MAX_COUNT } from '../scheduler/queries/health.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';

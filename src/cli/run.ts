@@ -13,6 +13,8 @@ import { Log } from './log.js';
 import type { JsonOption } from './output.js';
 
 export interface RunOptions extends JsonOption {
+  once?: boolean;
+  timeout?: string;
   watch?: boolean;
   stopTimeout?: string;
   dashboard?: true | number;
@@ -108,6 +110,8 @@ export function run(file: string, options: RunOptions): Promise<number> {
   const stopTimeout = options.stopTimeout === undefined ? undefined : toDelay('--stop-timeout', options.stopTimeout);
   if (options.readOnly && options.dashboard === undefined)
     throw new InvalidArgumentError('--read-only is for --dashboard. It does not keep jobs from running.');
+  if (options.timeout !== undefined)
+    throw new InvalidArgumentError('--timeout is for --once. Did you mean --stop-timeout?');
   let service: Service | undefined;
   let reloading: Promise<unknown>;
 

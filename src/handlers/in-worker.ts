@@ -47,12 +47,16 @@ function runThread(work: object, run: AnyRun): Promise<Failure> {
   run.signal.addEventListener('abort', () => void thread.terminate());
 
   return new Promise((resolve) => {
+    const hear = (message: unknown): void => {
+      if (typeof message === 'string') run.log?.(message);
+      else resolve(toFailure(message as ThrownData | null));
+    };
     // News of the thread's end can overtake a result that was posted before it.
     const failUnlessFinished = (error: unknown): void => {
-      const waiting = receiveMessageOnPort(results);
-      resolve(waiting ? toFailure(waiting.message as ThrownData | null) : { error });
+      for (let next = receiveMessageOnPort(results); next; next = receiveMessageOnPort(results)) hear(next.message);
+      resolve({ error });
     };
-    results.once('message', (thrown: ThrownData | null) => resolve(toFailure(thrown)));
+    results.on('message', hear);
     thread.on('error', failUnlessFinished);
     void exited.then((code) => {
       failUnlessFinished(new Error(`The thread ended with code ${code} before its handler had finished.`));

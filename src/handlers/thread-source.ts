@@ -11,7 +11,7 @@ export interface ThrownData {
 
 /**
  * What a thread runs. It is text, and not a file, so that it survives bundling.
- * It posts one message on `resultPort`: null, or a `ThrownData`.
+ * It posts a string on `resultPort` for each call of `run.log`, and then null or a `ThrownData`.
  */
 export const THREAD_SOURCE = `(async () => {
   const { url, exportName, run, resultPort } = process.getBuiltinModule('node:worker_threads').workerData;
@@ -35,7 +35,8 @@ export const THREAD_SOURCE = `(async () => {
     const call = handler?.execute?.bind(handler) ?? handler;
     if (typeof call !== 'function' || /Generator/.test(call[Symbol.toStringTag]))
       throw new TypeError(url + ' has no export ' + JSON.stringify(exportName) + ' that is a handler.');
-    await call({ ...run, signal: new AbortController().signal, waitUntil: (cleanUp) => void cleanUps.push(Promise.resolve(cleanUp).catch(() => {})) });
+    const log = (text) => resultPort.postMessage(String(text));
+    await call({ ...run, log, signal: new AbortController().signal, waitUntil: (cleanUp) => void cleanUps.push(Promise.resolve(cleanUp).catch(() => {})) });
     // A rejection that nothing handles is noticed only after this turn.
     await new Promise(setImmediate);
     resultPort.postMessage(null);

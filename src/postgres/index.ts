@@ -12,6 +12,9 @@ import { Address } from './address.js';
 import { Schema } from './sql/schema.js';
 import { PostgresStore } from './store.js';
 
+export type { Transaction } from '../scheduler/store/store.js';
+export { fromDrizzle, fromKnex, fromKysely, fromPostgresJs, fromPrisma, fromTypeORM } from './orms.js';
+
 export interface PostgresOptions {
   /** A URL in any form that `pg` takes, options for its `Pool`, or a `Pool` of your own, which is never closed. */
   connection: string | object;

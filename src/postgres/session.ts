@@ -59,6 +59,18 @@ export function sessionIn(transaction: Transaction): Session {
   };
 }
 
+/** Why the store cannot join it, or null if it can. Only inside a transaction does a local setting outlive its statement. */
+export async function refusalOf(transaction: Transaction): Promise<string | null> {
+  const result: Partial<{ rows: unknown }> | undefined = await transaction.query(
+    "SELECT set_config('tickwright.joined', 'true', true)",
+    [],
+  );
+  if (!Array.isArray(result.rows))
+    return "The transaction's query method must give { rows }. Wrap that of an ORM, as in fromTypeORM(manager).";
+  const isJoined = await askFor<boolean>(sessionIn(transaction), "current_setting('tickwright.joined', true) = 'true'");
+  return isJoined ? null : 'The transaction has not begun, or has ended, so the change could not be rolled back.';
+}
+
 /** Gives the value of an expression that is JSON or a number. */
 export async function askFor<Answer>(session: Session, expression: string, values?: readonly Value[]): Promise<Answer> {
   const [row] = await session.query<{ answer: string }>(`SELECT (${expression})::text AS answer`, values);

@@ -1,4 +1,4 @@
-import { StorageError, StoreLostError } from '../errors/errors.js';
+import { InvalidArgumentError, StorageError, StoreLostError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { StoredEntry } from '../scheduler/model/history.js';
 import type { Job } from '../scheduler/model/job.js';
@@ -7,7 +7,7 @@ import type { LimitRecord, LineQuery } from '../scheduler/store/limit-store.js';
 import type {
   FoundEntry,
   HistoryFilter,
-  JobFilter,
+  IndexFilter,
   QueueStatus,
   Quota,
   Store,
@@ -27,7 +27,7 @@ import { Connections } from './connections.js';
 import { checkPrivileges, isMissing, openFormat } from './format.js';
 import { LeaseConnection } from './lease-connection.js';
 import { heedNotice, noticeOf } from './notices.js';
-import { askFor, newId, type Session, sessionIn, sessionOn } from './session.js';
+import { askFor, newId, refusalOf, type Session, sessionIn, sessionOn } from './session.js';
 import { sendCommit } from './sql/commit.js';
 import { countJobs, listEarliest, listNames, listQueues, listWatched } from './sql/find-jobs.js';
 import { addTallies, findEntries, readHistory, readTallies } from './sql/history.js';
@@ -52,7 +52,6 @@ const LONGEST_IDLE = 5 * SECOND;
 export class PostgresStore implements Store {
   readonly clock = new ServerClock();
   readonly isLocal = false;
-  readonly joinsTransactions = true;
   readonly keepsProcessAlive = true;
   readonly leaseDuration: number;
   readonly rosterInterval: number;
@@ -90,6 +89,13 @@ export class PostgresStore implements Store {
       await this.close();
       throw error;
     }
+  }
+
+  async checkTransaction(transaction: Transaction): Promise<void> {
+    const refusal = await refusalOf(transaction).catch((error: unknown) => {
+      throw this.faultInTransaction(error);
+    });
+    if (refusal !== null) throw new InvalidArgumentError(refusal);
   }
 
   async subscribe(listener: StoreListener): Promise<void> {
@@ -149,11 +155,11 @@ export class PostgresStore implements Store {
     return this.query((session) => readJobs(session, this.schema, names), transaction);
   }
 
-  names(filter: JobFilter, after: string, limit: number, transaction?: Transaction): Promise<string[]> {
+  names(filter: IndexFilter, after: string, limit: number, transaction?: Transaction): Promise<string[]> {
     return this.query((session) => listNames(session, this.schema, filter, after, limit), transaction);
   }
 
-  count(filter: JobFilter): Promise<number> {
+  count(filter: IndexFilter): Promise<number> {
     return this.query((session) => countJobs(session, this.schema, filter));
   }
 
@@ -169,8 +175,8 @@ export class PostgresStore implements Store {
     return this.query((session) => listEarliest(session, this.schema, until, limit));
   }
 
-  history(name: string, limit: number): Promise<StoredEntry[]> {
-    return this.query((session) => readHistory(session, this.schema, name, limit));
+  history(name: string, limit: number, transaction?: Transaction): Promise<StoredEntry[]> {
+    return this.query((session) => readHistory(session, this.schema, name, limit), transaction);
   }
 
   findEntries(filter: HistoryFilter, limit: number): Promise<FoundEntry[]> {
@@ -288,9 +294,16 @@ export class PostgresStore implements Store {
       await this.refreshClock(session);
       return await work(session);
     } catch (error) {
-      // The application may need the server's code, to tell a transaction that is worth trying again.
-      throw Object.assign(this.address.fault(error), sqlStateOf(error) === undefined ? {} : { cause: error });
+      throw this.faultInTransaction(error);
     }
+  }
+
+  /** The application may need the server's code, to tell a transaction that is worth trying again. */
+  private faultInTransaction(error: unknown): Error {
+    // Drizzle wraps the server's error in one whose message holds the statement's values.
+    const { cause } = (error ?? {}) as Error;
+    const original = sqlStateOf(cause) === undefined ? error : cause;
+    return Object.assign(this.address.fault(original), sqlStateOf(original) === undefined ? {} : { cause: original });
   }
 
   private async onLeaseConnection<Result>(work: (connection: LeaseConnection) => Promise<Result>): Promise<Result> {

@@ -1,5 +1,5 @@
 // Jobs that are made from data: `create` and `createMany`.
-import { checkOptions, hasMethod, invalid, isRecord } from '../errors/checks.js';
+import { hasMethod, invalid, isRecord } from '../errors/checks.js';
 import { DuplicateJobError, InvalidArgumentError, NoHandlerError, TickwrightError } from '../errors/errors.js';
 import { sizeOfData } from '../errors/json.js';
 import { show } from '../errors/show.js';
@@ -12,6 +12,7 @@ import { type PolicyData, toPolicyData } from '../policies/json/plain-data.js';
 import { latestSlot } from '../policies/latest-slot.js';
 import { Instants } from '../policies/schedules/at.js';
 import { noTimeAtAll } from '../runs/planner.js';
+import { toDefinition } from './define-handler.js';
 import { batchesOf, type Committer } from './engine/committer.js';
 import type { Connection } from './engine/connection.js';
 import type { Pacer } from './engine/pacer.js';
@@ -22,7 +23,6 @@ import {
   readRevision,
   toStoredData,
   toStoredOptions,
-  type TransactionOptions,
 } from './job-options.js';
 import type { Change } from './model/change.js';
 import { type Declaration, hasPolicyOf, remove, replace } from './model/declare.js';
@@ -31,13 +31,16 @@ import { exists, type Job } from './model/job.js';
 import { checkJobName } from './model/names.js';
 import { rulesFor } from './model/options.js';
 import { PolicyRef } from './model/policy-ref.js';
+import type { Definition } from './model/spec.js';
 import { duplicate, type Registry } from './registry.js';
+import { applySchema, checkSchema } from './schema.js';
 import { jobBatches } from './store/read-all.js';
 import type { Store, Transaction } from './store/store.js';
+import { readTransaction, type TransactionOptions } from './transactions.js';
 
 export interface CreationParts {
-  readonly store: Pick<Store, 'clock' | 'joinsTransactions' | 'read'>;
-  readonly registry: Pick<Registry, 'handlers' | 'jobs'>;
+  readonly store: Pick<Store, 'clock' | 'checkTransaction' | 'read'>;
+  readonly registry: Pick<Registry, 'handlers' | 'jobs' | 'givenSchemas' | 'knowsSchemas' | 'schemaOf'>;
   readonly connection: Pick<Connection, 'knowsTime' | 'open' | 'flush'>;
   readonly edits: Pick<Committer, 'applyAll' | 'insertAll'>;
   readonly pacer: Pacer;
@@ -55,30 +58,6 @@ interface Creation extends Declaration {
 
 const CREATE_NAMES = [...DECLARE_NAMES, 'handler', 'policy'];
 const ENTRY_NAMES = [...CREATE_NAMES, 'name'];
-
-export function readTransaction(
-  { store }: CreationParts,
-  call: string,
-  options: TransactionOptions,
-): Transaction | undefined {
-  if (hasMethod(options, 'query'))
-    throw new InvalidArgumentError(`Give ${call} the client as { transaction: client }.`);
-  checkOptions(call, options, ['transaction']);
-  const { transaction } = options;
-  if (transaction === undefined) return undefined;
-  if (!store.joinsTransactions)
-    throw new InvalidArgumentError('Only the postgres() store can take part in a transaction.');
-  if (!hasMethod(transaction, 'query')) throw invalid('transaction', 'a pg client', transaction);
-  if ('totalCount' in transaction)
-    throw new InvalidArgumentError('transaction must be the client on which you ran BEGIN, and not its pool.');
-  return transaction as Transaction;
-}
-
-/** An argument that was silently ignored would let a change outlive the caller's rollback. */
-export function refuseTransaction(call: string, extra: unknown): void {
-  if (isRecord(extra) && extra.transaction !== undefined)
-    throw new InvalidArgumentError(`${call} cannot join a transaction. Only create, createMany and remove can.`);
-}
 
 export function readPolicy({ isDurable }: CreationParts, name: string, given: Policy | PolicyData): Policy {
   const isData = isRecord(given) && !hasMethod(given, 'calcNextTime') && !hasMethod(given, 'nextAfter');
@@ -109,7 +88,9 @@ function readCreation(
   checkJobName('The name', name);
   checkOptionNames('job', given, allowed);
   const { handlers } = registry;
-  const handler = handlers.has(given.handler) ? given.handler : checkJobName('handler', given.handler);
+  const { name: handler, options: handlerOptions } = toDefinition('handler', given.handler);
+  const schema = checkSchema(handlerOptions.schema);
+  if (schema) registry.givenSchemas.set(handler, schema);
   // With a store, the handler may be in another process.
   if (!isDurable && !handlers.has(handler)) {
     const advice = handlers.size > 0 ? suggest(handler, [...handlers.keys()]) : 'Call define() first.';
@@ -145,6 +126,15 @@ function readCreation(
   };
 }
 
+/** Refuses data that does not fit its handler's schema, if this process knows that. */
+export async function checkData(
+  { registry }: Pick<CreationParts, 'registry'>,
+  { handler, data }: Pick<Definition, 'handler' | 'data'>,
+): Promise<void> {
+  const schema = handler === null ? null : registry.schemaOf(handler);
+  if (handler !== null && schema !== null) await applySchema(schema, handler, data, InvalidArgumentError);
+}
+
 function refusalOf(creation: Creation, job: Job | null | undefined): Error | null {
   if (exists(job) && !creation.mayReplace) return duplicate(creation.name);
   return creation.isExhausted && !(exists(job) && hasPolicyOf(job, creation)) ? noTimeAtAll(creation.since) : null;
@@ -165,9 +155,11 @@ export async function create(
   options: TransactionOptions,
 ): Promise<void> {
   const { store, connection, edits } = parts;
-  const transaction = readTransaction(parts, 'create', options);
+  const transaction = readTransaction(store, 'create', options);
+  if (transaction) await store.checkTransaction?.(transaction);
   if (!connection.knowsTime) await connection.open();
   const creation = readCreation(parts, name, given, CREATE_NAMES, store.clock.now());
+  if (parts.registry.knowsSchemas) await checkData(parts, creation.definition);
   await connection.flush();
   await edits.applyAll([name], (change) => make(change, creation), {
     expected: null,
@@ -209,11 +201,18 @@ export async function createMany(
   jobs: readonly (CreateOptions & { name: string })[],
   options: TransactionOptions,
 ): Promise<void> {
-  const transaction = readTransaction(parts, 'createMany', options);
+  const transaction = readTransaction(parts.store, 'createMany', options);
+  if (transaction) await parts.store.checkTransaction?.(transaction);
   const given: unknown = jobs;
   if (!Array.isArray(given)) throw invalid('The argument of createMany', 'an array', jobs);
   if (!parts.connection.knowsTime) await parts.connection.open();
   const entries = readEntries(parts, jobs);
+  for (const { definition, index } of entries.filter(({ definition }) =>
+    parts.registry.schemaOf(definition.handler ?? ''),
+  ))
+    await checkData(parts, definition).catch((error: unknown) => {
+      throw inEntry(error, index);
+    });
   await parts.connection.flush();
 
   // A name can be taken at any moment, so the entries that need a free one are stored first. They can be taken back.

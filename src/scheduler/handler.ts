@@ -1,8 +1,10 @@
 import { checkFunction, hasMethod, invalid } from '../errors/checks.js';
+import { withoutPasswords } from '../errors/show.js';
 import type { Attempt } from '../runs/attempt.js';
 import { type Run, RunView } from '../runs/run.js';
 import { runIdOf } from './model/history.js';
 import type { Job, OpenRun } from './model/job.js';
+import { addLine, CUT_OUTPUT_AFTER, cutOutput } from './model/output.js';
 
 /** What a job's handler is told. */
 export interface JobRun<Data = unknown> extends Run<Data> {
@@ -13,6 +15,8 @@ export interface JobRun<Data = unknown> extends Run<Data> {
   readonly handler: string | null;
   /** The job's option `tenant`, or null. */
   readonly tenant: string | null;
+  /** Keeps a line of text with the run's history entry, as `output`. The first 2 kB and the last 14 kB are kept. */
+  readonly log: (text: string) => void;
   /** Has `stop()` wait for clean-up that outlasts the attempt, for up to 5 seconds after the last run has ended. */
   waitUntil(cleanUp: PromiseLike<unknown>): void;
 }
@@ -47,6 +51,7 @@ export class JobRunView extends RunView implements JobRun {
   readonly handler: string | null;
   readonly tenant: string | null;
   readonly #cleanUps: Set<PromiseLike<unknown>>;
+  #output: string | undefined;
 
   constructor({ name, spec, progress }: Job, run: OpenRun, source: Attempt, cleanUps: Set<PromiseLike<unknown>>) {
     super(run, progress.position.lastSuccessfulSlot, spec.data, source);
@@ -55,6 +60,19 @@ export class JobRunView extends RunView implements JobRun {
     this.handler = spec.declared.handler;
     this.tenant = spec.options.tenant ?? null;
     this.#cleanUps = cleanUps;
+  }
+
+  static outputOf(view: JobRunView): string | undefined {
+    return view.#output;
+  }
+
+  /** It is bound, so that a handler can take it out of `run` or pass it on. */
+  get log(): (text: string) => void {
+    return (text) => {
+      if (typeof text !== 'string') throw invalid('What run.log is given', 'a string', text);
+      const output = addLine(this.#output, withoutPasswords(text));
+      this.#output = output.length > CUT_OUTPUT_AFTER ? cutOutput(output) : output;
+    };
   }
 
   waitUntil(cleanUp: PromiseLike<unknown>): void {

@@ -9,6 +9,7 @@ import { checkOverlapFits } from '../runs/overlap.js';
 import type { Clock } from '../time/clock.js';
 import { JOB_OPTIONS, NO_OPTIONS, rulesFor, type StoredOptions } from './model/options.js';
 import type { JobKind } from './model/spec.js';
+import type { DataSchema } from './schema.js';
 
 /** What can be stored with a job, and changed by `update`. */
 export interface JobSettings<Data = unknown> extends StoredOptions {
@@ -33,14 +34,19 @@ export interface JobOptions<Data = unknown> extends DeclareOptions<Data> {
 }
 
 export interface CreateOptions<Data = unknown> extends DeclareOptions<Data> {
-  /** A name given to `define`. */
-  handler: string;
+  /** A name given to `define`, or what `defineHandler` returns. */
+  handler: string | { readonly name: string; readonly options: object };
   /** Null for a job that runs only by `runNow` or `runOnStart`. */
   policy: Policy | PolicyData | null;
 }
 
 /** What `define` takes. `retry`, `timeout` and `limit` are for its jobs that have no such option of their own. */
-export interface HandlerOptions extends Pick<StoredOptions, 'retry' | 'timeout' | 'limit'> {
+export interface HandlerOptions<Input = unknown, Output = Input> extends Pick<
+  StoredOptions,
+  'retry' | 'timeout' | 'limit'
+> {
+  /** `create` and `update` refuse data that fails it, and a run gets its output. */
+  schema?: DataSchema<Input, Output>;
   /** Its most runs in flight in this process. Default: the scheduler's `concurrency` if that was given, or else 100 with a store. */
   concurrency?: number;
   /** Swaps a handler of the same name, where otherwise that would be an error. */
@@ -55,11 +61,6 @@ export const HANDLER_OPTIONS = {
   limit: JOB_OPTIONS.limit,
   concurrency: CONCURRENCY,
 };
-
-export interface TransactionOptions {
-  /** On PostgreSQL, a `pg` client in a transaction of yours. The change commits or rolls back with that. */
-  transaction?: object;
-}
 
 const ABOUT_RUNS = ['data', 'timeout', 'retry', 'stopOnError', 'rerunInterrupted'] as const;
 const ABOUT_SLOTS = ['missed', 'grace', 'catchUpLimit', 'runOnStart', 'overlap', 'limit', 'unref'] as const;

@@ -6,6 +6,7 @@ import { CODE_QUEUE, type Job } from './model/job.js';
 import type { AttemptRules, JobRules } from './model/options.js';
 import { NEVER } from './model/policy-ref.js';
 import type { Definition } from './model/spec.js';
+import type { DataSchema } from './schema.js';
 
 /** A job or group as this process's code gave it. */
 export interface Registration {
@@ -29,12 +30,15 @@ export interface DefinedHandler {
   readonly defaults: Pick<JobRules, 'retry' | 'timeout' | 'limit'>;
   /** Its most runs in flight in this process. Null leaves that to the scheduler. */
   readonly concurrency: number | null;
+  readonly schema: DataSchema | null;
 }
 
 /** The code that this process has. Code is never stored. */
 export class Registry {
   readonly jobs = new Map<string, Registration>();
   readonly handlers = new Map<string, DefinedHandler>();
+  /** The schemas that `create` has been given, for handlers that may be defined only in other processes. */
+  readonly givenSchemas = new Map<string, DataSchema>();
   private hasUnref = false;
 
   /** The queues that this process can run jobs of. */
@@ -75,6 +79,15 @@ export class Registry {
       timeout: rules.timeout ?? defaults?.timeout ?? null,
       limit: limit && { ...limit, key: limit.key ?? declared.handler ?? name },
     };
+  }
+
+  get knowsSchemas(): boolean {
+    return this.givenSchemas.size > 0 || [...this.handlers.values()].some(({ schema }) => schema !== null);
+  }
+
+  /** The schema that new data for the handler must fit, as far as this process knows. */
+  schemaOf(handler: string): DataSchema | null {
+    return this.handlers.get(handler)?.schema ?? this.givenSchemas.get(handler) ?? null;
   }
 
   hasDefaultLimit(queue: string): boolean {

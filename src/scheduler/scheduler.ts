@@ -19,6 +19,7 @@ import { checkSignal } from '../task/options.js';
 import { checkClock, type Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
 import { DAY } from '../time/units.js';
+import { DEFINITION_OPTION_NAMES, type HandlerDefinition, type HandlerName, toDefinition } from './define-handler.js';
 import { assemble, type Engine } from './engine/assemble.js';
 import type { SchedulerEvents } from './events.js';
 import { checkHandler, type JobHandler } from './handler.js';
@@ -46,7 +47,9 @@ import { enabledModules } from './modules.js';
 import { type Health, health } from './queries/health.js';
 import type { StartedWorkers } from './queries/workers.js';
 import { duplicate, type Registration } from './registry.js';
+import { DueRunner, type RunDueResult } from './run-due.js';
 import { scheduledMethodsOf } from './scheduled.js';
+import { checkSchema } from './schema.js';
 import { type Backend, backendOf } from './store/store.js';
 
 /** An add-on, such as a logger. It listens with `scheduler.on`, and may add jobs. */
@@ -98,6 +101,7 @@ export class Scheduler extends JobManager {
   readonly #logger: Logger;
   readonly #isEnabled: boolean;
   readonly #modulesReady: Promise<unknown>;
+  readonly #dueRunner: DueRunner;
 
   constructor(options: SchedulerOptions = {}) {
     if (node === null)
@@ -138,6 +142,8 @@ export class Scheduler extends JobManager {
     this.#clock = clock;
     this.#logger = logger;
     this.#isEnabled = checkBoolean('enabled', options.enabled ?? true);
+    // A module may start or stop the scheduler from its `init`.
+    this.#dueRunner = new DueRunner(engine, clock, () => this.#modulesReady);
     this.#modulesReady = Promise.all(modules.map((module) => module.init(this, module.options ?? {})));
     // A module that fails makes `start` reject.
     this.#modulesReady.catch(() => undefined);
@@ -206,17 +212,25 @@ export class Scheduler extends JobManager {
     return this;
   }
 
-  /** Names a handler, for jobs made with `create`. The worker applies its options, so they hold for stored jobs too. */
-  define<Data>(name: string, handler: JobHandler<Data>, options: HandlerOptions = NO_OPTIONS): this {
+  /** Gives the code of a handler, for jobs made with `create`. The worker applies its options, so they hold for stored jobs too. */
+  define<Input, Output>(
+    definition: HandlerDefinition<Input, Output>,
+    handler: JobHandler<NoInfer<Output>>,
+    options?: Omit<HandlerOptions, 'schema'>,
+  ): this;
+  define<Data>(name: string, handler: JobHandler<Data>, options?: HandlerOptions<unknown, Data>): this;
+  define(given: HandlerName, handler: JobHandler, ownOptions: HandlerOptions = NO_OPTIONS): this {
     const { handlers } = this.#engine.registry;
-    checkOptions('define', options, [...Object.keys(HANDLER_OPTIONS), 'replace']);
-    if (handlers.has(checkJobName('The name', name)) && !checkBoolean('replace', options.replace ?? false)) {
+    const { name, options: shared } = toDefinition('The name', given);
+    checkOptions('define', ownOptions, [...DEFINITION_OPTION_NAMES, 'replace']);
+    if (handlers.has(name) && !checkBoolean('replace', ownOptions.replace ?? false)) {
       throw new DuplicateJobError(
         `There is already a handler named ${show(name)}. Choose another name, or pass replace: true.`,
       );
     }
+    const options = { ...shared, ...ownOptions };
     const { concurrency, ...defaults } = readOptions(HANDLER_OPTIONS, options);
-    handlers.set(name, { handler: checkHandler(handler), defaults, concurrency });
+    handlers.set(name, { handler: checkHandler(handler), defaults, concurrency, schema: checkSchema(options.schema) });
     this.#engine.handlersChanged();
     return this;
   }
@@ -249,6 +263,8 @@ export class Scheduler extends JobManager {
 
   /** Stores the jobs added so far, and begins to run them. */
   async start(): Promise<void> {
+    if (this.#dueRunner.isBusy)
+      throw new InvalidArgumentError('A call of runDue() is under way. Await it before start().');
     if (this.#isEnabled) await this.#engine.lifecycle.start(this.#modulesReady);
     else await this.#modulesReady.then(() => this.flush());
   }
@@ -261,15 +277,43 @@ export class Scheduler extends JobManager {
    */
   async stop(options: { timeout?: Duration } = {}): Promise<{ interrupted: string[] }> {
     checkOptions('stop', options, ['timeout']);
-    return {
-      interrupted: await this.#engine.lifecycle.stop(
-        options.timeout === undefined ? null : toDelay('timeout', options.timeout),
-      ),
-    };
+    const { lifecycle, runner } = this.#engine;
+    const timeout = options.timeout === undefined ? null : toDelay('timeout', options.timeout);
+    const runningDue = this.#dueRunner.stop();
+    // A `runDue` that is only reading the store closes it itself.
+    if (runningDue && !lifecycle.isWanted && runner.isEmpty) return runningDue.then(() => ({ interrupted: [] }));
+    return { interrupted: await lifecycle.stop(timeout) };
+  }
+
+  /**
+   * Runs what is due now, waits for it, and stops. It is for a scheduler that is not started, as in a serverless function.
+   *
+   * @param options - After `timeout`, by default never, runs are aborted and recorded as interrupted.
+   */
+  async runDue(options: { timeout?: Duration } = {}): Promise<RunDueResult> {
+    checkOptions('runDue', options, ['timeout']);
+    const timeout = options.timeout === undefined ? Infinity : toDelay('timeout', options.timeout);
+    this.#refuseInHandler('runDue');
+    if (!this.#isEnabled) throw new InvalidArgumentError('This scheduler has enabled: false, so it runs nothing.');
+    return this.#dueRunner.run(timeout);
+  }
+
+  /** Resolves when this process has no attempt in flight, and nothing due. */
+  async idle(): Promise<void> {
+    this.#refuseInHandler('idle');
+    const { lifecycle } = this.#engine;
+    await lifecycle.callsEnded;
+    if (lifecycle.isStarted) await this.flush();
+    await this.#engine.idle();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.stop();
+  }
+
+  #refuseInHandler(call: string): void {
+    if (this.#engine.runner.caller)
+      throw new InvalidArgumentError(`A handler cannot call ${call}(), which would wait for that handler to end.`);
   }
 
   #prepare(

@@ -3,7 +3,7 @@
 import { decodeEntry } from '../scheduler/store/codec.js';
 import {
   type FoundEntry,
-  type JobFilter,
+  type IndexFilter,
   LOOK_AT_MOST,
   type QueryStore,
   type Tally,
@@ -48,7 +48,7 @@ const ADD_TALLY = `
 const TALLIES = 'SELECT step, queue, outcome, count, duration FROM tallies WHERE step >= ? AND step < ?';
 
 /** The index to walk, which SQLite cannot choose well with no statistics. */
-function indexFor({ tenant, isFailing, runsOnStart, states, queues }: JobFilter): string {
+function indexFor({ tenant, isFailing, runsOnStart, states, queues }: IndexFilter): string {
   if (tenant !== undefined) return 'jobs_by_tenant';
   if (runsOnStart) return 'jobs_run_on_start';
   if (isFailing) return 'jobs_failing';
@@ -56,7 +56,7 @@ function indexFor({ tenant, isFailing, runsOnStart, states, queues }: JobFilter)
 }
 
 /** The part of a query from `FROM` on, and its values. Names are in the order of their UTF-8 bytes. */
-function matching(sql: Statements, filter: JobFilter, after: string): { clause: string; values: object } {
+function matching(sql: Statements, filter: IndexFilter, after: string): { clause: string; values: object } {
   const { prefix = '', states = [...JOB_STATES, 'member'], tenant } = filter;
   const index = indexFor(filter);
   const queues = filter.queues ?? (index === 'jobs_by_state' ? sql.distinct('jobs', 'queue') : undefined);

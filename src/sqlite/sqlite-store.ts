@@ -25,7 +25,6 @@ export function sqliteStore(path: string, host: StoreHost): Store {
     ...workers,
     clock,
     isLocal: true,
-    joinsTransactions: false,
     keepsProcessAlive: true,
 
     async open() {

@@ -1,4 +1,4 @@
-import { checkFunction, invalid } from '../errors/checks.js';
+import { checkFunction, checkOptions, hasMethod, invalid } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { breathe, type Clock, STILL_WAITING, systemClock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
@@ -35,8 +35,17 @@ export class VirtualClock implements Clock {
     if (handle) this.#timers.remove(handle as HeapEntry<() => unknown>);
   }
 
-  /** Lets time pass. Timers fire in order, and promises settle between one and the next. Real I/O is not waited for. */
-  async advance(duration: Duration): Promise<void> {
+  /**
+   * Lets time pass. Timers fire in order, and promises settle between one and the next.
+   *
+   * @param options - `waitFor` is a scheduler or task whose runs do real I/O. Time stands still until it is idle.
+   */
+  async advance(duration: Duration, options: { waitFor?: { idle(): PromiseLike<unknown> } } = {}): Promise<void> {
+    checkOptions('advance', options, ['waitFor']);
+    const { waitFor } = options;
+    if (waitFor !== undefined && !hasMethod(waitFor, 'idle'))
+      throw invalid('waitFor', 'a scheduler or a task', waitFor);
+    const settle = waitFor ? () => breathe().then(() => waitFor.idle()) : breathe;
     const target = this.#elapsed + toDelay('advance', duration);
     if (this.#isAdvancing) {
       throw new InvalidArgumentError(
@@ -45,11 +54,11 @@ export class VirtualClock implements Clock {
     }
     this.#isAdvancing = true;
     try {
-      await breathe();
+      await settle();
       for (let timer = this.#timers.first; timer && timer.time <= target; timer = this.#timers.first) {
         this.#timers.remove(timer);
         this.#elapsed = timer.time;
-        if (timer.value() !== STILL_WAITING) await breathe();
+        if (timer.value() !== STILL_WAITING) await settle();
       }
       this.#elapsed = target;
     } finally {

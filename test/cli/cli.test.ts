@@ -292,3 +292,21 @@ test('backfill, reschedule and cancel mend a job, and status filters the jobs', 
     /--dialect 'quartz'/,
   );
 });
+
+test('run --once runs what is due and exits, with 1 if a run has failed', async () => {
+  const jobs =
+    'a: { run: ./jobs.mjs#quiet, every: 1ms, maxCount: 1 }, b: { run: ./jobs.mjs#fail, every: 1ms, maxCount: 1 }';
+  const cwd = folderWith(
+    `store: { sqlite: jobs.db }\njobs: { ${jobs}, c: { run: ./jobs.mjs#quiet, at: 2999-01-01T00:00Z } }`,
+  );
+  const once = () => tickwright(cwd, 'run', 'jobs.yaml', '--once');
+  // The first call stores the jobs, and may come before their slots.
+  const calls = [await once(), await once()];
+  expect(calls.map(({ stdout }) => stdout).join()).toMatch(/a succeeded[^]*b failed|b failed[^]*a succeeded/);
+  expect(calls.map(({ code }) => code).sort()).toEqual([0, 1]);
+  expect(await once()).toMatchObject({ code: 0, stdout: expect.stringMatching(/0 runs, and the next is due at 2999/) });
+  expect(await tickwright(folderWith(`jobs: { ${jobs} }`), 'run', 'jobs.yaml', '--once')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/needs a store/),
+  });
+});

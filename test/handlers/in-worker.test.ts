@@ -19,6 +19,7 @@ const JOBS = `
   export const boom = () => { throw Object.assign(new RangeError('boom', { cause: 'why' }), { code: 'E_BOOM' }); };
   export const permanent = () => { throw new PermanentError('never'); };
   export const limited = (run) => { if (Date.now() - run.scheduledTime < 1000) throw new RateLimitError('1s'); };
+  export const logs = (run) => { run.log(run.tenant); run.log('done'); };
   export const later = () => { throw new RetryAfterError(5); };
   export const stray = () => new Promise(() => setTimeout(() => { throw new Error('stray'); }));
   export const exits = () => process.exit(3);
@@ -61,6 +62,10 @@ test('PermanentError, RetryAfterError and RateLimitError work from a thread', as
   expect(await runOnce(handler('permanent'), { retry })).toMatchObject({ attempts: 1 });
   expect(await runOnce(handler('later'), { retry })).toMatchObject({ attempts: 2 });
   expect(await runOnce(handler('limited'))).toMatchObject({ outcome: 'succeeded', attempts: 1 });
+});
+
+test('what a thread logs is kept with its run', async () => {
+  expect(await runOnce(setUp().handler('logs'), { tenant: 'acme' })).toMatchObject({ output: 'acme\ndone' });
 });
 
 test('progress that a handler posts on parentPort does not fail the attempt', async () => {

@@ -1,7 +1,7 @@
 // What the application's own transaction may and may not do to the scheduler.
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
-import { atOnce, never, often, reaches, untilAborted } from '../scheduler/real-time.js';
+import { atOnce, never, reaches, untilAborted } from '../scheduler/real-time.js';
 import { withCode } from '../support/errors.js';
 import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { clientOf } from '../support/postgres.js';
@@ -21,17 +21,15 @@ onServer('PostgreSQL', (server) => {
     const pool = new pg.Pool({ connectionString: server.url });
     onTestFinished(() => pool.end());
     const before = await scheduler.add('job', record, never).list();
+    const idle = await clientOf(server.url);
     const made = { handler: 'work', policy: never };
     for (const [call, message] of [
       [() => scheduler.remove('job', { transaction }), /added by this process/],
       [() => scheduler.create('new', made, { transaction: pool }), /not its pool/],
       [() => scheduler.create('new', made, transaction), /{ transaction: client }/],
-      [() => scheduler.pause('job', { transaction }), /cannot join/],
-      [() => scheduler.resume('job', { transaction }), /cannot join/],
-      [() => scheduler.cancel('job', { transaction }), /cannot join/],
-      [() => scheduler.update('job', { data: 1 }, { transaction }), /cannot join/],
-      [() => scheduler.reschedule('job', often, { transaction }), /cannot join/],
-      [() => scheduler.removeMany({ prefix: 'j' }, { transaction }), /cannot join/],
+      [() => scheduler.pause('job', { transaction: idle }), /has not begun/],
+      [() => scheduler.runNow('job', { wait: true, transaction }), /wait cannot go with a transaction/],
+      [() => scheduler.removeMany({ prefix: 'j' }, { transaction }), /added by this process/],
       [() => scheduler.removeMany({ prefix: '\ud83d' }), /prefix/],
     ])
       await expect(call()).rejects.toEqual(withCode('ERR_INVALID_ARGUMENT', message));

@@ -91,7 +91,9 @@ onServer('PostgreSQL', (server) => {
       await scheduler.create('job', { handler: 'work', policy: often, limit: { key: 'one' } });
       await reaches(runs, 5);
       const transaction = await clientOf(connection);
+      await transaction.query('BEGIN');
       await scheduler.remove('job', { transaction });
+      await transaction.query('COMMIT');
       await scheduler.stop();
       expect(errors).toEqual([]);
     }

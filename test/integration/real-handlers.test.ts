@@ -29,6 +29,18 @@ function crashTests(setUp) {
     expect((await outcomesOf(reader, 'long')).at(-1)).toBe('succeeded');
   });
 
+  test('runDue makes again the run of a process that was killed, and never says that nothing is to come', async () => {
+    const { fleet, reader } = setUp();
+    await reader.create('job', { handler: 'work', policy: at(Date.now() - 1000) });
+    const doomed = await fleet.start({}, { handlers: { work: { takes: HOUR } } });
+    await fleet.awaitNoted('start');
+    await doomed.kill();
+    reader.define('work', () => {});
+    const answers = [];
+    await eventually(async () => expect(answers[answers.push(await reader.runDue()) - 1].nextTime).toBeNull());
+    expect(answers.at(-1).runs, 'the runs of the first call that had no next time').toBe(1);
+  });
+
   test('after two crashes, a rerun that hangs holds up none of the other 50', async () => {
     const { fleet, reader } = setUp();
     const policy = at(Date.now());

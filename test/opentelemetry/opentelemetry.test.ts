@@ -1,13 +1,16 @@
+import { join } from 'node:path';
 import { context, metrics, SpanStatusCode, trace } from '@opentelemetry/api';
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import { InMemoryMetricExporter, MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk-metrics';
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { at, every } from 'tickwright';
 import { openTelemetry } from 'tickwright/opentelemetry';
+import { sqlite } from 'tickwright/sqlite';
 import { expect, onTestFinished, test } from 'vitest';
 import { untilAborted } from '../scheduler/real-time.js';
 import { fail } from '../support/errors.js';
-import { virtualScheduler } from '../support/schedulers.js';
+import { eventually, scratchFolder } from '../support/processes.js';
+import { virtualScheduler, watchedScheduler } from '../support/schedulers.js';
 import { HOUR, MINUTE, START } from '../support/time.js';
 
 /** The SDK is set up after the scheduler is made, as it may be in an application. */
@@ -69,6 +72,24 @@ test('a timeout ends the span of a handler that hangs, and a cancellation is no 
     { status: { code: SpanStatusCode.ERROR }, attributes: { 'error.type': 'RunTimeoutError' } },
     { status: { code: SpanStatusCode.UNSET }, attributes: { 'tickwright.run.cancelled': true } },
   ]);
+});
+
+test("a store's own work does not join the trace that was active at start()", async () => {
+  setUp();
+  const backend = sqlite(join(scratchFolder(), 'jobs.db'));
+  const spansAtCalls = [];
+  function connect(host) {
+    const store = backend.connect(host);
+    for (const method of ['peek', 'claim', 'commit', 'roster']) {
+      const original = store[method];
+      store[method] = (...args) => (spansAtCalls.push([method, trace.getActiveSpan()]), original.apply(store, args));
+    }
+    return store;
+  }
+  const { scheduler, record } = watchedScheduler({ backend: { isDurable: true, connect } });
+  await trace.getTracer('application').startActiveSpan('boot', () => scheduler.add('job', record, every(20)).start());
+  await eventually(() => expect(spansAtCalls.filter(([method]) => method === 'roster').length).toBeGreaterThan(2));
+  expect(spansAtCalls.filter(([, span]) => span !== undefined)).toEqual([]);
 });
 
 test('metrics are by handler, so many jobs make few series', async () => {

@@ -20,6 +20,7 @@ import { eventually } from '../support/processes.js';
 import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
 import { HOUR, UTC } from '../support/time.js';
 import { accountingConformance } from './accounting.js';
+import { applicationConformance } from './applications.js';
 import { editConformance } from './edits.js';
 import { featureConformance } from './features.js';
 import { healthConformance } from './health.js';
@@ -33,6 +34,7 @@ export function backendConformance(newStore) {
   const setUp = (options) => watchedScheduler({ backend: newStore()(), ...options });
 
   accountingConformance(setUp);
+  applicationConformance(setUp);
   editConformance(setUp);
   featureConformance(setUp);
   healthConformance(setUp);

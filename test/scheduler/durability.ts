@@ -15,6 +15,7 @@ import { fail, withCode } from '../support/errors.js';
 import { eventually } from '../support/processes.js';
 import { gate, outcomesOf, stateOf, watchedScheduler } from '../support/schedulers.js';
 import { UTC } from '../support/time.js';
+import { sharedApplicationConformance } from './applications.js';
 import { deployConformance } from './deploys.js';
 import { sharedHealthConformance } from './health.js';
 import {
@@ -41,6 +42,7 @@ export function durabilityConformance(newStore) {
   }
 
   deployConformance(processes);
+  sharedApplicationConformance(processes);
   sharedHealthConformance(processes);
   sharedLimitConformance(processes);
 

@@ -23,6 +23,7 @@ export class LimitsModel {
   going = new Map();
   /** The jobs that may have two runs open, of which one can then wait for the other's retry. */
   #overlapping = new Set();
+  #oldKeys = new Set();
   #starts = {};
   #pausedUntil = {};
 
@@ -41,6 +42,17 @@ export class LimitsModel {
 
   #ofTenant(name, runs) {
     return runs.filter((run) => this.options[run.name]?.tenant === this.options[name].tenant);
+  }
+
+  deployed(defaults) {
+    if (this.defaults.limit) this.#oldKeys.add(this.defaults.limit.key);
+    this.defaults = defaults;
+  }
+
+  #hasOthersUnderOldKey({ name }) {
+    const others = ['made', 'many'].filter((other) => other !== name);
+    const isOld = (key) => this.#oldKeys.has(key) && key !== this.defaults.limit?.key;
+    return !this.options[name].limit && others.some((other) => isOld(this.options[other].limit?.key));
   }
 
   began(run) {
@@ -90,10 +102,13 @@ export class LimitsModel {
     if (!isDue || isHeld || going.some(({ name }) => name === job.name)) return;
 
     const limit = this.#limitOf(job);
+    // A run learns that a deploy has changed its key when it gets to the front of the old line.
+    const mayBeInOldLine = job.running && job.handler !== null && this.#hasOthersUnderOldKey(job);
     const holders = limit ? this.#holders(limit.key, going) : [];
     const ofHandler = job.handler === null ? [] : going.filter(({ handler }) => handler !== null);
     const reasons = [
       job.retry && this.#overlapping.has(job.name) && !job.options.overlap?.allow,
+      mayBeInOldLine,
       going.length >= this.concurrency,
       ofHandler.length >= this.defaults.concurrency,
       this.#pausedUntil[job.name] > now,

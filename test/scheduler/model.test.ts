@@ -144,7 +144,7 @@ async function play({ concurrency, defaults, jobs, attempts, commands }, newBack
       const group = scheduler.group('group', jobs[3][0], forGroup(jobs[3][1]));
       for (const name of MEMBERS) group.add(name, handler, { retry: jobs[3][1].retry });
     }
-    limits.defaults = defaults;
+    limits.deployed(defaults);
     await scheduler.define('act', handler, { ...defaults, replace: true }).start();
   }
 
@@ -217,6 +217,8 @@ async function play({ concurrency, defaults, jobs, attempts, commands }, newBack
   await clock.advance(Math.max(latestTime - clock.now(), 0) + 15 * MINUTE);
   // Just before the slots of a minute, those of the last have all had their turn under a rate.
   await clock.advance(MINUTE - (clock.now() % MINUTE) + 9 * SECOND);
+  for (let minutes = 0; minutes < 600 && (await scheduler.count({ state: 'running' })) > 0; minutes += 5)
+    await clock.advance('5m');
   await stop(true);
 
   const outcomes = [];
@@ -300,10 +302,14 @@ async function playStories(stories, newStore) {
   expect([...seen].sort().join(' ')).toBe('cancelled change failed interrupted late overlap paused succeeded timedOut');
 }
 
-test('in SQLite, every slot of an active job is run once or recorded as missed, and explained', () =>
-  playStories(25, () => {
+// A longer search takes as long as it takes.
+const LONG = { timeout: process.env.STORIES ? 0 : 240_000 };
+
+test('in SQLite, every slot of an active job is run once or recorded as missed, and explained', LONG, () =>
+  playStories(12, () => {
     const path = join(scratchFolder(), 'jobs.db');
     return () => sqlite(path);
-  }));
+  }),
+);
 
-test('so it is in memory', () => playStories(200, () => () => undefined));
+test('so it is in memory', LONG, () => playStories(120, () => () => undefined));

@@ -1,3 +1,4 @@
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { at, cron, every, Scheduler, TimerTriggerPolicy } from 'tickwright';
 import { sqlite } from 'tickwright/sqlite';
@@ -438,4 +439,20 @@ describe.each([
     await clock.advance('1h');
     expect(seen).toEqual([seen[0], seen[0]]);
   });
+});
+
+test('a clock that waits for the scheduler makes 30 days of runs that do real I/O', async () => {
+  const { scheduler, clock, runs } = virtualScheduler();
+  await scheduler.add('job', async (run) => runs.push(await stat('.').then(() => run)), every('1d')).start();
+  await clock.advance('30d', { waitFor: scheduler });
+  expect(runs).toHaveLength(30);
+});
+
+test('stats has a row for each step, and keeps 8 days whatever history drops', async () => {
+  const { scheduler, clock } = virtualScheduler({ historyLimit: 1 });
+  await scheduler.add('job', () => clock.sleep('1m'), every('6h', { from: HOUR })).start();
+  for (let day = 0; day < 10; day++) await clock.advance('1d').then(() => scheduler.stats());
+  const rows = await scheduler.stats({ from: START, step: '1d' });
+  expect(rows.map(({ time }) => (time - START) / (24 * HOUR))).toEqual([2, 3, 4, 5, 6, 7, 8, 9]);
+  expect(rows[0]).toMatchObject({ handler: null, counts: { succeeded: 4 }, duration: 4 * MINUTE });
 });

@@ -129,6 +129,16 @@ describe.each([
     expect(runs).toHaveLength(2);
   });
 
+  test('a new key frees the runs that wait under a paused limit', async () => {
+    const { scheduler, clock, runs, record } = setUp();
+    await scheduler.define('mail', () => fail(new RateLimitError('1d')), { limit: { concurrency: 1 } }).start();
+    await scheduler.createMany(oneOffs('mail', 300, NOW));
+    await clock.advance('1m');
+    scheduler.define('mail', record, { limit: { key: 'new', concurrency: 1 }, replace: true });
+    await clock.advance('1s');
+    expect(runs).toHaveLength(300);
+  });
+
   test('a RateLimitError after a pause leaves a missed slot, and no failure', async () => {
     const { scheduler, clock, errors } = setUp();
     await scheduler.define('mail', () => clock.sleep('1s').then(() => fail(new RateLimitError('1m')))).start();
@@ -138,6 +148,19 @@ describe.each([
     await clock.advance('5m');
     expect(await scheduler.history('mail:0')).toMatchObject([{ outcome: 'missed', reason: 'paused' }]);
     expect(errors).toEqual([]);
+  });
+
+  test('a run that has met only rate limits, across a restart, is recorded as missed when it is paused', async () => {
+    const { scheduler, clock } = setUp();
+    await scheduler.define('mail', () => fail(new RateLimitError('1m'))).start();
+    await scheduler.createMany(oneOffs('mail', 1, NOW));
+    await clock.advance('1s');
+    await scheduler.stop();
+    await clock.advance('5m');
+    await scheduler.start();
+    await clock.advance('1s');
+    await scheduler.pause('mail:0');
+    expect(await scheduler.history('mail:0')).toMatchObject([{ outcome: 'missed', reason: 'paused' }]);
   });
 
   test('a rate spreads its starts evenly, and counts retries', async () => {

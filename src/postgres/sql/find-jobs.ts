@@ -1,6 +1,6 @@
 // Finding the names of jobs by their indexes.
 import type { IndexedState } from '../../scheduler/model/write.js';
-import { type JobFilter, LOOK_AT_MOST, type WakingJob, type Watchlist } from '../../scheduler/store/store.js';
+import { type IndexFilter, LOOK_AT_MOST, type WakingJob, type Watchlist } from '../../scheduler/store/store.js';
 import { askFor, type Session } from '../session.js';
 import { defineFunction, NOW, type Schema, whole } from './schema.js';
 
@@ -77,14 +77,14 @@ const MATCHES = defineFunction(
   END`,
 );
 
-function conditionsOf({ prefix = '', states = USUAL_STATES, ...others }: JobFilter): object {
+function conditionsOf({ prefix = '', states = USUAL_STATES, ...others }: IndexFilter): object {
   return { ...others, states, first: prefix, last: prefix + LAST_ENDING };
 }
 
 export async function listNames(
   session: Session,
   schema: Schema,
-  filter: JobFilter,
+  filter: IndexFilter,
   after: string,
   limit: number,
 ): Promise<string[]> {
@@ -96,7 +96,7 @@ export async function listNames(
   return rows.map(({ name }) => name);
 }
 
-export function countJobs(session: Session, schema: Schema, filter: JobFilter): Promise<number> {
+export function countJobs(session: Session, schema: Schema, filter: IndexFilter): Promise<number> {
   return askFor(session, `SELECT count(*) FROM ${schema.quoted}.tickwright_matches($1, '', NULL)`, [
     conditionsOf(filter),
   ]);

@@ -10,7 +10,7 @@ import { CODE_QUEUE, newToken } from '../model/job.js';
 import { describeCode, Workers } from '../queries/workers.js';
 import { Registry } from '../registry.js';
 import { eachJob, namePages } from '../store/read-all.js';
-import type { Backend, JobFilter, Store } from '../store/store.js';
+import type { Backend, IndexFilter, Store } from '../store/store.js';
 import { Places } from './admission.js';
 import { Chores } from './background.js';
 import { ClaimCommits } from './claim-commits.js';
@@ -23,6 +23,7 @@ import { Declarer } from './declarer.js';
 import { Dispatcher } from './dispatcher.js';
 import { FinishedJobs } from './finished-jobs.js';
 import { FullWatch } from './full-watch.js';
+import { untilIdle } from './idle.js';
 import { Lease } from './lease.js';
 import { Lifecycle } from './lifecycle.js';
 import { Limiter } from './limiter.js';
@@ -36,6 +37,7 @@ import { Reporter } from './reporter.js';
 import { runMembers } from './run-members.js';
 import { Runner } from './runner.js';
 import { StorageRetry } from './storage-retry.js';
+import { Tallier } from './tallier.js';
 
 export interface EngineSettings {
   readonly clock: Clock;
@@ -61,6 +63,8 @@ export interface Engine {
   readonly reporter: Reporter;
   readonly lifecycle: Lifecycle;
   readonly pacer: Pacer;
+  readonly tallier: Tallier;
+  idle(): Promise<void>;
   workers(): Promise<Workers>;
   /** A handler has been defined, or taken away. */
   handlersChanged(): void;
@@ -68,7 +72,7 @@ export interface Engine {
 
 const MOST_CANCELLING = 1_000_000;
 /** The jobs that a start means something for. */
-const STARTING: readonly JobFilter[] = [{ runsOnStart: true }, { states: ['faulted'] }];
+const STARTING: readonly IndexFilter[] = [{ runsOnStart: true }, { states: ['faulted'] }];
 
 export function assemble(backend: Backend, settings: EngineSettings): Engine {
   const { isDurable } = backend;
@@ -98,8 +102,9 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
   // What the model is told
 
   const id = String(newToken());
-  const processAs = (maker: () => string | null): Process => ({
+  const processAs = (maker: () => string | null, announces = true): Process => ({
     id,
+    announces,
     retention,
     get worker() {
       return maker();
@@ -120,8 +125,15 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
 
   // Writing
 
-  function actOn(change: Change): void {
+  const tallier = new Tallier(store);
+
+  function announce(change: Change): void {
+    tallier.note(change);
     reporter.announce(change);
+  }
+
+  function actOn(change: Change): void {
+    announce(change);
     finishedJobs?.note(change);
     if (change.isAsking) runner.context.run(() => questions.ask(change));
   }
@@ -130,6 +142,7 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
     store,
     pacer,
     report,
+    processInTransaction: processAs(() => null, false),
     beforeBatch: () => clockWatch.check()?.catch(report) ?? null,
     isGivingUp: () => runner.isAbandoning,
     committed(change) {
@@ -186,13 +199,14 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
 
   // Claiming
 
-  const commits = new ClaimCommits({ results, report, announce: (change) => reporter.announce(change) });
+  const commits = new ClaimCommits({ results, report, announce });
   const claimer = new Claimer({
     store,
     registry,
     commits,
     process: asWorker,
     isShared: isDurable,
+    dueBy: () => lifecycle.dueBy,
     metJobWithNoCode: () => codeWatch.checkSoon(),
   });
   const limiter = new Limiter({ store, registry, commits, process: asWorker, workerCount });
@@ -320,6 +334,7 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
     storeJobs: () => declarer.flush(),
     async beforeClose() {
       await edits.idle;
+      await tallier.finish();
       await membership.leave();
       isSubscribed = false;
     },
@@ -348,7 +363,8 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
         await clockWatch.check();
         await connection.flush();
         await membership.rescueAll();
-        for (const filter of STARTING)
+        // Each call of `runDue` would otherwise run the jobs that have `runOnStart`.
+        for (const filter of lifecycle.dueBy === Infinity ? STARTING : [])
           for await (const names of namePages(store, filter))
             await edits.applyToUnlocked(names, (change) => noteStart(change, isDurable));
         await limiter.wakeAll();
@@ -374,6 +390,14 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
     },
   });
 
+  const idle = (): Promise<void> =>
+    untilIdle({
+      runner,
+      wake: () => dispatcher.wake(),
+      busy: () => dispatcher.idle ?? results.idle ?? chores.idle,
+      hasBacklog: () => dispatcher.hasBacklog,
+    });
+
   function handlersChanged(): void {
     codeChanged();
     if (isStarted()) chores.want(lookAtLines);
@@ -390,6 +414,8 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
     reporter,
     lifecycle,
     pacer,
+    tallier,
+    idle,
     workers,
     handlersChanged,
   };

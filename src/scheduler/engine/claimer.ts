@@ -1,6 +1,6 @@
 import { addTo, totalOf } from '../../time/maps.js';
 import { MINUTE, SECOND } from '../../time/units.js';
-import { advance } from '../model/advance.js';
+import { advance, isDueOnlyAfter } from '../model/advance.js';
 import { Change, type Process } from '../model/change.js';
 import { type Job, queueOf } from '../model/job.js';
 import { toWrite, type Write } from '../model/write.js';
@@ -23,6 +23,8 @@ export interface ClaimerParts {
   readonly commits: ClaimCommits;
   /** Whether another process might have the members that this one lacks. */
   readonly isShared: boolean;
+  /** Jobs that fall due after this time are left. It is `Infinity`, except during `runDue`. */
+  dueBy(): number;
   metJobWithNoCode(): void;
 }
 
@@ -30,7 +32,7 @@ export interface ClaimerParts {
 export class Claimer {
   /** When the jobs that are being skipped are to be looked at again. */
   skipsUntil = Infinity;
-  /** The due jobs that this process has found it cannot run. */
+  /** The due jobs that this process cannot run or, under `runDue`, is to leave. */
   private readonly skipped = new Set<string>();
   /** The queues whose jobs have lately gone into lines. That takes no place, so they are claimed even with no room. */
   private readonly liningUp = new Set<string>();
@@ -111,10 +113,14 @@ export class Claimer {
     return writes;
   }
 
-  /** Whether this process has the code for the job. If not, the job is left out of its claims for a while. */
+  /** Whether this process has the code for the job, and is to run it now. If not, the job is left out of its claims for a while. */
   private takes(job: Job, now: number): boolean {
     const { registry, isShared } = this.parts;
     const { position, updatedAt } = job.progress;
+    if (this.parts.dueBy() < now && isDueOnlyAfter(job, this.parts.dueBy())) {
+      this.skipped.add(job.name);
+      return false;
+    }
     const dueAt = position.next !== null && position.next <= now ? position.next : updatedAt;
     const leavesGroup = isShared && now < dueAt + LEAVE_GROUP_FOR && registry.lacksMember(job);
     if (!leavesGroup && registry.canRun(job)) return true;

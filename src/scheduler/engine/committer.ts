@@ -13,6 +13,8 @@ import type { Pacer } from './pacer.js';
 export interface CommitterParts {
   readonly store: Pick<Store, 'clock' | 'commit' | 'lock'>;
   readonly process: Process;
+  /** For the changes that are made in a transaction of the application's. */
+  readonly processInTransaction: Process;
   readonly pacer: Pacer;
   /** Does the work, and does it again after a failure if this committer's work must land. */
   attempt(work: () => Promise<void>): Promise<void>;
@@ -142,7 +144,8 @@ export class Committer {
     step: (change: Change, index: number) => void,
     transaction?: Transaction,
   ): Promise<string | undefined> {
-    const { store, process } = this.parts;
+    const { store } = this.parts;
+    const process = this.processFor(transaction);
     const now = store.clock.now();
     const edits = names.map(
       (name, index) => new JobEdit(name, [{ name, step: (change) => step(change, index), settle: () => undefined }]),
@@ -209,7 +212,8 @@ export class Committer {
 
   /** A result or a new job is written with no read, on the condition that the job is as it is expected to be. */
   private async writeUnread(edits: readonly JobEdit[], transaction?: Transaction): Promise<Refusals> {
-    const { store, process } = this.parts;
+    const { store } = this.parts;
+    const process = this.processFor(transaction);
     const now = store.clock.now();
     const decided: JobEdit[] = [];
     const writes: Write[] = [];
@@ -227,7 +231,8 @@ export class Committer {
   }
 
   private async writeUnderLock(edits: readonly JobEdit[], transaction?: Transaction): Promise<Refusals> {
-    const { store, process } = this.parts;
+    const { store } = this.parts;
+    const process = this.processFor(transaction);
     let decided: JobEdit[] = [];
     let commit = commitOf([]);
     const decide = (jobs: ReadonlyMap<string, Job | null>): Commit => {
@@ -242,10 +247,14 @@ export class Committer {
     return refusals;
   }
 
+  private processFor(transaction: Transaction | undefined): Process {
+    return transaction ? this.parts.processInTransaction : this.parts.process;
+  }
+
   /** With no await after the commit, so that listeners hear of it before they hear of a claim that it has led to. */
   private settleAll(edits: readonly JobEdit[], commit: Commit): void {
     for (const edit of edits) {
-      if (edit.change) this.parts.committed(edit.change);
+      if (edit.change?.process.announces) this.parts.committed(edit.change);
       edit.settle(null);
     }
     // A try whose answer was lost is not in this commit, and may have made anything due.

@@ -75,6 +75,11 @@ export class Dispatcher implements AlarmOwner {
     return this.loop;
   }
 
+  /** Whether anything was due at the last look. */
+  get hasBacklog(): boolean {
+    return this.isStarted && this.backlogs.hasAny;
+  }
+
   /** A time that the clock is known to have reached. */
   get lastSeen(): number {
     return this.alarm.setNoEarlierThan;
@@ -192,8 +197,7 @@ export class Dispatcher implements AlarmOwner {
       if (change.started) this.backlogs.served(queueOf(change.job));
       this.parts.begin(change);
       // Handlers may block, and the lease and the results need the event loop to turn.
-      const resting = this.parts.pacer.pause();
-      if (resting) await resting;
+      await this.parts.pacer.pause();
     }
   }
 

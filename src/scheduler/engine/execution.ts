@@ -1,3 +1,4 @@
+import { PermanentError } from '../../errors/errors.js';
 import { Attempt, type AttemptOwner, type AttemptResult } from '../../runs/attempt.js';
 import { type Alarm, type AlarmSettings, countDown } from '../../time/alarm.js';
 import { type JobHandler, JobRunView } from '../handler.js';
@@ -5,6 +6,7 @@ import { callThrough, type Middleware, type Wrapped } from '../middleware.js';
 import type { Change } from '../model/change.js';
 import type { Job, OpenRun } from '../model/job.js';
 import { cancellation } from '../model/open-runs.js';
+import { applySchema, type DataSchema } from '../schema.js';
 
 /** Code of the user's that `stop` waits for. */
 export interface Activity {
@@ -27,6 +29,7 @@ export interface ExecutionHost {
   readonly timing: AlarmSettings;
   readonly cleanUps: Set<PromiseLike<unknown>>;
   readonly middleware: () => readonly Middleware[];
+  readonly schemaOf: (handler: string) => DataSchema | null;
   readonly now: () => number;
   readonly runGroup: (group: Execution) => Promise<void>;
   /** The time has come at which the run was to make way for its next slot. */
@@ -94,7 +97,15 @@ export class Execution implements AttemptOwner, Activity, Wrapped {
   }
 
   call(): unknown {
-    return this.isGroup ? this.host.runGroup(this) : callThrough(this.host.middleware(), 0, this);
+    if (this.isGroup) return this.host.runGroup(this);
+    const { handler, data } = this.view;
+    const schema = handler === null ? null : this.host.schemaOf(handler);
+    if (handler === null || schema === null) return callThrough(this.host.middleware(), 0, this);
+    // Stored data does not mend itself, so another attempt would be in vain.
+    return applySchema(schema, handler, data, PermanentError).then((output) => {
+      Object.assign(this.view, { data: output });
+      return this.isOver ? undefined : callThrough(this.host.middleware(), 0, this);
+    });
   }
 
   callHandler(): unknown {

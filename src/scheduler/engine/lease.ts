@@ -111,7 +111,7 @@ export class Lease {
       const wasHeld = this.isHeld;
       if (isListed) this.confirm(askedAt, duration);
       else this.lose();
-      if (!wasHeld && this.isHeld) this.parts.regained();
+      if (isListed && !wasHeld) this.parts.regained();
     } catch (error) {
       if (!isCurrent()) return;
       this.parts.report(error);

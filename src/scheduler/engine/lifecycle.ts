@@ -42,18 +42,28 @@ export interface LifecycleParts {
 export class Lifecycle {
   /** Whether runs may begin. */
   isStarted = false;
+  /** Whether `start` has been called, and has neither failed nor been followed by `stop`. */
+  isWanted = false;
   /** How many times `stop` has been called. */
   stops = 0;
+  /** Under `runDue`, the time of the call. */
+  dueBy = Infinity;
   private last: Promise<unknown> = Promise.resolve();
   private starting: Promise<void> | null = null;
   private isUp = false;
 
   constructor(private readonly parts: LifecycleParts) {}
 
-  async start(modulesReady: Promise<unknown>): Promise<void> {
+  /** Resolves when the starts and stops that have been called so far have ended. */
+  get callsEnded(): Promise<unknown> {
+    return this.last;
+  }
+
+  async start(modulesReady: Promise<unknown>, dueBy = Infinity): Promise<void> {
     const { steps, connection, runner, retry, reporter, isLocal } = this.parts;
     const { stops } = this;
     const context = new StartContext();
+    this.isWanted = true;
     const started = this.inOrder(async () => {
       if (this.isUp) return;
       try {
@@ -61,12 +71,14 @@ export class Lifecycle {
         await connection.open();
         if (!isLocal) await steps.join();
       } catch (error) {
+        this.isWanted = false;
         await connection.close();
         throw error;
       }
       runner.context = context;
       if (stops !== this.stops) return;
       this.isUp = true;
+      this.dueBy = dueBy;
       runner.isAbandoning = false;
       retry.started();
       // A store that is open but failing is tried until it recovers, and `start` does not wait for that.
@@ -86,6 +98,7 @@ export class Lifecycle {
     const { caller } = runner;
     for (let activity = caller ?? null; activity; activity = activity.group) activity.isStopping = true;
     this.stops++;
+    this.isWanted = false;
     this.halt(timeout);
     if (timeout === 0) this.abandon(caller);
     const deadline = timeout ? countDown(timing, timeout, () => this.abandon(caller)) : null;

@@ -76,7 +76,8 @@ export class LimitPass {
     this.state = isSetBack ? { ...state, lastStartAt: timing.earliest } : state;
     this.running = totalOf(limit.running);
     // The first run is always read, since its caps may not be those that were last seen.
-    const count = Math.max(Math.min(share, mostStarts(this.state, this.running, timing)), 1);
+    const worthReading = this.state.isSendingOut ? share : mostStarts(this.state, this.running, timing);
+    const count = Math.max(Math.min(share, worthReading), 1);
     const perTenant = this.state.caps?.perTenant ?? Infinity;
     const query = {
       key: limit.key,
@@ -85,7 +86,7 @@ export class LimitPass {
       count,
       perTenant: Math.min(perTenant, count),
     };
-    const lines = limit.pausedUntil > timing.now ? [] : limit.lines.filter((line) => this.hasTurns(line, timing.now));
+    const lines = limit.lines.filter((line) => this.hasTurns(line, timing.now));
     this.queries = lines.map(({ queue }) => ({ ...query, queue }));
   }
 
@@ -98,20 +99,23 @@ export class LimitPass {
   finish(fronts: readonly (readonly Job[])[], timing: Timing): PassResult {
     const { limit, context } = this;
     const { now } = timing;
-    if (this.queries.length === 0) return limit.pausedUntil > now ? this.waitOutPause(now) : this.postpone(now);
-
     const { waiters, sentOut } = this.sort(fronts.flat(), now);
-    // A run that is sent out may be next, so it is given time to come back before its place is taken.
-    const waitsForReturn = sentOut.length > 0 && context.hasOtherWorkers;
-    if (waitsForReturn)
-      return { changes: sentOut, limit: null, lines: this.lineWrites(() => now + TIME_TO_RETURN), wake: null };
+    if (sentOut.length > 0) return this.sendOut(sentOut, now);
+    if (limit.pausedUntil > now) return this.waitOutPause(now);
+    if (this.queries.length === 0) return this.postpone(now);
 
     const takePlace = ({ queue }: Waiter): boolean => {
       if (context.places.free(queue) === 0) return false;
       context.places.take(queue);
       return true;
     };
-    const { starts, state, stop } = takeTurns(this.state, limit.running, waiters, timing, takePlace);
+    const { starts, state, stop } = takeTurns(
+      { ...this.state, isSendingOut: undefined },
+      limit.running,
+      waiters,
+      timing,
+      takePlace,
+    );
     const started = starts.map(({ waiter, window }) => {
       const change = this.changeOf(waiter.job, now);
       change.startWindow = window;
@@ -123,7 +127,7 @@ export class LimitPass {
     const isAtRest = this.running + starts.length === 0 && freeAt <= now;
     const wakeOf = ({ queue }: LineRecord): number | null => {
       const front = fronts[this.queries.findIndex((query) => query.queue === queue)];
-      if (front === undefined || sentOut.length > 0) return now;
+      if (front === undefined) return now;
       if (front.length === 0 && context.isSkipping) return now + LOCKED_FOR;
       if (front.length > 0) return this.wakeAfter(stop, now);
       // An empty line is kept until the limit is at rest, so that a last look deletes the limit's record.
@@ -137,7 +141,7 @@ export class LimitPass {
     if (limitWrite && lastChange && lastStart?.window)
       lastChange.undoesTurn = undoing(limitWrite, lastStart.stateBefore);
     return {
-      changes: [...sentOut, ...started],
+      changes: started,
       limit: limitWrite,
       lines: this.lineWrites(wakeOf),
       wake: stop.reason === 'othersTurn' ? this.wakeFor(stop.waiter, now) : null,
@@ -179,11 +183,19 @@ export class LimitPass {
     return change;
   }
 
+  private sendOut(changes: Change[], now: number): PassResult {
+    const { process, hasOtherWorkers } = this.context;
+    // A run whose code is in another worker may be next, so it is given time to come back before its place is taken.
+    const waitsForReturn = hasOtherWorkers && changes.some(({ job }) => !process.canRun(job));
+    const limit = this.limitWrite({ ...this.state, isSendingOut: true }, false);
+    return { changes, limit, lines: this.lineWrites(() => (waitsForReturn ? now + TIME_TO_RETURN : now)), wake: null };
+  }
+
   private waitOutPause(now: number): PassResult {
     // A pause must not last longer for the clock having been set back. If it is still needed, a handler will say so.
     if (now < (this.state.pauseSeenAt ?? now) - FURTHEST_AHEAD)
       return { ...this.postpone(now), limit: this.limitWrite(null, false) };
-    const limit = this.limitWrite({ ...this.state, heldBy: 'rate', pauseSeenAt: now }, false);
+    const limit = this.limitWrite({ ...this.state, heldBy: 'rate', pauseSeenAt: now, isSendingOut: undefined }, false);
     return { changes: [], limit, lines: this.lineWrites(() => Math.max(this.limit.pausedUntil, now)), wake: null };
   }
 

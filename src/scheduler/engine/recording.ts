@@ -1,7 +1,8 @@
 import { RunInterruptedError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
+import { JobRunView } from '../handler.js';
 import type { Change, LimitPause } from '../model/change.js';
-import { complete, release, suspend } from '../model/complete.js';
+import { complete, keepOutput, release, suspend } from '../model/complete.js';
 import { type Job, runningWith } from '../model/job.js';
 import type { Ending, Execution } from './execution.js';
 import type { Failure, WriteRequest } from './job-edit.js';
@@ -18,6 +19,8 @@ export interface RecorderParts {
 export class Recording implements WriteRequest {
   readonly name: string;
   readonly expected: Job;
+  /** What is logged after the attempt has ended is not kept. */
+  private readonly output: string | undefined;
   /** Whether the store no longer had this attempt when its result came. */
   private isStale = false;
 
@@ -29,12 +32,14 @@ export class Recording implements WriteRequest {
   ) {
     this.name = execution.name;
     this.expected = execution.job;
+    this.output = JobRunView.outputOf(execution.view);
   }
 
   step(change: Change): void {
     const { ending, execution } = this;
     const { token } = execution.run;
     this.isStale = !this.isOpenIn(change.job);
+    if (this.output !== undefined) keepOutput(change, token, this.output);
     if (ending.type === 'givenBack') release(change, execution.claim);
     else if (ending.type === 'suspended') suspend(change, token, ending.until);
     else complete(change, token, ending.result, execution.endTime);

@@ -10,7 +10,7 @@ import { type Activity, type Ending, Execution, type ExecutionHost } from './exe
 import { LimitPauses } from './limit-pauses.js';
 
 export interface RunnerParts extends Pick<ExecutionHost, 'timing' | 'now' | 'runGroup' | 'cancelTimeCame' | 'report'> {
-  readonly registry: Pick<Registry, 'handlerFor' | 'hasCode' | 'rulesFor'>;
+  readonly registry: Pick<Registry, 'handlers' | 'handlerFor' | 'hasCode' | 'rulesFor'>;
   /** Whether other processes are sure to take this worker for alive. */
   hasLease(worker: string | null): boolean;
   beginning(execution: Execution): void;
@@ -35,6 +35,7 @@ export class Runner {
   readonly cleanUps = new Set<PromiseLike<unknown>>();
   /** The jobs whose runs a stop has aborted, or whose results it could not wait to have recorded. */
   readonly interrupted: string[] = [];
+  attemptsBegun = 0;
   /** Whether a stop has run out of patience, so that nothing more is to be waited for. */
   isAbandoning = false;
   private isStarted = false;
@@ -55,6 +56,7 @@ export class Runner {
       cancelTimeCame,
       report,
       cleanUps: this.cleanUps,
+      schemaOf: (handler) => parts.registry.handlers.get(handler)?.schema ?? null,
       middleware: () => this.middleware,
       ended: (execution, ending) => this.ended(execution, ending),
     };
@@ -62,6 +64,12 @@ export class Runner {
 
   get isEmpty(): boolean {
     return this.executions.size === 0;
+  }
+
+  /** A run that has been claimed ahead of its time under a rate does not count. */
+  get hasAttemptsInFlight(): boolean {
+    for (const { hasBegun, isOver } of this.executions.values()) if (hasBegun || isOver) return true;
+    return !this.isAbandoning && this.errorHandlers.size > 0;
   }
 
   /** The run or error handler that the calling code is part of, if that is still going. */
@@ -104,6 +112,7 @@ export class Runner {
     this.context.run(() =>
       this.current.run(execution, () => {
         execution.hasBegun = true;
+        if (!execution.isGroup) this.attemptsBegun++;
         parts.beginning(execution);
         execution.makeAttempt(timeout);
       }),
@@ -197,6 +206,17 @@ export class Runner {
       };
       this.waiters.add(check);
       this.activityEnded();
+    });
+  }
+
+  /** Resolves when the next run or error handler has ended. */
+  nextEnd(): Promise<void> {
+    return new Promise((resolve) => {
+      const waiter = (): void => {
+        this.waiters.delete(waiter);
+        resolve();
+      };
+      this.waiters.add(waiter);
     });
   }
 

@@ -2,7 +2,7 @@ import { Heap, type HeapEntry } from '../../time/heap.js';
 import { entryOf } from '../../time/maps.js';
 import type { Job } from '../model/job.js';
 import type { JobIndex, Write } from '../model/write.js';
-import { type JobFilter, LOOK_AT_MOST, type WakingJob, type Watchlist } from '../store/store.js';
+import { type IndexFilter, LOOK_AT_MOST, type WakingJob, type Watchlist } from '../store/store.js';
 import { NameIndex, type NameSet } from './name-index.js';
 import { WakeQueue, type Waking } from './wake-queue.js';
 
@@ -14,7 +14,7 @@ export interface Row extends Waking<Row> {
 
 const FLAGS = ['isFailing', 'runsOnStart', 'isCancelling'] as const;
 
-function matches({ states, queues, tenant, isFailing, runsOnStart }: JobFilter, index: JobIndex): boolean {
+function matches({ states, queues, tenant, isFailing, runsOnStart }: IndexFilter, index: JobIndex): boolean {
   return (
     (states?.includes(index.state) ?? index.state !== 'removed') &&
     (queues?.includes(index.queue) ?? true) &&
@@ -52,7 +52,7 @@ export class Jobs {
     else if (found === undefined) this.rows.set(job.name, row);
   }
 
-  names(filter: JobFilter, after: string, limit: number): string[] {
+  names(filter: IndexFilter, after: string, limit: number): string[] {
     const names: string[] = [];
     for (const set of this.setsFor(filter)) {
       const end = names.length + limit;
@@ -62,7 +62,7 @@ export class Jobs {
     return names.sort().slice(0, limit);
   }
 
-  count(filter: JobFilter): number {
+  count(filter: IndexFilter): number {
     const { prefix, tenant, isFailing, runsOnStart } = filter;
     const isWholeSets = !prefix && tenant === undefined && !isFailing && !runsOnStart;
     let count = 0;
@@ -94,12 +94,12 @@ export class Jobs {
     );
   }
 
-  private isMatch(filter: JobFilter, name: string): boolean {
+  private isMatch(filter: IndexFilter, name: string): boolean {
     return matches(filter, (this.rows.get(name) as Row).index);
   }
 
   /** Sets that hold every match between them, and share no name. */
-  private setsFor({ states, queues, tenant, isFailing, runsOnStart }: JobFilter): NameSet[] {
+  private setsFor({ states, queues, tenant, isFailing, runsOnStart }: IndexFilter): NameSet[] {
     if (tenant !== undefined) return [this.byTenant.get(tenant)];
     if (isFailing) return [this.byFlag.get('isFailing')];
     if (runsOnStart) return [this.byFlag.get('runsOnStart')];

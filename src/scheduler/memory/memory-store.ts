@@ -8,7 +8,7 @@ import type { LimitRecord, LineQuery } from '../store/limit-store.js';
 import type {
   FoundEntry,
   HistoryFilter,
-  JobFilter,
+  IndexFilter,
   QueueStatus,
   Quota,
   Store,
@@ -26,7 +26,6 @@ import { Limits } from './limits.js';
 export class MemoryStore implements Store {
   readonly clock: Clock;
   readonly isLocal = true;
-  readonly joinsTransactions = false;
   readonly leaseDuration = Infinity;
   readonly rosterInterval = Infinity;
   private readonly jobs = new Jobs();
@@ -103,11 +102,11 @@ export class MemoryStore implements Store {
     return names.map((name) => this.jobNamed(name));
   }
 
-  async names(filter: JobFilter, after: string, limit: number): Promise<string[]> {
+  async names(filter: IndexFilter, after: string, limit: number): Promise<string[]> {
     return this.jobs.names(filter, after, limit);
   }
 
-  async count(filter: JobFilter): Promise<number> {
+  async count(filter: IndexFilter): Promise<number> {
     return this.jobs.count(filter);
   }
 

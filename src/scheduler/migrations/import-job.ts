@@ -1,5 +1,6 @@
 // What the readers of all old formats share. Each fills in a change, which a store then commits as it would any other.
 import { Change, type Process } from '../model/change.js';
+import { failedSlotAfter } from '../model/failed-slot.js';
 import { type StoredEntry, timeOfEntry } from '../model/history.js';
 import { toWrite, type Write } from '../model/write.js';
 
@@ -12,6 +13,7 @@ export function beginImport(name: string, now: number, retention: number): Chang
     id: '',
     worker: null,
     isWorker: false,
+    announces: false,
     retention,
     // The process that happens to migrate may have a lower limit than the application.
     historyLimit: Infinity,
@@ -28,8 +30,10 @@ export function beginImport(name: string, now: number, retention: number): Chang
  */
 export function importHistory(change: Change, entries: readonly StoredEntry[], everRecorded: number): void {
   const [oldest] = entries;
+  const { progress } = change.job;
   change.entries = [...entries];
-  if (everRecorded > entries.length) change.job.progress.forgottenUntil = oldest ? timeOfEntry(oldest) : change.now;
+  for (const entry of entries) progress.failedSlot = failedSlotAfter(change.job, entry, () => change.policy);
+  if (everRecorded > entries.length) progress.forgottenUntil = oldest ? timeOfEntry(oldest) : change.now;
 }
 
 /** A store commits it with `commitOf`, which makes the record of any line that the job waits in. */

@@ -22,6 +22,17 @@ export interface Circumstances {
 
 const LATE_AFTER = SECOND;
 
+/** Whether the job is due only for something that has come after this time. */
+export function isDueOnlyAfter({ progress }: Job, time: number): boolean {
+  const { position, runs, requests, question, unreported } = progress;
+  const since = [
+    position.next ?? Infinity,
+    ...runs.map(({ state, resumeAt }) => (state === 'queued' ? -Infinity : (resumeAt ?? Infinity))),
+    ...requests.map((request) => (request.trigger === 'runNow' ? request.slot : -Infinity)),
+  ].reduce((a, b) => Math.min(a, b));
+  return since > time && since < Infinity && question === null && unreported.length === 0;
+}
+
 /** Opens the run that is due, if there is one. Then it starts one attempt, or puts one run in its limit's line. */
 export function advance(change: Change, { startedAt, wokenAt }: Circumstances): void {
   const { job, now } = change;
@@ -46,7 +57,8 @@ export function advance(change: Change, { startedAt, wokenAt }: Circumstances): 
   if (run === undefined || run.limitKey !== undefined) return;
   const { limit } = change.process.rulesOf(job);
   if (limit !== null) joinLine(change, run, limit.key);
-  else if (run === waitingAlready) startAfterWait(change, run, startedAt, 'overlap');
+  else if (run === waitingAlready)
+    startAfterWait(change, run, startedAt, run.queuedAt === undefined ? 'overlap' : 'limit');
   else startAttempt(change, run);
 }
 
@@ -66,7 +78,7 @@ export function startAfterWait(change: Change, run: OpenRun, startedAt: number, 
     const isLongerWait = time - waitingSince > waitingSince - slot;
     const wasInLine = run.limitKey !== undefined;
     if (isLate && (run.late === undefined || (wasInLine && isLongerWait))) run.late = reason;
-    if (run.spansOutage) run.waitingSince = Math.max(waitingSince, startedAt);
+    if (run.spansOutage && run.attempts === 0) run.waitingSince = Math.max(waitingSince, startedAt);
   }
   startAttempt(change, run, time);
 }

@@ -1,5 +1,6 @@
 import type { Policy } from '../../policies/interfaces.js';
 import type { Dropped } from '../../runs/missed.js';
+import { failedSlotAfter } from './failed-slot.js';
 import type { StoredEntry } from './history.js';
 import { absentJob, copyOfJob, type Job, type OpenRun } from './job.js';
 import type { AttemptRules } from './options.js';
@@ -12,6 +13,8 @@ export interface Process {
   readonly worker: string | null;
   /** Whether its scheduler is started. */
   readonly isWorker: boolean;
+  /** Whether listeners will hear of the change. They do not if it is in a transaction, which may be rolled back. */
+  readonly announces: boolean;
   readonly retention: number;
   readonly historyLimit: number;
   /** Null if the policy is in code that this process lacks. */
@@ -88,7 +91,9 @@ export class Change {
   }
 
   record(entry: StoredEntry): void {
-    this.job.progress.lastOutcome = entry.outcome;
+    const { progress } = this.job;
+    progress.lastOutcome = entry.outcome;
+    progress.failedSlot = failedSlotAfter(this.job, entry, () => this.policy);
     this.entries.push(entry);
   }
 

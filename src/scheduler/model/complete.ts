@@ -9,6 +9,7 @@ import type { Change } from './change.js';
 import { runIdOf } from './history.js';
 import { type Job, type OpenRun, runningWith } from './job.js';
 import { cancellation, closeRun, endRun, move, recordRun, retryAt, uncountAttempt } from './open-runs.js';
+import { addLine, cutOutput } from './output.js';
 import { endUnbegunAttempt, revise } from './revise.js';
 import { holdOn } from './spec.js';
 
@@ -25,6 +26,12 @@ function runWithToken(change: Change, token: number): OpenRun | undefined {
 
 function mayGoOn({ job }: Change, run: OpenRun): boolean {
   return !run.isLastAttempt && !run.isDetached && !run.isCancelled && holdOn(job.spec) === null;
+}
+
+/** Adds what an attempt has logged to what its run has. */
+export function keepOutput({ job }: Change, token: number, output: string): void {
+  const run = runningWith(job, token);
+  if (run) run.output = cutOutput(addLine(run.output, output));
 }
 
 /** Takes the result of an attempt, which ends the run or sets the time of its retry. */
@@ -84,9 +91,11 @@ function interrupt(change: Change, run: OpenRun, error: unknown, wait = 0): void
   }
   if (wait > 0) retryAt(run, change.now + wait);
   else move(run, 'queued');
+  run.wasInterrupted = true;
   run.attempts = 0;
   run.failure = undefined;
   run.wasRateLimited = undefined;
+  run.output = undefined;
   run.late = 'down';
   run.waitingSince = change.now;
 }

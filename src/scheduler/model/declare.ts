@@ -1,7 +1,7 @@
 // Adding a job, and adding it again: from code at each start, or by `create`.
 import type { Change } from './change.js';
 import { type Job, newProgress } from './job.js';
-import { removeRun } from './open-runs.js';
+import { removeRun, supersedeRuns } from './open-runs.js';
 import type { StoredOptions } from './options.js';
 import { dropOwedSlots } from './owed-slots.js';
 import { countFrom, dropSlotsForEdit, isTimed } from './planning.js';
@@ -136,6 +136,7 @@ function startAgain({ job, now }: Change): void {
   position.policyTriggerCount = 0;
   position.consecutiveFailures = 0;
   if (!job.spec.policy?.isSchedule) position.cursor = null;
+  supersedeRuns(job);
   countFrom(job, now);
 }
 
@@ -146,7 +147,7 @@ function isOtherwiseSame(a: Definition, b: Definition): boolean {
 /** A run in flight goes on, and a new job of the same name waits for it. */
 function detachRuns({ job }: Change): void {
   for (const run of job.progress.runs) {
-    if (run.state === 'running') Object.assign(run, { isDetached: true, cancelAt: undefined });
+    if (run.state === 'running') Object.assign(run, { isDetached: true, cancelAt: undefined, spansOutage: undefined });
     else removeRun(job, run);
   }
 }

@@ -6,6 +6,7 @@ import { hasReachedMaxCount } from '../../runs/rules.js';
 import { openDueSlot } from './advance.js';
 import type { Change } from './change.js';
 import { isSamePolicy, mergeOptions } from './declare.js';
+import type { Job } from './job.js';
 import { cancelRun } from './open-runs.js';
 import { rulesFor } from './options.js';
 import { dropOwedSlots } from './owed-slots.js';
@@ -28,8 +29,16 @@ export function reschedule(change: Change, given: PolicyRef, since: number, isDu
   if (policy.isOnlyInCode || !isSamePolicy(spec.policy, policy)) revise(change, { policy, hostZone }, since);
 }
 
-export function setPaused(change: Change, paused: boolean): void {
-  if (change.job.spec.paused !== paused) revise(change, { paused }, change.now);
+/** Says whether that has changed anything. */
+export function setPaused(change: Change, paused: boolean): boolean {
+  if (change.job.spec.paused === paused) return false;
+  revise(change, { paused }, change.now);
+  return true;
+}
+
+export function hasWorkToCancel({ progress }: Job, member?: string): boolean {
+  const open = [...progress.requests, ...progress.runs.filter(({ isCancelled }) => !isCancelled)];
+  return open.some((asked) => member === undefined || asked.member === member);
 }
 
 /** @param member - For a group: only the runs that were asked of this member. */
@@ -46,7 +55,9 @@ export function cancel(change: Change, member?: string): void {
 export function openWaitingSlot(change: Change): void {
   const { job, now, policy } = change;
   const { next } = job.progress.position;
-  if (policy && next !== null && next <= now && job.progress.runs.length === 0) openDueSlot(change, policy, next, next);
+  if (!policy || next === null || next > now || job.progress.runs.length > 0) return;
+  change.isDirty = true;
+  openDueSlot(change, policy, next, next);
 }
 
 /** Decides now what becomes of the slots up to `until`, so that none of them runs both in a backfill and on schedule. */

@@ -27,6 +27,8 @@ export interface HistoryEntry<Time = Date> {
   endTime: Time | null;
   attempts: number;
   error: ErrorData | null;
+  /** What the run gave to `run.log`, if anything. */
+  output?: string;
   /** For a run that started more than a second after its slot: why. */
   late?: LateReason;
   /** For missed slots: why, the last of them, and how many. */
@@ -62,7 +64,7 @@ export function missedEntry({ from, until, count, reason }: Dropped): StoredEntr
 }
 
 export function toHistoryEntry(name: string, entry: StoredEntry): HistoryEntry {
-  const { outcome, trigger, scheduledTime, error, late, reason, until, count } = entry;
+  const { outcome, trigger, scheduledTime, error, output, late, reason, until, count } = entry;
   return {
     id: outcome === 'missed' ? null : runIdOf(name, scheduledTime, trigger, entry.request),
     outcome,
@@ -72,6 +74,7 @@ export function toHistoryEntry(name: string, entry: StoredEntry): HistoryEntry {
     endTime: toDate(entry.endTime),
     attempts: entry.attempts,
     error: error && copyOf(error),
+    ...(output !== undefined && { output }),
     ...(late && { late }),
     ...(until !== undefined && { reason, until: new Date(until), count }),
   };

@@ -28,6 +28,8 @@ export interface OpenRun {
   failure?: 'failed' | 'timedOut';
   /** When it must make way for the next slot, under `overlap: 'cancel'`. */
   cancelAt?: number;
+  /** It is on record as interrupted, so it counts as begun even while it has no attempt. */
+  wasInterrupted?: true;
   /** How often its process has died during it. */
   crashes?: number;
   /** Since when it waited for its first attempt, if that did not follow at once. */
@@ -36,9 +38,13 @@ export interface OpenRun {
   limitKey?: string;
   /** The time that gives it its turn in that line. */
   queuedAt?: number;
+  /** What its attempts so far have given to `run.log`. */
+  output?: string;
   isCancelled?: true;
   /** The job was paused or moved during it, so it gets no further attempt. */
   isLastAttempt?: true;
+  /** Its one-off has been given a new time or new data, so `retry` is not to run it again. */
+  isSuperseded?: true;
   /** Its job has been removed, so it is not recorded. */
   isDetached?: true;
   /** Its slot is from a policy that the job no longer has. */
@@ -75,7 +81,8 @@ export type SlotRange = readonly [from: number, until: number];
 export interface SlotsRequest extends RequestBase {
   /** It is `schedule` for the slots that were due when the job's policy was changed. */
   readonly trigger: 'backfill' | 'schedule';
-  readonly policy: PolicyRef;
+  /** The policy that names the slots. A single slot needs none. */
+  readonly policy?: PolicyRef;
   readonly ranges: readonly SlotRange[];
 }
 
@@ -106,6 +113,13 @@ export interface FailedRun {
   readonly entry: StoredEntry;
 }
 
+/** A slot that failed, was interrupted or was missed, and has not succeeded since. */
+export interface FailedSlot {
+  readonly slot: number;
+  /** For a run from `runNow`, the number of that request. */
+  readonly runNow?: number;
+}
+
 export interface Progress {
   position: Position;
   runs: readonly OpenRun[];
@@ -122,6 +136,8 @@ export interface Progress {
   /** What became of the last slot or run. */
   lastOutcome: Outcome | null;
   lastTrigger: RunTrigger | null;
+  /** The latest, which `retry` runs again. */
+  failedSlot: FailedSlot | null;
   /** Runs that were ended by a process with no code for the job. One that has the code tells its listeners. */
   unreported: readonly FailedRun[];
   /** The latest slot from `runOnStart`, and whether it is still to run. */
@@ -159,6 +175,7 @@ export function newProgress(): Progress {
     forgottenUntil: null,
     lastOutcome: null,
     lastTrigger: null,
+    failedSlot: null,
     unreported: [],
     startSlot: null,
     downUntil: null,

@@ -75,16 +75,22 @@ export function startAttempt(change: Change, run: OpenRun, time = change.now): v
 /** Undoes `startAttempt`, for an attempt that is not to count. */
 export function uncountAttempt(run: OpenRun): void {
   run.attempts--;
-  if (run.attempts === 0 && !run.spansOutage) run.startTime = null;
+  if (run.attempts === 0 && !run.wasInterrupted) run.startTime = null;
 }
 
 export function removeRun({ progress }: Job, run: OpenRun): void {
   progress.runs = progress.runs.filter((other) => other !== run);
 }
 
+/** A one-off's next run stands in for those that it has had, and for any that is in flight. */
+export function supersedeRuns({ progress }: Job): void {
+  progress.failedSlot = null;
+  for (const run of progress.runs) run.isSuperseded = true;
+}
+
 /** Puts what became of a run on record. The run stays open if it is to be run again. */
 export function recordRun(change: Change, run: OpenRun, result: AttemptResult, endTime: number): void {
-  const { trigger, slot, startTime, request, late, waitingSince } = run;
+  const { trigger, slot, startTime, request, late, waitingSince, output } = run;
   // A group that waits for a member's retry comes back to the same pass through its members.
   const attempts = isGroupUnderWay(change.job, run) ? 1 : run.attempts;
   const { outcome, error } = result;
@@ -100,17 +106,20 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
     request,
     late,
     waitingSince,
+    output,
   };
   // One member run by name is no run of the group.
   if (run.member !== undefined) return;
   const { job, process } = change;
   // An edit can end a run's retries, and the process that makes it may have no listener or `error` method to tell.
-  const isLeftToWorker = isFailure(outcome) && run.state !== 'running' && !(process.isWorker && process.canRun(job));
+  const canTell = process.isWorker && process.announces && process.canRun(job);
+  const isLeftToWorker = isFailure(outcome) && run.state !== 'running' && !canTell;
   if (isLeftToWorker) job.progress.unreported = [...job.progress.unreported, { run, entry }];
   else change.emit({ type: 'ended', run, entry, error });
   if (run.isDetached) return;
   recordEnd(job.progress.position, trigger === 'runNow' ? null : slot, result, endTime);
   change.record(entry);
+  if (run.isSuperseded) job.progress.failedSlot = null;
 }
 
 export function closeRun(change: Change, run: OpenRun, endTime: number): void {

@@ -12,8 +12,8 @@ import { isTimed, recordMissed, uncountSlots } from './planning.js';
 import type { PolicyRef } from './policy-ref.js';
 
 /** Null for a timer, and for a schedule whose code is in another process. */
-function scheduleIn({ policy }: PolicyRef): ISchedule | null {
-  return policy && scheduleOf(policy);
+function scheduleIn(ref: PolicyRef | undefined): ISchedule | null {
+  return ref?.policy ? scheduleOf(ref.policy) : null;
 }
 
 /** Asks for runs of the slots that are due under the old policy, and moves the job past them. Any others are left. */

@@ -25,7 +25,7 @@ export function requestRun(change: Change, member: string | undefined): number {
   return number;
 }
 
-export function requestBackfill(change: Change, request: Pick<SlotsRequest, 'member' | 'policy' | 'ranges'>): number {
+export function requestBackfill(change: Change, request: Omit<SlotsRequest, 'trigger' | 'number'>): number {
   const { progress } = change.job;
   change.isDirty = true;
   for (const [from, until] of request.member === undefined ? request.ranges : []) {
@@ -56,7 +56,7 @@ function afterFirst(change: Change, request: Request): Request | null {
   if (request.trigger === 'runNow')
     return request.count > 1 ? { ...request, number: request.number + 1, count: request.count - 1 } : null;
   const [[from, until] = [0, 0], ...later] = request.ranges;
-  const policy = request.policy.policy ?? change.policy;
+  const policy = request.policy?.policy ?? change.policy;
   const schedule = from < until && policy && scheduleOf(policy);
   const next = (schedule ? peek(schedule, from) : null) ?? Infinity;
   const ranges: SlotRange[] = next <= until ? [[next, until], ...later] : later;
@@ -73,7 +73,7 @@ export function openRequestedRun(change: Change, request: Request, wokenAt: numb
   );
   const isOwed = request.trigger === 'schedule';
   if (isOwed && spec.rules.missed === 'skip' && wokenAt - slot > spec.rules.grace) {
-    const wasHeldUp = (progress.position.lastEndTime ?? -Infinity) > slot;
+    const wasHeldUp = progress.runs.length > 0 || (progress.position.lastEndTime ?? -Infinity) > slot;
     uncountSlots(job, 1);
     recordMissed(change, dropSlots(null, slot, slot, 1, wasHeldUp ? 'overlap' : 'late'));
     return null;

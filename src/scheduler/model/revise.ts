@@ -1,6 +1,5 @@
 // Every change to the spec of a job that exists goes through here, so that no edit can lose a slot.
 import { scheduleOf } from '../../policies/combinators/jitter.js';
-import { Instants } from '../../policies/schedules/at.js';
 import { dropSlots, type MissedReason } from '../../runs/missed.js';
 import { cancelTime, peek, underNewPolicy } from '../../runs/planner.js';
 import { isFromWrongClock } from '../../runs/position.js';
@@ -8,12 +7,13 @@ import { hasReachedMaxCount } from '../../runs/rules.js';
 import type { Change } from './change.js';
 import { finishedSince, type OpenRun } from './job.js';
 import { leaveLine } from './line.js';
-import { endRetries, move, removeRun } from './open-runs.js';
+import { endRetries, hasRoom, move, removeRun, supersedeRuns } from './open-runs.js';
 import { rulesFor } from './options.js';
 import { dropOwedSlots, oweDueSlots } from './owed-slots.js';
 import {
   countFrom,
   dropSlotsForEdit,
+  dropSlotsHeldUp,
   isForSlot,
   isFull,
   isTimed,
@@ -21,7 +21,7 @@ import {
   recordMissed,
   uncountSlots,
 } from './planning.js';
-import { holdOn, type Period, type Spec } from './spec.js';
+import { holdOn, isOneOff, type Period, type Spec } from './spec.js';
 
 const PERIODS_KEPT = 20;
 
@@ -64,7 +64,9 @@ export function revise(change: Change, changes: SpecChanges, since: number, rest
     leaveLine(job);
   // A higher `allow` makes room for the next slot at once.
   const [run] = progress.runs;
-  if (run && isFull({ ...job, spec: old }) && !isFull(job)) planAfter(change, run, now);
+  const before = { ...job, spec: old };
+  if (run && isFull(before) && !isFull(job)) planAfter(change, run, now);
+  else if (run && !run.spansOutage && !hasRoom(before) && hasRoom(job)) dropSlotsHeldUp(change, now);
 }
 
 /** Decides what becomes of the slots that have come and have not run, now that the job is to have this spec. */
@@ -86,12 +88,7 @@ function settleWaitingSlots(change: Change, spec: Spec): void {
   }
   if (isMove) for (const run of progress.runs) if (isForSlot(run)) allowNoMoreAttempts(change, run);
   if (isTimed(job)) dropSlotsForEdit(change, reason);
-}
-
-/** A one-off stands for one piece of work, so a new time replaces the old. A recurring job's slots each stand alone. */
-function isOneOff({ policy, rules }: Spec): boolean {
-  const schedule = policy?.policy && scheduleOf(policy.policy);
-  return rules.maxCount === 1 || (schedule instanceof Instants && schedule.only !== null);
+  if (isMove) supersedeRuns(job);
 }
 
 /** The one slot that a new schedule has left, if the old schedule had already got that far. */

@@ -1,4 +1,6 @@
 // What a job is meant to be. Only edits change it.
+import { scheduleOf } from '../../policies/combinators/jitter.js';
+import { Instants } from '../../policies/schedules/at.js';
 import { type JobRules, NO_OPTIONS, rulesFor, type StoredOptions } from './options.js';
 import type { PolicyRef } from './policy-ref.js';
 
@@ -95,4 +97,10 @@ export function absentFor(tenant: string | undefined): Spec {
 export function holdOn({ paused, rules }: Spec): Hold {
   if (paused) return 'paused';
   return rules.enabled ? null : 'disabled';
+}
+
+/** A one-off stands for one piece of work, so a new time replaces the old. A recurring job's slots each stand alone. */
+export function isOneOff({ policy, rules }: Spec): boolean {
+  const schedule = policy?.policy && scheduleOf(policy.policy);
+  return rules.maxCount === 1 || (schedule instanceof Instants && schedule.only !== null);
 }

@@ -12,6 +12,8 @@ export interface LimitState {
   readonly lastTenant: string | null;
   /** When the last run under a rate was to start. */
   readonly lastStartAt: number | null;
+  /** Whether the last look sent runs out of the line. If so, more are worth reading than the caps would let start. */
+  readonly isSendingOut?: true;
   /** When a look last found the limit paused. */
   readonly pauseSeenAt?: number;
   /** What the runs that were left in line are waiting for. */

@@ -153,7 +153,7 @@ class Inquiry {
     return timedBy.progress.requests.some((request) => {
       if (request.trigger === 'runNow' || request.trigger !== trigger || (request.member ?? job.name) !== job.name)
         return false;
-      const policy = request.policy.policy ?? this.evidence.policy;
+      const policy = request.policy && (request.policy.policy ?? this.evidence.policy);
       const schedule = policy && scheduleOf(policy);
       if (!schedule) return request.ranges.some(([from]) => this.isAsked(from));
       const slot = askSchedule(schedule, this.time - 1) ?? Infinity;

@@ -1,7 +1,6 @@
 // Every question here goes to an index that holds no healthy job, or to the very start of one that does.
 import { messageOf, withoutPasswords } from '../../errors/show.js';
 import { within } from '../../time/clock.js';
-import { MAX_DURATION } from '../../time/duration.js';
 import { SECOND } from '../../time/units.js';
 import type { Connection } from '../engine/connection.js';
 import { exists, type Job, queueOf } from '../model/job.js';
@@ -10,8 +9,10 @@ import { overrunTime } from '../model/overrun.js';
 import type { Registry } from '../registry.js';
 import { readAll } from '../store/read-all.js';
 import type { Store } from '../store/store.js';
-import { stateOfSubject, withGroups } from './job-info.js';
-import { type ListOptions, listSubjects } from './list.js';
+import { type Selection, toSelection } from './filter.js';
+import type { JobFilter } from './job-filter.js';
+import { stateOfSubject, type Subject, withGroups } from './job-info.js';
+import { listSubjects } from './list.js';
 import * as problem from './problems.js';
 import { type HealthProblem, MAX_OF_A_KIND } from './problems.js';
 import { type LineWait, lineWaitsOf } from './waits.js';
@@ -47,7 +48,7 @@ const MAX_HELD = 5000;
 
 /** @internal */
 export interface HealthParts {
-  readonly store: Pick<Store, 'clock' | 'names' | 'read' | 'earliest' | 'watched' | 'readLimits'>;
+  readonly store: Pick<Store, 'clock' | 'names' | 'read' | 'earliest' | 'watched' | 'readLimits' | 'queues'>;
   readonly registry: Pick<Registry, 'policyFor'>;
   readonly connection: Pick<Connection, 'borrow'>;
   readonly lifecycle: { readonly isStarted: boolean };
@@ -71,20 +72,27 @@ export async function health(parts: HealthParts): Promise<Health> {
 async function examine(parts: HealthParts): Promise<Findings> {
   const { store } = parts;
   const workers = await parts.workers();
-  const list = async (filter: ListOptions): Promise<Job[]> =>
-    (await listSubjects(store, { ...filter, limit: MAX_COUNT })).subjects.map(({ job }) => job);
-  const count = async (filter: ListOptions): Promise<number> => (await list(filter)).length;
-  const running = await list({ state: 'running' });
+  const select = (filter: JobFilter): Promise<Selection> =>
+    toSelection({ store, workers: () => Promise.resolve(workers) }, filter);
+  const list = async (filter: JobFilter, limit = MAX_COUNT): Promise<Subject[]> =>
+    (await listSubjects(store, await select(filter), { limit })).subjects;
+  const count = async (filter: JobFilter): Promise<number> => (await list(filter)).length;
+  const running = (await list({ state: 'running' })).map(({ job }) => job);
   const counts = {
     running: running.length,
     failing: await count({ failing: true }),
     paused: await count({ state: 'paused' }),
     disabled: await count({ state: 'disabled' }),
   };
-  const { subjects: faulted } = await listSubjects(store, { state: 'faulted', limit: MAX_OF_A_KIND });
+  const faulted = await list({ state: 'faulted' }, MAX_OF_A_KIND);
+  const withNoCode = [
+    ...(await list({ noHandler: true, state: 'running' }, MAX_OF_A_KIND)),
+    ...(await list({ noHandler: true, state: 'scheduled' }, MAX_OF_A_KIND)),
+  ];
   const all = [
     ...(await waitingProblems(parts, workers)),
     ...(await runningProblems(parts, workers, running)),
+    ...withNoCode.map(({ job }) => problem.noHandler({ name: job.name, queue: queueOf(job) })),
     ...faulted.map(({ job, timedBy }) => problem.faulted(job.name, timedBy)),
     ...(await staleProblems(parts)),
   ];
@@ -94,18 +102,15 @@ async function examine(parts: HealthParts): Promise<Findings> {
 
 async function waitingProblems({ store }: HealthParts, workers: Workers): Promise<HealthProblem[]> {
   const now = store.clock.now();
-  const waking = await store.earliest(now + MAX_DURATION, MAX_OF_A_KIND);
+  const waking = await store.earliest(now, MAX_OF_A_KIND);
   const late = waking.filter((job) => now - job.wakeAt > SECOND && !workers.lackCodeFor(job));
   const jobs = await readAll(
     store,
     late.map(({ name }) => name),
   );
-  return [
-    ...late
-      .filter(({ wakeAt }, index) => now - wakeAt > (jobs[index]?.spec.rules.grace ?? Infinity))
-      .map((job) => problem.overdue(job, workers.count, workers.areFull(job.queue))),
-    ...waking.filter((job) => workers.lackCodeFor(job)).map(problem.noHandler),
-  ];
+  return late
+    .filter(({ wakeAt }, index) => now - wakeAt > (jobs[index]?.spec.rules.grace ?? Infinity))
+    .map((job) => problem.overdue(job, workers.count, workers.areFull(job.queue)));
 }
 
 /** @param listed - Runs that wait for a retry or a limit are among these. Those in a worker's hands may lie beyond them. */
@@ -136,8 +141,7 @@ function problemInLine(job: Job, wait: LineWait, workers: Workers, now: number):
   const run = runInLine(job);
   const since = (run?.startTime === null ? run.waitingSince : run?.queuedAt) ?? now;
   const waking = { name, queue: queueOf(job), wakeAt: since };
-  if (workers.lackCodeFor(waking)) return problem.noHandler(waking);
-  if (now - since <= spec.rules.grace) return null;
+  if (now - since <= spec.rules.grace || workers.lackCodeFor(waking)) return null;
   const isFull = workers.areFull(waking.queue);
   const isUnattended = wait.unattendedFor > Math.max(spec.rules.grace, SECOND);
   if (isFull || isUnattended) return problem.overdue(waking, workers.count, isFull);

@@ -9,6 +9,8 @@ export interface LineWait {
   readonly heldBy: LimitState['heldBy'];
   /** 0 if the limit has never been paused. */
   readonly pausedUntil: number;
+  /** When its line is next to be looked at. */
+  readonly wakeAt: number;
   /** For how long its line has been due, with no worker coming to it. */
   readonly unattendedFor: number;
 }
@@ -28,7 +30,7 @@ export async function lineWaitsOf(
       const { state = null, pausedUntil = 0, lines = [] } = limits.get(key) ?? {};
       const wakeAt = lines.find(({ queue }) => queue === queueOf(job))?.wakeAt ?? now;
       const heldBy = pausedUntil > now ? 'rate' : readLimitState(state).heldBy;
-      return [job.name, { key, heldBy, pausedUntil, unattendedFor: Math.max(now - wakeAt, 0) }];
+      return [job.name, { key, heldBy, pausedUntil, wakeAt, unattendedFor: Math.max(now - wakeAt, 0) }];
     }),
   );
 }

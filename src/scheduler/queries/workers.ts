@@ -1,4 +1,5 @@
 // Which processes are started on the store, and what code they have.
+import { CODE_QUEUE } from '../model/job.js';
 import type { Registry } from '../registry.js';
 import type { Store, WakingJob } from '../store/store.js';
 
@@ -81,7 +82,13 @@ export class Workers implements StartedWorkers {
     return this.started.some(({ handlers, jobs }) => (handler === null ? jobs.has(name) : handlers.has(handler)));
   }
 
-  lackCodeFor({ name, queue }: WakingJob): boolean {
+  /** Whether some job of this queue could be one that no started scheduler has the code for. */
+  mayLackCodeIn(queue: string): boolean {
+    if (queue !== CODE_QUEUE) return this.lackCodeFor({ name: '', queue });
+    return this.count > 0 && this.started.every(({ jobs }) => jobs !== ALL);
+  }
+
+  lackCodeFor({ name, queue }: Pick<WakingJob, 'name' | 'queue'>): boolean {
     return lacksCode({ name, handler: queue || null }, this);
   }
 

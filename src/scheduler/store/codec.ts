@@ -29,7 +29,7 @@ interface EncodedSpec extends Partial<Omit<Definition, 'policy'>> {
   past?: (Omit<Period, 'policy'> & { policy: StoredPolicy | null })[];
 }
 
-type EncodedRequest = RunNowRequest | (Omit<SlotsRequest, 'policy'> & { policy: StoredPolicy });
+type EncodedRequest = RunNowRequest | (Omit<SlotsRequest, 'policy'> & { policy?: StoredPolicy });
 
 const DEFAULT_POSITION = newPosition();
 const DEFAULT_PROGRESS = newProgress();
@@ -167,7 +167,7 @@ export function encodeProgress(progress: Progress): string {
 }
 
 export function decodeRequest(request: EncodedRequest): Request {
-  return request.trigger === 'runNow' ? request : { ...request, policy: PolicyRef.fromStored(request.policy) };
+  return request.trigger === 'runNow' ? request : { ...request, policy: refTo(request.policy) ?? undefined };
 }
 
 function decodeProgress(text: string): Progress {

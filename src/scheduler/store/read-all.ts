@@ -1,6 +1,6 @@
 // Reads that may take the store several calls.
 import type { Job } from '../model/job.js';
-import { BATCH_SIZE, type JobFilter, type Store, type Transaction } from './store.js';
+import { BATCH_SIZE, type IndexFilter, type Store, type Transaction } from './store.js';
 
 /** The named jobs in turn, or null for each that is not stored, in batches that the store has bounded. */
 export async function* jobBatches(
@@ -28,7 +28,7 @@ export async function* eachJob(store: Pick<Store, 'read'>, names: readonly strin
 
 export async function* namePages(
   store: Pick<Store, 'names'>,
-  filter: JobFilter,
+  filter: IndexFilter,
   { after = '', size = BATCH_SIZE, transaction }: { after?: string; size?: number; transaction?: Transaction } = {},
 ): AsyncIterable<string[]> {
   for (let last: string | undefined = after; last !== undefined;) {

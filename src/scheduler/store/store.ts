@@ -77,7 +77,7 @@ export interface QueueStatus {
 }
 
 /** Each condition that is given must hold. */
-export interface JobFilter {
+export interface IndexFilter {
   readonly prefix?: string;
   /** Any of these. Without it, any state but `removed`. */
   readonly states?: readonly IndexedState[];
@@ -171,15 +171,15 @@ export interface JobStore {
 /** Finds jobs and history by their indexes. */
 export interface QueryStore {
   /** In order, starting after `after`. It gives fewer than `limit` only at the end. */
-  names(filter: JobFilter, after: string, limit: number, transaction?: Transaction): Promise<string[]>;
-  count(filter: JobFilter): Promise<number>;
+  names(filter: IndexFilter, after: string, limit: number, transaction?: Transaction): Promise<string[]>;
+  count(filter: IndexFilter): Promise<number>;
   /** Every queue that has a job. */
   queues(): Promise<string[]>;
   watched(list: Watchlist, limit: number): Promise<string[]>;
   /** For each queue, its first `limit` jobs that wake by `until` and are scheduled or running. */
   earliest(until: number, limit: number): Promise<WakingJob[]>;
   /** One job's latest entries, in descending order of `number`. */
-  history(name: string, limit: number): Promise<StoredEntry[]>;
+  history(name: string, limit: number, transaction?: Transaction): Promise<StoredEntry[]>;
   /** The latest entries of all jobs, in descending order of key. */
   findEntries(filter: HistoryFilter, limit: number): Promise<FoundEntry[]>;
   /** Adds each to the tally that has its step, queue and outcome, and deletes those whose step is before `dropBefore`. */
@@ -194,10 +194,11 @@ export interface Store extends JobStore, QueryStore, LimitStore, WorkerStore {
   readonly clock: Clock;
   /** Whether all its processes read one machine's clock, so that they all see it set back. */
   readonly isLocal: boolean;
-  readonly joinsTransactions: boolean;
   /** False if the scheduler's timer is to let the process end. A store in memory says so while no job needs it. */
   readonly keepsProcessAlive: boolean;
 
+  /** Rejects unless it is in a transaction. A store that cannot join one of the application's lacks this method. */
+  checkTransaction?(transaction: Transaction): Promise<void>;
   /** Connects, and makes or migrates the stored format. It may be called again after `close`. */
   open(): Promise<void>;
   /** Tells the listener of changes until `close`. With a durable store, that keeps the process alive. */
