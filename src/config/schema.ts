@@ -66,7 +66,7 @@ export function hasHandlerOptions(entry: unknown): entry is Record<string, unkno
 const handlerShapes = Object.entries(HANDLER_OPTIONS).map(([name, { shape }]) => [name, shape] as const);
 const handler = z.union(
   [
-    code.refine((entry) => !hasHandlerOptions(entry)),
+    code.refine((entry) => !hasHandlerOptions(entry), { abort: true }),
     object({ run: code, ...keysOf(Object.fromEntries(handlerShapes)) }),
   ],
   { error: ({ input }) => `must name a module, or have one under run; got ${show(input)}.` },

@@ -141,6 +141,7 @@ describe('a bad file', () => {
     ['{ run: ./jobs/tmp.mjs, limit: { rate: { max: 0, per: 1s } } }', '.limit.rate.max', /at least 1/],
     ['{ run: ./jobs/tmp.mjs, limit: { rate: { max: 5, per: 60 } } }', '.limit.rate.per', /unit/],
     ['{ run: ./jobs/tmp.mjs, concurency: 5 }', '.concurency', /concurrency/],
+    ['{ run: ./jobs/tmp.mjs, concurrency: "5" }', '.concurrency', /number/],
     ['{ timeout: 1m }', '.run', /missing/],
     ['{ run: ./absent.mjs }', '.run', /absent/],
     ['5', '', /module/],
