@@ -63,7 +63,9 @@ export async function crashTest(store, reader, kills, seed, moreJobs = {}) {
     ...moreJobs,
   };
   const fleet = fleetOn(store);
-  const workers = await Promise.all([fleet.start(jobs), fleet.start(jobs), fleet.start(jobs)]);
+  // A run that is cut off again and again would wait for minutes, and no kill could fall on it meanwhile.
+  const settings = { randomScale: 0.005 };
+  const workers = await Promise.all([0, 1, 2].map(() => fleet.start(jobs, settings)));
   const period = { from: Date.now(), until: Date.now() };
   for (const [pause, choice] of fc.sample(fc.noBias(fc.tuple(fc.nat(600), fc.nat(8))), { seed, numRuns: kills })) {
     // On a slow machine, the kills would otherwise fall on processes that have not got as far as the store.
@@ -73,7 +75,7 @@ export async function crashTest(store, reader, kills, seed, moreJobs = {}) {
     const victim = choice < 3 || atWork < 0 ? choice % 3 : atWork;
     expect(await workers[victim].kill(), workers[victim].stderr).toBe('SIGKILL');
     period.until = Date.now();
-    workers[victim] = Object.assign(fleet.spawn(jobs), { spawnedAt: period.until });
+    workers[victim] = Object.assign(fleet.spawn(jobs, settings), { spawnedAt: period.until });
   }
   for (const name of Object.keys(jobs))
     await fleet.awaitNoted('start', 2, (start) => start.name === name && start.slot > period.until);
