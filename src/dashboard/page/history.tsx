@@ -18,6 +18,7 @@ const LATE_BECAUSE = {
   overlap: 'an earlier run was still going',
   concurrency: 'the process was full',
   limit: 'it waited for its limit',
+  rate: 'it waited under a rate limit',
 };
 
 const durationOf = ({ startTime, endTime }: Entry): number =>
