@@ -40,7 +40,7 @@ import { readTransaction, type TransactionOptions } from './transactions.js';
 
 export interface CreationParts {
   readonly store: Pick<Store, 'clock' | 'checkTransaction' | 'read'>;
-  readonly registry: Pick<Registry, 'handlers' | 'jobs' | 'givenSchemas' | 'knowsSchemas' | 'schemaOf'>;
+  readonly registry: Pick<Registry, 'handlers' | 'jobs' | 'givenSchemas' | 'schemaOf'>;
   readonly connection: Pick<Connection, 'knowsTime' | 'open' | 'flush'>;
   readonly edits: Pick<Committer, 'applyAll' | 'insertAll'>;
   readonly pacer: Pacer;
@@ -126,13 +126,14 @@ function readCreation(
   };
 }
 
-/** Refuses data that does not fit its handler's schema, if this process knows that. */
-export async function checkData(
+/** Refuses data that does not fit its handler's schema. It gives a promise only if this process knows of one. */
+export function checkData(
   { registry }: Pick<CreationParts, 'registry'>,
   { handler, data }: Pick<Definition, 'handler' | 'data'>,
-): Promise<void> {
-  const schema = handler === null ? null : registry.schemaOf(handler);
-  if (handler !== null && schema !== null) await applySchema(schema, handler, data, InvalidArgumentError);
+): Promise<unknown> | null {
+  if (handler === null) return null;
+  const schema = registry.schemaOf(handler);
+  return schema && applySchema(schema, handler, data, InvalidArgumentError);
 }
 
 function refusalOf(creation: Creation, job: Job | null | undefined): Error | null {
@@ -159,7 +160,8 @@ export async function create(
   if (transaction) await store.checkTransaction?.(transaction);
   if (!connection.knowsTime) await connection.open();
   const creation = readCreation(parts, name, given, CREATE_NAMES, store.clock.now());
-  if (parts.registry.knowsSchemas) await checkData(parts, creation.definition);
+  const checking = checkData(parts, creation.definition);
+  if (checking) await checking;
   await connection.flush();
   await edits.applyAll([name], (change) => make(change, creation), {
     expected: null,
@@ -207,12 +209,12 @@ export async function createMany(
   if (!Array.isArray(given)) throw invalid('The argument of createMany', 'an array', jobs);
   if (!parts.connection.knowsTime) await parts.connection.open();
   const entries = readEntries(parts, jobs);
-  for (const { definition, index } of entries.filter(({ definition }) =>
-    parts.registry.schemaOf(definition.handler ?? ''),
-  ))
-    await checkData(parts, definition).catch((error: unknown) => {
+  for (const { definition, index } of entries) {
+    const checking = checkData(parts, definition)?.catch((error: unknown) => {
       throw inEntry(error, index);
     });
+    if (checking) await checking;
+  }
   await parts.connection.flush();
 
   // A name can be taken at any moment, so the entries that need a free one are stored first. They can be taken back.

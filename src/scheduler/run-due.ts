@@ -51,14 +51,14 @@ export class DueRunner {
     const timeLeft = (): number => (stops === this.stops ? calledAt + timeout - this.clock.now() : 0);
     this.calls++;
     const running = this.last
-      .then(() => this.runNow(timeLeft))
+      .then(() => this.lookAndWork(timeLeft))
       .finally(() => lifecycle.stop(null))
       .finally(() => this.calls--);
     this.last = running.catch(() => undefined);
     return running;
   }
 
-  private async runNow(timeLeft: () => number): Promise<RunDueResult> {
+  private async lookAndWork(timeLeft: () => number): Promise<RunDueResult> {
     const { store, connection, runner } = this.parts;
     const { attemptsBegun } = runner;
     await this.modulesReady();

@@ -99,7 +99,7 @@ export class LimitPass {
   finish(fronts: readonly (readonly Job[])[], timing: Timing): PassResult {
     const { limit, context } = this;
     const { now } = timing;
-    const { waiters, sentOut } = this.sort(fronts.flat(), now);
+    const { waiters, sentOut } = this.sift(fronts.flat(), now);
     if (sentOut.length > 0) return this.sendOut(sentOut, now);
     if (limit.pausedUntil > now) return this.waitOutPause(now);
     if (this.queries.length === 0) return this.postpone(now);
@@ -156,7 +156,7 @@ export class LimitPass {
   }
 
   /** A job that this process cannot run, or whose limit is now another, is sent out of the line to be claimed afresh. */
-  private sort(jobs: readonly Job[], now: number): { waiters: JobInLine[]; sentOut: Change[] } {
+  private sift(jobs: readonly Job[], now: number): { waiters: JobInLine[]; sentOut: Change[] } {
     const { process, queues } = this.context;
     const waiters: JobInLine[] = [];
     const sentOut: Change[] = [];

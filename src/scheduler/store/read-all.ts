@@ -29,10 +29,10 @@ export async function* eachJob(store: Pick<Store, 'read'>, names: readonly strin
 export async function* namePages(
   store: Pick<Store, 'names'>,
   filter: IndexFilter,
-  { after = '', size = BATCH_SIZE, transaction }: { after?: string; size?: number; transaction?: Transaction } = {},
+  { after = '', size = BATCH_SIZE }: { after?: string; size?: number } = {},
 ): AsyncIterable<string[]> {
   for (let last: string | undefined = after; last !== undefined;) {
-    const names: string[] = await store.names(filter, last, size, transaction);
+    const names: string[] = await store.names(filter, last, size);
     last = names.length < size ? undefined : names.at(-1);
     if (names.length > 0) yield names;
   }
