@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { fail } from '../support/errors.js';
 import { eventually } from '../support/processes.js';
 import { gate } from '../support/schedulers.js';
-import { becomes, isPast, never, often, reaches } from './real-time.js';
+import { atOnce, becomes, isPast, never, often, reaches } from './real-time.js';
 
 const problemsOf = async (scheduler) =>
   (await scheduler.health()).problems.map(({ name, kind }) => `${name} ${kind}`).sort();
@@ -95,8 +95,9 @@ export function sharedHealthConformance(processes) {
     const warnings = [];
     const logger = { warn: (fields) => warnings.push(fields), error: fail };
     const [old, worker, observer] = [newProcess(), newProcess({ logger }), newProcess()].map((each) => each.scheduler);
-    await old.add('dropped', fail, often).add('kept', fail, never).flush();
-    await old.createMany(['a', 'b'].map((name) => ({ name, handler: 'absent', policy: often })));
+    // A timer cannot overrun, so a busy machine adds no warning of that.
+    await old.add('dropped', fail, atOnce).add('kept', fail, never).flush();
+    await old.createMany(['a', 'b'].map((name) => ({ name, handler: 'absent', policy: atOnce })));
     await old.create('later', { handler: 'other', policy: never });
     await isPast(old, +old.now() + 100);
     await worker.add('kept', fail, never).start();
@@ -104,7 +105,7 @@ export function sharedHealthConformance(processes) {
     expect([await problemsOf(observer), await problemsOf(worker)]).toEqual([missing, missing]);
     await reaches(warnings, 2);
 
-    worker.define('absent', () => {}).add('dropped', () => {}, often);
+    worker.define('absent', () => {}).add('dropped', () => {}, atOnce);
     await hasProblems(observer, 'later noHandler');
     expect(warnings.map(({ job }) => job).sort()).toEqual([expect.stringMatching(/^[ab]$/), 'dropped']);
   });
