@@ -230,7 +230,9 @@ export class PostgresStore implements Store {
   }
 
   /** A worker reads the roster twice a second, so the same statement polls for whatever a lost notice would have told. */
-  async roster(): Promise<Roster> {
+  async roster(transaction?: Transaction): Promise<Roster> {
+    if (transaction)
+      return (await this.joining(transaction, (session) => workers.poll(session, this.schema, [], []))).roster;
     const { queues, skip } = this.polled;
     const { roster, nextWake, isCancelling } = await this.orAfterRemaking(async (connection) => {
       const found = await this.timed(() => workers.poll(connection.session, this.schema, queues, skip));

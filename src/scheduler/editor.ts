@@ -72,9 +72,8 @@ export class Editor {
     return result;
   }
 
-  /** In a transaction it is taken for granted, since asking would need a second connection. */
   async hasLiveWorker(): Promise<boolean> {
-    return this.transaction !== undefined || (await this.parts.store.roster()).alive.length > 0;
+    return (await this.parts.store.roster(this.transaction)).alive.length > 0;
   }
 
   async cancel(name: string): Promise<boolean> {

@@ -164,6 +164,17 @@ onServer('PostgreSQL', (server) => {
     ).rejects.toEqual(withCode('ERR_INVALID_ARGUMENT', /fromTypeORM/));
   });
 
+  test('with no worker up, a cancel in a transaction keeps a slot that is due, as any other cancel does', async () => {
+    const { reader } = setUpOn(server, LONG_LOCK);
+    await reader.create('job', { handler: 'remind', policy: at(Date.now() - 1000) });
+    const transaction = await clientOf(server.url);
+    await transaction.query('BEGIN');
+    await reader.cancel('job', { transaction });
+    await transaction.query('COMMIT');
+    expect(await reader.get('job')).toMatchObject({ state: 'scheduled' });
+    expect(await reader.history('job')).toEqual([]);
+  });
+
   test('a cancel in a transaction aborts the run only when that commits', async () => {
     const { scheduler, runs } = await setUp();
     scheduler.add('job', (run) => (runs.push(run), untilAborted(run)), atOnce);

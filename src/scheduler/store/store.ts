@@ -6,6 +6,7 @@ import type { Job } from '../model/job.js';
 import type { IndexedState } from '../model/write.js';
 import type { Commit, Refusals } from './commit.js';
 import type { LimitStore } from './limit-store.js';
+import type { Transaction } from './transaction.js';
 import type { WorkerStore } from './worker-store.js';
 
 /** The most jobs in one claim or commit. */
@@ -48,10 +49,7 @@ export interface StoreListener {
   connectionLost(): void;
 }
 
-/** A transaction of the application's, on PostgreSQL. */
-export interface Transaction {
-  query(text: string, values: unknown[]): PromiseLike<{ rows: unknown[] }>;
-}
+export type { Transaction };
 
 /** How much a call may take from one queue. It may pass `bytes` by one job, so it always gets that many. */
 export interface Quota {

@@ -1,4 +1,5 @@
 // The records of workers. Each started scheduler is one, and has a lease that says until when it counts as alive.
+import type { Transaction } from './transaction.js';
 
 /** It is read at one moment. */
 export interface Roster {
@@ -27,7 +28,7 @@ export interface WorkerStore {
   leave(worker: string): Promise<void>;
   /** Takes off the list the workers whose leases have run out. */
   removeLapsed(): Promise<void>;
-  roster(): Promise<Roster>;
+  roster(transaction?: Transaction): Promise<Roster>;
   /** The workers that hold something of a job and are not listed. Whether one is listed is looked at last. */
   departedHolders(): Promise<string[]>;
 
