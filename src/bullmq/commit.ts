@@ -6,7 +6,7 @@ import { COMMIT } from './commit-script.js';
 import { entryIdOf } from './records.js';
 import type { Scripts } from './scripts.js';
 
-const JOBS_IN_PART = 100;
+const JOBS_IN_PART = 50;
 
 /** A job whose wake time a claim has put off, with the time that it had. */
 export interface Reservation {

@@ -4,7 +4,7 @@ import { valuesOfTerm } from './terms.js';
 /** What a search gives when nothing is left. */
 export const NONE = -1;
 
-// Thirty bits to a word keeps each a small integer on every build of V8.
+// Bitwise operators work on 32 bits with a sign, so a word stays below that.
 const WORD = 30;
 
 export function lowestBit(bits: number): number {

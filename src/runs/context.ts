@@ -12,15 +12,14 @@ type ContextClass = new () => StartContext;
 const TYPE = 'Tickwright';
 
 /** In Node.js, a resource takes far less time and memory than a snapshot. */
-function resourceContext({ AsyncResource, executionAsyncId }: typeof import('node:async_hooks')): ContextClass {
+function resourceContext({ AsyncResource }: typeof import('node:async_hooks')): ContextClass {
   function inCopy<Result>(work: () => Result): Result {
     return new AsyncResource(TYPE).runInAsyncScope(work);
   }
 
   return class extends AsyncResource {
     constructor() {
-      // This is the default id. Node gives it as a boxed number, and `trunc` makes it one that needs no box.
-      super(TYPE, Math.trunc(executionAsyncId()));
+      super(TYPE);
     }
 
     run<Result>(work: () => Result): Result {

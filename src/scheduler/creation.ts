@@ -27,7 +27,7 @@ import {
 import type { Change } from './model/change.js';
 import { type Declaration, hasPolicyOf, remove, replace } from './model/declare.js';
 import { noteStart } from './model/edits.js';
-import { exists, type Job } from './model/job.js';
+import { exists, type Job, newToken } from './model/job.js';
 import { checkJobName } from './model/names.js';
 import { rulesFor } from './model/options.js';
 import { PolicyRef } from './model/policy-ref.js';
@@ -178,7 +178,10 @@ function inEntry(error: unknown, index: number): unknown {
 }
 
 /** A creation, with its place in the list that was given. */
-type Entry = Creation & { readonly index: number };
+interface Entry extends Creation {
+  readonly index: number;
+  declaredBy: string | null;
+}
 
 function readEntries(parts: CreationParts, jobs: readonly (CreateOptions & { name: string })[]): Entry[] {
   const now = parts.store.clock.now();
@@ -262,7 +265,11 @@ async function insertAllOrNone(
   entries: Entry[],
   transaction?: Transaction,
 ): Promise<void> {
-  const batches = batchesOf(entries).values();
+  const allBatches = batchesOf(entries);
+  const batches = allBatches.values();
+  // Another call's `replace` clears this mark, and the job is then that call's to keep.
+  const mark = allBatches.length > 1 ? String(newToken()) : null;
+  for (const entry of entries) entry.declaredBy = mark;
   const stored: Entry[][] = [];
   const failures: unknown[] = [];
   let taken: Entry | undefined;
@@ -284,6 +291,9 @@ async function insertAllOrNone(
   await Promise.all(lanes.map((lane) => lane.catch((error: unknown) => failures.push(error))));
   if (failures.length > 0) throw failures[0];
   if (taken === undefined) return;
-  await edits.applyAll(namesOf(stored.flat()), remove, { transaction });
+  const removeIfOwn = (change: Change): void => {
+    if (change.job.spec.declaredBy === mark) remove(change);
+  };
+  await edits.applyAll(namesOf(stored.flat()), removeIfOwn, { transaction });
   throw inEntry(duplicate(taken.name), taken.index);
 }

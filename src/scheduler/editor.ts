@@ -12,6 +12,7 @@ import { retry, retrySlot, retryWaitingRuns, slotToRetry } from './model/retry-s
 import { reconsiderMembers } from './model/revise.js';
 import type { Definition } from './model/spec.js';
 import { type Subject, withGroups } from './queries/job-info.js';
+import type { Registrar } from './registrar.js';
 import { notFound } from './registry.js';
 import type { Store, Transaction } from './store/store.js';
 import { seenFrom } from './transactions.js';
@@ -25,10 +26,9 @@ export class Editor {
   readonly store: Pick<Store, 'names' | 'read' | 'history'>;
   private checking: Promise<void> | undefined;
 
-  /** @param forget - Drops this process's code for a job. */
   constructor(
     private readonly parts: EditorParts,
-    private readonly forget: (name: string) => void,
+    private readonly registrar: Pick<Registrar, 'forget'>,
     readonly transaction?: Transaction,
   ) {
     this.store = seenFrom(parts.store, transaction);
@@ -118,7 +118,7 @@ export class Editor {
       const replacement = registry.jobs.get(name);
       // A job that was added under this name after the call stays.
       if (replacement && replacement !== registered[index]) declarer.declare(replacement);
-      else this.forget(name);
+      else this.registrar.forget(name);
       count++;
       if (declared.group !== null && !isWithGroup) await this.apply(declared.group, (group) => dropMember(group, name));
       const isItsMember: Step = ({ job }) => job.spec.declared.group === name;

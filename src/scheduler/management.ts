@@ -38,6 +38,7 @@ import { countJobs, listSubjects } from './queries/list.js';
 import { entriesBefore, findRuns, type RunPage, type RunsOptions } from './queries/runs.js';
 import { readStats, type StatsOptions, type StatsRow } from './queries/stats.js';
 import { lineWaitsOf } from './queries/waits.js';
+import type { Registrar } from './registrar.js';
 import { notFound } from './registry.js';
 import { readTransaction, type TransactionOptions } from './transactions.js';
 
@@ -80,13 +81,15 @@ function readWait({ wait = false, transaction }: RequestOptions): boolean {
 /** The calls that look at and change stored jobs. They are the same on every store, started or not. */
 export abstract class JobManager {
   readonly #engine: Engine;
+  readonly #registrar: Registrar;
   /** For the calls that are in no transaction. */
   readonly #editor: Editor;
 
   /** @internal */
-  constructor(engine: Engine) {
+  constructor(engine: Engine, registrar: Registrar) {
     this.#engine = engine;
-    this.#editor = new Editor(engine, (name) => this.forget(name));
+    this.#registrar = registrar;
+    this.#editor = new Editor(engine, registrar);
   }
 
   /** Waits until every job added so far is stored. */
@@ -333,17 +336,9 @@ export abstract class JobManager {
     }
   }
 
-  /**
-   * Drops this process's code for a job, and leaves what is stored. A member leaves its group.
-   *
-   * @internal
-   */
+  /** @internal */
   forget(name: string): void {
-    const { registry, declarer } = this.#engine;
-    const group = registry.jobs.get(registry.delete(name)?.definition.group ?? '');
-    if (group === undefined) return;
-    group.definition = { ...group.definition, members: group.definition.members.filter((member) => member !== name) };
-    declarer.declare(group);
+    this.#registrar.forget(name);
   }
 
   /** @internal */
@@ -354,7 +349,7 @@ export abstract class JobManager {
 
   #editorFor(call: string, where: TransactionOptions): Editor {
     const transaction = readTransaction(this.#engine.store, call, where);
-    return transaction ? new Editor(this.#engine, (name) => this.forget(name), transaction) : this.#editor;
+    return transaction ? new Editor(this.#engine, this.#registrar, transaction) : this.#editor;
   }
 
   async #changeAll(

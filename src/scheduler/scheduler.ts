@@ -9,13 +9,9 @@ import {
 } from '../errors/checks.js';
 import { DuplicateJobError, InvalidArgumentError, UnsupportedRuntimeError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
-import { checkPolicy } from '../policies/ask.js';
-import { policyFromJSON } from '../policies/json/from-json.js';
 import type { Policy } from '../policies/interfaces.js';
-import { disposeOnAbort, unlinkFromAbort } from '../runs/abort-link.js';
 import { readOptions } from '../runs/option-table.js';
 import { node } from '../runtime/node.js';
-import { checkSignal } from '../task/options.js';
 import { checkClock, type Clock } from '../time/clock.js';
 import { type Duration, toDelay } from '../time/duration.js';
 import { DAY } from '../time/units.js';
@@ -24,29 +20,22 @@ import { assemble, type Engine } from './engine/assemble.js';
 import type { SchedulerEvents } from './events.js';
 import { checkHandler, type JobHandler } from './handler.js';
 import {
-  checkOptionNames,
   type GroupOptions,
   HANDLER_OPTIONS,
   type HandlerOptions,
-  JOB_OPTION_NAMES,
   type JobOptions,
   type MemberOptions,
-  readRevision,
-  toStoredData,
-  toStoredOptions,
 } from './job-options.js';
 import { checkLogger, type Logger } from './logger.js';
 import { JobManager } from './management.js';
 import { MemoryStore } from './memory/memory-store.js';
 import type { Middleware } from './middleware.js';
 import { MAX_HISTORY } from './model/history.js';
-import { checkJobName } from './model/names.js';
-import { PolicyRef } from './model/policy-ref.js';
-import type { JobKind } from './model/spec.js';
 import { enabledModules } from './modules.js';
 import { type Health, health } from './queries/health.js';
 import type { StartedWorkers } from './queries/workers.js';
-import { duplicate, type Registration } from './registry.js';
+import { Registrar } from './registrar.js';
+import { duplicate } from './registry.js';
 import { DueRunner, type RunDueResult } from './run-due.js';
 import { scheduledMethodsOf } from './scheduled.js';
 import { checkSchema } from './schema.js';
@@ -97,7 +86,7 @@ const HANDLER_CONCURRENCY_WITH_STORE = 100;
 /** Named jobs, with history and management, in memory or on a durable backend. */
 export class Scheduler extends JobManager {
   readonly #engine: Engine;
-  readonly #clock: Clock;
+  readonly #registrar: Registrar;
   readonly #logger: Logger;
   readonly #isEnabled: boolean;
   readonly #modulesReady: Promise<unknown>;
@@ -137,9 +126,10 @@ export class Scheduler extends JobManager {
       retention: toDelay('retention', retention),
       boundsFinished: !backend.isDurable && options.retention === undefined,
     });
-    super(engine);
+    const registrar = new Registrar(engine, clock);
+    super(engine, registrar);
     this.#engine = engine;
-    this.#clock = clock;
+    this.#registrar = registrar;
     this.#logger = logger;
     this.#isEnabled = checkBoolean('enabled', options.enabled ?? true);
     // A module may start or stop the scheduler from its `init`.
@@ -175,13 +165,16 @@ export class Scheduler extends JobManager {
     policy: Policy | null,
     options: JobOptions<Data> = NO_OPTIONS,
   ): this {
-    this.#register(this.#prepare('job', name, checkHandler(handler), policy, options, null), options.signal);
+    this.#registrar.register(
+      this.#registrar.prepare('job', name, checkHandler(handler), policy, options, null),
+      options.signal,
+    );
     return this;
   }
 
   /** Adds a group, and gives the means to add its members. One that replaces another keeps its members. */
   group(name: string, policy: Policy, options: GroupOptions = NO_OPTIONS): JobGroup {
-    this.#register(this.#prepare('group', name, null, policy, options, null), options.signal);
+    this.#registrar.register(this.#registrar.prepare('group', name, null, policy, options, null), options.signal);
     const group: JobGroup = {
       name,
       add: (member, handler, memberOptions = {}) => {
@@ -190,8 +183,8 @@ export class Scheduler extends JobManager {
             `${show(member)} cannot join ${show(name)}: that is its own name, or the group has been removed.`,
           );
         }
-        this.#register(
-          this.#prepare('member', member, checkHandler(handler), null, memberOptions, name),
+        this.#registrar.register(
+          this.#registrar.prepare('member', member, checkHandler(handler), null, memberOptions, name),
           memberOptions.signal,
         );
         return group;
@@ -206,9 +199,9 @@ export class Scheduler extends JobManager {
     const repeated = methods.find(({ name }, index) => methods.findIndex((other) => other.name === name) !== index);
     if (repeated) throw duplicate(repeated.name);
     const prepared = methods.map(({ name, handler, policy, options }) =>
-      this.#prepare('job', name, handler, policy, options, null),
+      this.#registrar.prepare('job', name, handler, policy, options, null),
     );
-    prepared.forEach((registration, index) => this.#register(registration, methods[index]?.options.signal));
+    prepared.forEach((registration, index) => this.#registrar.register(registration, methods[index]?.options.signal));
     return this;
   }
 
@@ -314,89 +307,5 @@ export class Scheduler extends JobManager {
   #refuseInHandler(call: string): void {
     if (this.#engine.runner.caller)
       throw new InvalidArgumentError(`A handler cannot call ${call}(), which would wait for that handler to end.`);
-  }
-
-  #prepare(
-    kind: JobKind,
-    name: string,
-    handler: JobHandler | null,
-    policy: Policy | null,
-    options: JobOptions,
-    group: string | null,
-  ): Registration {
-    const { registry, isDurable } = this.#engine;
-    checkJobName('The name', name);
-    if (policy !== null) checkPolicy('The policy', policy);
-    checkOptionNames(kind, options, JOB_OPTION_NAMES);
-    checkSignal(options.signal);
-    const unref = checkBoolean('unref', options.unref ?? false);
-    if (unref && isDurable)
-      throw new InvalidArgumentError('unref works only in memory: a store keeps the process alive until stop().');
-    if ((options.clock ?? this.#clock) !== this.#clock) {
-      throw new InvalidArgumentError("A job runs on its scheduler's clock. Pass clock to new Scheduler().");
-    }
-    const old = registry.jobs.get(name);
-    if (old && !options.replace) throw duplicate(name);
-
-    const ref = policy && PolicyRef.of(policy);
-    // What cannot be read back is refused now, and not after a restart.
-    if (isDurable && ref?.data) policyFromJSON(ref.data);
-    const members = kind === 'group' && old ? old.definition.members : [];
-    const definition = {
-      kind,
-      group,
-      members,
-      handler: null,
-      revision: readRevision(options),
-      policy: ref,
-      options: toStoredOptions(options, policy),
-      data: toStoredData(options.data, isDurable),
-    };
-    const isNewPolicy =
-      old !== undefined &&
-      (old.isNewPolicy || (ref?.isOnlyInCode === true && old.definition.policy?.policy !== policy));
-    return {
-      name,
-      definition,
-      handler,
-      unref,
-      isNewPolicy,
-      isReplacement: old?.isReplacement ?? false,
-      release: null,
-    };
-  }
-
-  #register(registration: Registration, signal: AbortSignal | undefined): void {
-    const { registry, declarer } = this.#engine;
-    const { name, definition } = registration;
-    if (signal?.aborted) return;
-    const group = definition.group === null ? undefined : registry.jobs.get(definition.group);
-    const members: readonly string[] = group?.definition.members ?? [];
-    this.forget(name);
-    registry.add(registration);
-    declarer.declare(registration);
-    if (group) {
-      group.definition = { ...group.definition, members: members.includes(name) ? members : [...members, name] };
-      declarer.declare(group);
-    }
-    if (signal) this.#removeOnAbort(registration, signal);
-  }
-
-  #removeOnAbort(registration: Registration, signal: AbortSignal): void {
-    const { registry, declarer, isDurable } = this.#engine;
-    const remover = {
-      dispose: () => {
-        for (const name of [registration.name, ...registration.definition.members]) {
-          // The signal is often the application's shutdown, which must not cost a store its jobs.
-          if (isDurable) registry.delete(name);
-          else {
-            this.forget(name);
-            declarer.withdraw(name);
-          }
-        }
-      },
-    };
-    registration.release = () => unlinkFromAbort(signal, remover);
-    disposeOnAbort(signal, remover);
   }
 }

@@ -32,7 +32,7 @@ export class Alarm {
   private handle: unknown = null;
   /** Null while the alarm is not armed. */
   private due: number | null = null;
-  // Never null, so that V8 updates it in place and a wait leaves no boxed number behind.
+  /** When the timer that is set should fire. A wake long before this shows that the clock was set back. */
   private expectedWake = NaN;
   private readonly onTimer = this.wake.bind(this);
 

@@ -140,3 +140,31 @@ test('a run that was interrupted and then cancelled is not said to have started 
     /was interrupted\. It was cancelled before it could start again\.$/,
   );
 });
+
+test.each([
+  ['other data', 'new'],
+  ['the same data', 'old'],
+])('a createMany that takes its jobs back leaves one that another call has replaced with %s', async (_, data) => {
+  const { scheduler, after } = setUp();
+  const jobs = Array.from({ length: 3500 }, (_, index) => ({ name: `job-${index}`, handler: 'act', policy: never }));
+  after.update = async (names) => {
+    if (!names.includes('job-0')) return;
+    after.update = () => {};
+    await scheduler.create('job-3499', { handler: 'act', policy: never });
+    await scheduler.create('job-0', { handler: 'act', policy: never, data, replace: true });
+  };
+  const creating = scheduler.createMany(jobs.map((job) => ({ ...job, data: 'old' })));
+  await expect(creating).rejects.toMatchObject({ code: 'ERR_DUPLICATE_JOB', path: [3499] });
+  expect((await scheduler.list()).jobs.map(({ name }) => name)).toEqual(['job-0', 'job-3499']);
+});
+
+test("a handler's place is free when its attempt has ended, though the result is not yet on record", async () => {
+  const { scheduler, record, runs, after } = setUp();
+  const recorded = gate();
+  await scheduler.createMany([...'abc'].map((name) => ({ name, handler: 'act', policy: atOnce })));
+  after.update = (names) => names.length > 0 && runs.length > 0 && recorded.handler();
+  await scheduler.define('act', record, { concurrency: 1 }).start();
+  await reaches(runs, 3);
+  recorded.open();
+  expect(runs.map(({ name }) => name).sort()).toEqual(['a', 'b', 'c']);
+});

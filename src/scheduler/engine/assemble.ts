@@ -193,6 +193,7 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
       lease.attemptEnded(runner.executions.size);
       overruns.ended(execution);
       results.submit(new Recording(recorderParts, execution, ending, pause));
+      dispatcher.roomMade();
     },
   });
   const reporter: Reporter = new Reporter(runner, registry, logger);

@@ -28,8 +28,9 @@ export class Runner {
   context: StartContext = new StartContext();
   /** By token. */
   executions = new Map<number, Execution>();
-  /** How many places each queue has taken. A member runs in its group's. */
+  /** How many places each queue has taken. One is free when its attempt has ended. A member runs in its group's. */
   readonly placesTaken = new Map<string, number>();
+  /** These are held until the result is on record, so that results cannot pile up behind a slow store. */
   placesInAll = 0;
   /** What handlers have given to `run.waitUntil`. */
   readonly cleanUps = new Set<PromiseLike<unknown>>();
@@ -94,7 +95,10 @@ export class Runner {
     const execution = new Execution(this.host, claim, this.parts.registry.handlerFor(claim.job), group);
     const { token } = execution.run;
     this.executions.set(token, execution);
-    this.countPlace(execution, 1);
+    if (group === null) {
+      addTo(this.placesTaken, queueOf(execution.job), 1);
+      this.placesInAll++;
+    }
     execution.refresh(this.cancelledEarly.delete(token) ? { isCancelled: true } : execution.run);
     const startAt = claim.startWindow?.from ?? -Infinity;
     if (this.isStarted && startAt > this.parts.now()) execution.waitUntil(startAt, () => this.begin(execution));
@@ -130,6 +134,7 @@ export class Runner {
   }
 
   private ended(execution: Execution, ending: Ending): void {
+    if (execution.group === null) addTo(this.placesTaken, queueOf(execution.job), -1);
     this.parts.ended(execution, ending, this.pauses.after(execution, ending));
   }
 
@@ -138,15 +143,9 @@ export class Runner {
     this.executions.delete(execution.run.token);
     // A Map that has been busy holds on to what was deleted from it, jobs' data and all, until a full collection.
     if (this.isEmpty) this.executions = new Map();
-    this.countPlace(execution, -1);
+    if (execution.group === null) this.placesInAll--;
     this.activityEnded();
     execution.onRecorded?.();
-  }
-
-  private countPlace({ job, group }: Execution, amount: number): void {
-    if (group !== null) return;
-    addTo(this.placesTaken, queueOf(job), amount);
-    this.placesInAll += amount;
   }
 
   /** Calls a handler's `error` method, and has `stop` wait for it. The work does not reject. */

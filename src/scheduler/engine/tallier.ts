@@ -3,7 +3,7 @@ import { SECOND } from '../../time/units.js';
 import type { Change } from '../model/change.js';
 import { timeOfEntry } from '../model/history.js';
 import { queueOf } from '../model/job.js';
-import { KEEP_TALLIES_FOR, startOfStep, TALLY_STEP } from '../model/tallies.js';
+import { KEEP_TALLIES_FOR, mergeTally, startOfStep, TALLY_STEP } from '../model/tallies.js';
 import type { Store, Tally } from '../store/store.js';
 import { inBackground } from './background.js';
 
@@ -43,9 +43,7 @@ export class Tallier {
   }
 
   private add(tally: Tally): void {
-    const key = `${tally.step} ${tally.outcome} ${tally.queue}`;
-    const { count = 0, duration = 0 } = this.unwritten.get(key) ?? {};
-    this.unwritten.set(key, { ...tally, count: count + tally.count, duration: duration + tally.duration });
+    mergeTally(this.unwritten, tally);
     // The dispatcher reports a store that is failing.
     const write = (): unknown => this.write().catch(() => undefined);
     this.timer ??= inBackground(() => (realClock.setTimeout(write, WRITE_AFTER) as NodeJS.Timeout).unref());

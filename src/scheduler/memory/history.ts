@@ -1,5 +1,6 @@
 import { entryOf } from '../../time/maps.js';
 import type { Outcome, StoredEntry } from '../model/history.js';
+import { mergeTally } from '../model/tallies.js';
 import type { HistoryRow, Write } from '../model/write.js';
 import type { FoundEntry, HistoryFilter, HistoryKey, Tally } from '../store/store.js';
 import { compareText, SortedList } from './sorted-list.js';
@@ -59,11 +60,7 @@ export class History {
   }
 
   addTallies(tallies: readonly Tally[], dropBefore: number): void {
-    for (const tally of tallies) {
-      const id = `${tally.step} ${tally.outcome} ${tally.queue}`;
-      const { count = 0, duration = 0 } = this.talliesById.get(id) ?? {};
-      this.talliesById.set(id, { ...tally, count: count + tally.count, duration: duration + tally.duration });
-    }
+    for (const tally of tallies) mergeTally(this.talliesById, tally);
     // They were added in order of time, near enough.
     for (const [id, { step }] of this.talliesById) {
       if (step >= dropBefore) break;

@@ -17,7 +17,7 @@ export interface Declaration {
   readonly isNewPolicy: boolean;
   /** Whether what is stored outlives the process, and so must mean the same on every host. */
   readonly isDurable: boolean;
-  /** The worker whose code it comes from, if any. */
+  /** The worker whose code it comes from, or the call of `createMany` that may still take it back. */
   readonly declaredBy: string | null;
 }
 
@@ -118,7 +118,9 @@ export function replace(change: Change, declaration: Declaration): void {
   const { options, data } = declared;
   const keepsPolicy = hasPolicyOf(change.job, declaration);
   const isSameData = declaration.isDurable ? isSame(spec.data, data) : spec.data === data;
-  if (keepsPolicy && isSameData && isSame(spec.options, options) && isOtherwiseSame(spec.declared, declared)) return;
+  const isSameJob =
+    keepsPolicy && isSameData && isSame(spec.options, options) && isOtherwiseSame(spec.declared, declared);
+  if (isSameJob && spec.declaredBy === null) return;
   const policy = keepsPolicy ? spec.policy : declared.policy;
   revise(change, { declared, declaredBy: null, hostZone, options, data, policy }, declaration.since, !keepsPolicy);
   if (keepsPolicy && !isSameData && hasHadLastAttempt(change.job)) startAgain(change);

@@ -35,7 +35,7 @@ export interface Spec {
   readonly addedAt: number;
   /** Kept beside what is in force, so that a `reschedule` or `update` lasts until the code itself changes. */
   readonly declared: Definition;
-  /** The worker whose code last changed the declaration. Null if that was no started process, or was `create`. */
+  /** The worker whose code last changed the declaration, or the large `createMany` that stored it. Otherwise null. */
   readonly declaredBy: string | null;
   readonly policy: PolicyRef | null;
   readonly options: StoredOptions;

@@ -3,6 +3,7 @@ import { InvalidArgumentError } from '../../errors/errors.js';
 import type { Clock } from '../../time/clock.js';
 import type { Outcome, StoredEntry } from '../model/history.js';
 import type { Job } from '../model/job.js';
+import type { Tally } from '../model/tallies.js';
 import type { IndexedState } from '../model/write.js';
 import type { Commit, Refusals } from './commit.js';
 import type { LimitStore } from './limit-store.js';
@@ -49,7 +50,7 @@ export interface StoreListener {
   connectionLost(): void;
 }
 
-export type { Transaction };
+export type { Tally, Transaction };
 
 /** How much a call may take from one queue. It may pass `bytes` by one job, so it always gets that many. */
 export interface Quota {
@@ -124,16 +125,6 @@ export interface HistoryFilter {
 export interface FoundEntry extends HistoryKey {
   readonly queue: string;
   readonly entry: StoredEntry;
-}
-
-/** The runs of one queue that ended with one outcome, in the stretch of time that begins at `step`. */
-export interface Tally {
-  readonly step: number;
-  readonly queue: string;
-  readonly outcome: Outcome;
-  readonly count: number;
-  /** Their total, in whole milliseconds. */
-  readonly duration: number;
 }
 
 /** Reads and changes jobs. The two methods that take `decide` call it at most once, and commit what it gives. */
