@@ -71,7 +71,7 @@ async function throughput() {
     ],
   );
   return [
-    // This guards today's figure. The aim is 0.8.
+    // The aim is 0.8, which is met in some runs and not in others.
     atLeast('Redis: runs a second, over bare BullMQ', bestOf('ran').ratio, 0.6),
     atLeast('Redis: createMany, over addBulk', bestOf('stored').ratio, 1),
   ];
@@ -81,6 +81,7 @@ async function underLoad() {
   const burst = await onFreshServer({ work: 'burst', count: 10_000 });
   const runNow = await onFreshServer({ work: 'runNow', count: 0 });
   const everySecond = await onFreshServer({ work: 'everySecond', count: 10_000, seconds: 8, concurrency: 4000 });
+  const byDefault = await onFreshServer({ work: 'everySecond', count: 10_000, seconds: 8 });
   printTable(
     'Redis: under load',
     ['', 'measured'],
@@ -90,6 +91,7 @@ async function underLoad() {
       ['runNow from another process until the handler starts, median ms', runNow.median],
       ['10,000 every-second jobs for 8 s: slots not run', everySecond.notRun],
       ['their p99 lateness, ms', everySecond.p99],
+      ['slots not run, with the default concurrency', byDefault.notRun],
     ],
   );
   return [
