@@ -4,7 +4,7 @@ import globals from 'globals';
 import tseslint from 'typescript-eslint';
 import { noCycle } from './lint/no-cycle.js';
 
-const ADAPTERS = ['handlers', 'opentelemetry', 'nestjs'];
+const ADAPTERS = ['handlers', 'monitoring', 'opentelemetry', 'nestjs'];
 
 // A folder imports only from the rows above its own.
 const LAYERS = [
@@ -31,8 +31,8 @@ const layerRules = LAYERS.flatMap((row, index) =>
       .filter((other) => other !== folder);
     const [regex, message] = ADAPTERS.includes(folder)
       ? [
-          '^\\.\\./(?!index\\.js|errors/|time/)',
-          'An adapter uses only the public API, and helpers for errors and time.',
+          '^\\.\\./(?!index\\.js|errors/|time/|monitoring/metrics\\.js)',
+          'An adapter uses only the public API, helpers for errors and time, and the list of metrics.',
         ]
       : [
           `^(\\.\\./)+(${[...forbidden, 'index\\.js'].join('|')})(/|$)|^tickwright`,

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { dirname, posix, resolve } from 'node:path';
 import { build, defineConfig } from 'rolldown';
+import { esmExternalRequirePlugin } from 'rolldown/plugins';
 
 const { exports, dependencies, peerDependencies } = JSON.parse(
   await readFile(new URL('package.json', import.meta.url), 'utf8'),
@@ -116,7 +117,9 @@ export default defineConfig([
   {
     ...shared,
     input: { ...ENTRIES, cli: 'src/cli/index.ts' },
-    plugins: [embedPage, publishTypes],
+    // prom-client and commander are CommonJS, and an ES module that makes its own `require` cannot be bundled again.
+    external: (id) => !isBuiltin(id) && isInstalled(id),
+    plugins: [embedPage, publishTypes, esmExternalRequirePlugin({ external: ['util', /^node:/] })],
     resolve: { alias },
     checks: { pluginTimings: false },
     output: { ...output, format: 'esm', cleanDir: true, chunkFileNames: 'chunks/[name].js' },

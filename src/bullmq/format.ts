@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Job, Queue } from 'bullmq';
 import { StoreFormatError } from '../errors/errors.js';
+import type { StoreHost } from '../scheduler/store/store.js';
 import type { ServerClock } from '../time/server-clock.js';
 import type { Link } from './link.js';
 import { type Marker, MARKER_ID, MARKER_QUEUE } from './marker.js';
@@ -17,7 +18,7 @@ export class Format {
   constructor(
     private readonly link: Link,
     private readonly clock: ServerClock,
-    private readonly retention: number,
+    private readonly host: Pick<StoreHost, 'retention' | 'mayMigrate'>,
   ) {
     this.markers = link.queue(MARKER_QUEUE);
     this.unready = new Scripts(link, clock, () => Promise.resolve());
@@ -25,10 +26,15 @@ export class Format {
 
   /** Gives the store's id, which tells it from one that has been emptied since. */
   async prepare(): Promise<string> {
-    const { link, unready, clock, retention } = this;
+    const { link, unready, clock } = this;
+    const { retention, mayMigrate } = this.host;
     for (;;) {
       const [format, id = null, oldFormat] = await link.redis.hmget(unready.metaKey, 'format', 'id', 'migratingFrom');
       this.refuseNewer(Number(format));
+      if (!mayMigrate) {
+        if (id !== null && Number(format) === FORMAT && !oldFormat) return id;
+        throw new StoreFormatError(`${link.settings.address.label} has no store in format ${FORMAT} yet.`);
+      }
       const marker = await this.readMarker();
       this.refuseNewer(marker.data.format);
       const isOld = marker.data.format < FORMAT || Number(format ?? FORMAT) < FORMAT;

@@ -1,7 +1,7 @@
 import type { StoredEntry } from '../scheduler/model/history.js';
-import { JOB_STATES } from '../scheduler/model/state.js';
 import { decodeEntry } from '../scheduler/store/codec.js';
 import {
+  EXISTING_STATES,
   type FoundEntry,
   type HistoryFilter,
   type IndexFilter,
@@ -13,8 +13,6 @@ import {
 } from '../scheduler/store/store.js';
 import { entryIdOf, FRONT_OF, keyOfEntryId, NAMES_KEY } from './records.js';
 import { finite, script, type Scripts } from './scripts.js';
-
-const STATES_BUT_REMOVED = [...JOB_STATES, 'member'];
 
 /** The sets that hold a filter's jobs between them, and the range of its prefix. No text has the byte 255. */
 const FILTER = `${NAMES_KEY}
@@ -137,7 +135,7 @@ function inByteOrder<Item>(items: readonly Item[], textOf: (item: Item) => strin
 }
 
 function encodeFilter(filter: IndexFilter): object {
-  return { ...filter, prefix: filter.prefix ?? '', states: filter.states ?? STATES_BUT_REMOVED };
+  return { ...filter, prefix: filter.prefix ?? '', states: filter.states ?? EXISTING_STATES };
 }
 
 export class Queries implements QueryStore {

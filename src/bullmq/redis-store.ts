@@ -124,7 +124,7 @@ export class RedisStore implements Store {
 
   /** Makes the store ready for use, now and whenever a script finds that it has changed. */
   private async prepare(link: Link): Promise<Scripts> {
-    const format = new Format(link, this.clock, this.host.retention);
+    const format = new Format(link, this.clock, this.host);
     const adopt = async (): Promise<void> => {
       scripts.id = await link.call(() => format.prepare());
       this.noteId(scripts.id);

@@ -7,6 +7,7 @@ import { messageOf } from '../errors/show.js';
 import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
 import { DIALECTS } from '../policies/schedules/cron.js';
 import { JOB_STATES } from '../scheduler/model/state.js';
+import { importCrontab } from './import.js';
 import { backfill, command, health, history, migrate, reschedule, status, why } from './manage.js';
 import { printError, printJson } from './output.js';
 import { check, next, simulateFile } from './preview.js';
@@ -18,11 +19,23 @@ function positive(text: string): number {
   throw new InvalidArgumentError('It must be a whole number of at least 1.');
 }
 
+function address(text: string): RunOptions['listen'] {
+  const [, host, port] = /^(?:\[?(.+?)\]?:)?(\d+)$/.exec(text) ?? [];
+  if (port !== undefined) return { host, port: Number(port) };
+  throw new InvalidArgumentError('It must be a port, or a host and a port, as in 9090 or 0.0.0.0:9090.');
+}
+
 const { version } = createRequire(import.meta.url)('tickwright/package.json') as { version: string };
 const program = new Command('tickwright').description('Run and inspect scheduled jobs.').version(version);
 
 function onFile(name: string, description: string): Command {
-  return program.command(name).description(description).argument('<file>', 'a YAML or JSON settings file');
+  return program
+    .command(name)
+    .description(description)
+    .argument('<file>', 'a YAML or JSON settings file, or a crontab')
+    .option('--crontab', 'read the file as a crontab')
+    .option('--system', 'read it as a crontab that has a user column')
+    .option('--store <path>', 'keep the jobs and their history in this SQLite file');
 }
 
 function onJob(name: string, description: string): Command {
@@ -37,10 +50,11 @@ const SCHEDULE = 'cron, m;h;dom;mon;year;dow, an RRULE, rate(…) or a date and 
 const TIME = "such as '2027-01-31 09:00', or with an offset";
 
 onFile('run', 'run the jobs; SIGINT or SIGTERM stops, and SIGHUP reloads')
-  .addOption(new Option('--once', 'run what is due in the store, and exit').conflicts(['watch', 'dashboard']))
+  .addOption(new Option('--once', 'run what is due in the store, and exit').conflicts(['watch', 'dashboard', 'listen']))
   .option('--timeout <duration>', 'with --once, abort the runs that are still going after this long')
   .option('--watch', 'reload when the file changes')
   .option('--dashboard [port]', 'serve the dashboard on loopback, and print its URL (default: any free port)', positive)
+  .option('--listen <[host:]port>', 'serve /metrics and /healthz (default host: 127.0.0.1)', address)
   .option('--read-only', 'refuse changes from the dashboard')
   .option('--stop-timeout <duration>', 'abort runs that outlast a stop by this long (default: wait)')
   .addOption(json())
@@ -52,6 +66,7 @@ onFile('check', 'validate the file, and show each job in English with its next t
   .option('--count <n>', 'how many times to show', positive, 3)
   .addOption(json())
   .action(check);
+onFile('import', 'print a settings file that does what a crontab does').action(importCrontab);
 program
   .command('next')
   .description('show the next times of an expression')
@@ -82,6 +97,7 @@ onFile('health', "show what is wrong with the store's jobs, and exit with 1 if a
   .action(health);
 onJob('history', "show a job's runs, newest first")
   .option('--limit <n>', 'how many to show', positive, 20)
+  .option('--full', "show all that is kept of each run's output")
   .addOption(json())
   .action(history);
 onJob('why', 'say why a job did or did not run at some time')

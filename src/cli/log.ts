@@ -1,13 +1,19 @@
 import { messageOf, withoutPasswords } from '../errors/show.js';
 import { RateLimitError } from '../runs/retry.js';
+import type { LogFields } from '../scheduler/logger.js';
 import type { Scheduler, SchedulerOptions } from '../scheduler/scheduler.js';
 import { systemClock } from '../time/clock.js';
 import { formatDuration } from '../time/duration.js';
 import { toIso } from '../time/instant.js';
 import { printError, printLine, timeTaken } from './output.js';
 
+// If whatever reads the log falls this far behind, jobs' output is left out of it.
+const MOST_UNREAD = 16 * 2 ** 20;
+
 /** The log of `tickwright run`: one line for each thing that happens, as text or JSON. */
 export class Log {
+  private linesDropped = 0;
+
   constructor(private readonly json: boolean) {}
 
   say(event: string, message: string, details: object = {}): void {
@@ -20,13 +26,29 @@ export class Log {
     else printError(`${toIso(systemClock.now())} error: ${message}`);
   }
 
-  /** For the scheduler's own warnings, and the errors that it has no event for. */
+  warn(message: string, details: object = {}): void {
+    if (this.json) this.say('warning', message, details);
+    else printError(`${toIso(systemClock.now())} warning: ${message}`);
+  }
+
+  private output(line: string, { job = '', runId }: LogFields): void {
+    if (process.stdout.writableLength > MOST_UNREAD) {
+      if (this.linesDropped++ === 0) process.stdout.once('drain', () => this.tellOfDropped());
+      return;
+    }
+    this.say('output', this.json ? line : `${job}: ${line}`, { name: job, id: runId });
+  }
+
+  private tellOfDropped(): void {
+    this.warn(`${this.linesDropped} lines of output were left out, because the log was not read fast enough`);
+    this.linesDropped = 0;
+  }
+
+  /** For the jobs' output, the scheduler's own warnings, and the errors that it has no event for. */
   get logger(): SchedulerOptions['logger'] {
     return {
-      warn: ({ job = null, ...fields }, message) => {
-        if (this.json) this.say('warning', message, { name: job, ...fields });
-        else printError(`${toIso(systemClock.now())} warning: ${message}`);
-      },
+      info: (fields, message) => fields.kind === 'output' && this.output(message, fields),
+      warn: ({ job = null, ...fields }, message) => this.warn(message, { name: job, ...fields }),
       error: ({ job, err }, message) => this.error(`${message}: ${messageOf(err)}`, job),
     };
   }
@@ -43,7 +65,8 @@ export class Log {
       this.say(
         'run',
         `${name} ${outcome} in ${took} (${notes.filter(Boolean).join(', ')})${error ? `: ${error.message}` : ''}`,
-        { name, ...entry },
+        // Its lines have been logged already.
+        { name, ...entry, output: undefined },
       );
     });
     scheduler.on('retry', (error, { name, id, attempt }, delay) => {

@@ -1,6 +1,7 @@
 // The commands that work on a file's store, beside a running `tickwright run`.
 import { isAwsText } from '../calendar/text-kind.js';
 import { readStore, type StoreOfFile } from '../config/open-store.js';
+import type { SourceOptions } from '../config/source.js';
 import { Actions } from '../dashboard/actions.js';
 import { readTypedPolicy } from '../dashboard/typed-policy.js';
 import { InvalidArgumentError, StorageError } from '../errors/errors.js';
@@ -17,14 +18,18 @@ import { dayAt, instantOf } from '../time/wall.js';
 import type { Zone } from '../time/zone.js';
 import { type JsonOption, localTime, printJson, printLine, printTable, timeTaken } from './output.js';
 
-type TextOptions = Pick<ParseOptions, 'dialect' | 'dayRule'> & { zone?: string };
+type Options = SourceOptions & JsonOption;
+type TextOptions = SourceOptions & Pick<ParseOptions, 'dialect' | 'dayRule'> & { zone?: string };
+
+const LINES_SHOWN = 10;
 
 async function withStore(
   file: string,
+  options: SourceOptions,
   act: (scheduler: Scheduler, store: StoreOfFile) => Promise<void>,
   toMigrate = false,
 ): Promise<void> {
-  const store = await readStore(file, toMigrate);
+  const store = await readStore(file, options, toMigrate);
   const scheduler = new Scheduler({ backend: store.backend });
   // The command's own failure is thrown, and printed once.
   scheduler.on('error', () => undefined);
@@ -35,14 +40,15 @@ async function withStore(
   }
 }
 
-export async function migrate(file: string): Promise<void> {
+export async function migrate(file: string, options: SourceOptions): Promise<void> {
   // Opening a store is what makes or migrates it.
-  await withStore(file, (scheduler) => scheduler.flush(), true);
+  await withStore(file, options, (scheduler) => scheduler.flush(), true);
   printLine('The store is up to date.');
 }
 
-export function health(file: string, { json }: JsonOption): Promise<void> {
-  return withStore(file, async (scheduler) => {
+export function health(file: string, options: Options): Promise<void> {
+  const { json } = options;
+  return withStore(file, options, async (scheduler) => {
     const found = await scheduler.health();
     const { storeError, workers, counts, problems } = found;
     if (storeError !== null || problems.length > 0) process.exitCode = 1;
@@ -65,12 +71,15 @@ function lastOutcome({ lastEndTime, lastSuccessTime, consecutiveFailures, lastEr
   return lastSuccessTime !== null && lastSuccessTime >= lastEndTime ? 'succeeded' : 'cancelled';
 }
 
-export function status(file: string, { json, ...filter }: JsonOption & ListOptions): Promise<void> {
-  return withStore(file, async (scheduler, { zone, isInFile }) => {
-    const { jobs } = await scheduler.list({ limit: Number.MAX_SAFE_INTEGER, ...filter });
+export function status(file: string, options: Options & ListOptions): Promise<void> {
+  const { json, state, failing, prefix, search, limit = Number.MAX_SAFE_INTEGER } = options;
+  const filter = { state, failing, prefix, search };
+  return withStore(file, options, async (scheduler, { zone, isInFile }) => {
+    const { jobs } = await scheduler.list({ ...filter, limit });
     // This process loads no code, so `hasHandler` is told from the file.
     if (json) printJson({ jobs: jobs.map((job) => ({ ...job, hasHandler: isInFile(job) })) });
-    else if (jobs.length === 0) printLine(Object.keys(filter).length > 0 ? 'No job matches.' : 'There are no jobs.');
+    else if (jobs.length === 0)
+      printLine(Object.values(filter).some(Boolean) ? 'No job matches.' : 'There are no jobs.');
     else {
       const rows = jobs.map((job) => [
         job.name,
@@ -85,27 +94,46 @@ export function status(file: string, { json, ...filter }: JsonOption & ListOptio
   });
 }
 
-function detailOf({ error, count, until, reason, trigger, late }: HistoryEntry, zone: Zone): string {
+function detailOf({ error, output, count, until, reason, trigger, late }: HistoryEntry, zone: Zone): string {
   if (until !== undefined) return `${count ?? 1} up to ${localTime(until, zone)} (${reason ?? ''})`;
-  return [trigger !== 'schedule' && trigger, late && `late (${late})`, error?.message, error?.cause?.message]
+  // A command's error ends with its output, which is shown below it.
+  const message =
+    output !== undefined && error?.code === 'ERR_COMMAND_FAILED' ? error.message.split(': ')[0] : error?.message;
+  return [trigger !== 'schedule' && trigger, late && `late (${late})`, message, error?.cause?.message]
     .filter(Boolean)
     .join(': ');
 }
 
-export function history(file: string, name: string, { limit, json }: JsonOption & { limit: number }): Promise<void> {
-  return withStore(file, async (scheduler, { zone }) => {
+function outputOf({ output }: HistoryEntry, isFull: boolean): string[] {
+  const lines = output?.split('\n') ?? [];
+  if (isFull || lines.length <= LINES_SHOWN) return lines;
+  return ['(--full shows the earlier lines)', ...lines.slice(-LINES_SHOWN)];
+}
+
+export function history(
+  file: string,
+  name: string,
+  options: Options & { limit: number; full?: boolean },
+): Promise<void> {
+  const { limit, json, full = false } = options;
+  return withStore(file, options, async (scheduler, { zone }) => {
     const entries = await scheduler.history(name, { limit });
     const rows = entries.map((entry) => {
       const took = timeTaken(entry);
       return [localTime(entry.scheduledTime, zone), entry.outcome, took, String(entry.attempts), detailOf(entry, zone)];
     });
     if (json) printJson({ history: entries });
-    else printTable([['SLOT', 'OUTCOME', 'TOOK', 'ATTEMPTS', 'DETAIL'], ...rows]);
+    else
+      printTable(
+        [['SLOT', 'OUTCOME', 'TOOK', 'ATTEMPTS', 'DETAIL'], ...rows],
+        [[], ...entries.map((entry) => outputOf(entry, full))],
+      );
   });
 }
 
-export function why(file: string, name: string, time: string, { json }: JsonOption): Promise<void> {
-  return withStore(file, async (scheduler, { zone }) => {
+export function why(file: string, name: string, time: string, options: Options): Promise<void> {
+  const { json } = options;
+  return withStore(file, options, async (scheduler, { zone }) => {
     const instant = new Date(readTypedTime('The time', time, zone, scheduler.now().getTime()));
     const explanation = await scheduler.explain(name, instant, { timeZone: zone.name });
     if (json) printJson(explanation);
@@ -116,9 +144,10 @@ export function why(file: string, name: string, time: string, { json }: JsonOpti
 function act(
   file: string,
   name: string,
+  options: SourceOptions,
   action: (job: Actions, zone: Zone, now: number) => Promise<string>,
 ): Promise<void> {
-  return withStore(file, async (scheduler, { zone }) => {
+  return withStore(file, options, async (scheduler, { zone }) => {
     // A store on a server knows the time only once it is open.
     await scheduler.flush();
     printLine(await action(new Actions(scheduler, name), zone, scheduler.now().getTime()));
@@ -127,16 +156,16 @@ function act(
 
 export function command(
   call: 'pause' | 'resume' | 'remove' | 'runNow' | 'cancel',
-): (file: string, name: string) => Promise<void> {
-  return (file, name) => act(file, name, (job) => job[call]());
+): (file: string, name: string, options: SourceOptions) => Promise<void> {
+  return (file, name, options) => act(file, name, options, (job) => job[call]());
 }
 
 export function backfill(
   file: string,
   name: string,
-  options: { from: string; until: string; force?: boolean },
+  options: SourceOptions & { from: string; until: string; force?: boolean },
 ): Promise<void> {
-  return act(file, name, (job, zone, now) => {
+  return act(file, name, options, (job, zone, now) => {
     const [from, until] = [
       readTypedTime('--from', options.from, zone, now),
       readTypedTime('--until', options.until, zone, now),
@@ -151,11 +180,11 @@ export function backfill(
 }
 
 export function reschedule(file: string, name: string, text: string, options: TextOptions): Promise<void> {
-  return act(file, name, async (job, zone, now) => {
-    const { zone: timeZone, ...rest } = options;
+  return act(file, name, options, async (job, zone, now) => {
+    const { zone: timeZone, dialect, dayRule } = options;
     const policy = readTypedPolicy(
       text,
-      { key: name, timeZone: timeZone ?? (isAwsText(text) ? undefined : zone.name), ...rest },
+      { key: name, timeZone: timeZone ?? (isAwsText(text) ? undefined : zone.name), dialect, dayRule },
       now,
     );
     return `${await job.reschedule(policy)} Schedule: ${describe(policy)}.`;

@@ -11,7 +11,7 @@ export interface JsonOption {
 
 /** Text from a job or an error must not start a line of its own, or steer the terminal. */
 function printable(text: string): string {
-  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (character) =>
+  return text.replace(/(?!\t)[\p{Cc}\u2028\u2029]/gu, (character) =>
     character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }
@@ -21,23 +21,22 @@ export function printLine(line: string): void {
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  process.stdout.write(`${JSON.stringify(value, null, 2).split('\n').map(printable).join('\n')}\n`);
 }
 
 export function printError(message: string): void {
   process.stderr.write(`${message.split('\n').map(printable).join('\n')}\n`);
 }
 
-export function printTable(rows: readonly (readonly string[])[]): void {
+/** @param notes - For each row, the lines to print under it. */
+export function printTable(rows: readonly (readonly string[])[], notes: readonly (readonly string[])[] = []): void {
   const widths: number[] = [];
   for (const row of rows) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, cell.length)));
-  for (const row of rows)
-    printLine(
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    );
+  for (const [index, row] of rows.entries()) {
+    const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
+    printLine(cells.join('  ').trimEnd());
+    for (const note of notes[index] ?? []) printLine(`  | ${note}`);
+  }
 }
 
 /** `2027-01-04T09:00:00+01:00`, which any command also reads. */

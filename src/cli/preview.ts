@@ -2,19 +2,23 @@
 import type { DayRule, Dialect } from '../calendar/pattern.js';
 import { kindOfText } from '../calendar/text-kind.js';
 import { type Config, type GroupConfig, type JobConfig, readConfig } from '../config/config.js';
-import { InvalidArgumentError } from '../errors/errors.js';
+import type { SourceOptions } from '../config/source.js';
+import { storedPolicies } from '../config/stored-policies.js';
+import { InvalidArgumentError, StoreFormatError } from '../errors/errors.js';
 import { messageOf } from '../errors/show.js';
-import type { Schedule } from '../policies/built-in.js';
+import type { BuiltInPolicy, Schedule } from '../policies/built-in.js';
 import { innerZone } from '../policies/combinators/members.js';
 import { describe } from '../policies/describe.js';
 import { nextTimes } from '../policies/next-times.js';
 import { parsePolicy } from '../policies/parse-policy.js';
+import { commandOf } from '../scheduler/handler.js';
+import { NEVER } from '../scheduler/model/policy-ref.js';
 import { simulate } from '../testing/simulate.js';
 import { systemClock } from '../time/clock.js';
 import { toPeriod } from '../time/local-time.js';
 import { readTypedTime } from '../time/typed-time.js';
 import { toZone } from '../time/zone-names.js';
-import { type JsonOption, localTime, printJson, printLine, printTable } from './output.js';
+import { type JsonOption, localTime, printError, printJson, printLine, printTable } from './output.js';
 
 interface NextOptions extends JsonOption {
   zone?: string;
@@ -60,16 +64,39 @@ export function next(expression: string, options: NextOptions): void {
   if (times.length < count) printLine('It has no later time.');
 }
 
-function timed(config: Config): (JobConfig | GroupConfig)[] {
-  return [...config.jobs, ...config.groups];
+type Timed = (JobConfig | GroupConfig) & { readonly isFromStore?: boolean };
+
+/** The jobs and groups of a file, each with the policy that it is going to run by. */
+async function readTimed(file: string, options: SourceOptions): Promise<{ config: Config; timed: Timed[] }> {
+  const config = await readConfig(file, options);
+  for (const warning of config.warnings) printError(`warning: ${warning}`);
+  const timed = [...config.jobs, ...config.groups];
+  const { backend } = config.scheduler;
+  if (backend === undefined) return { config, timed };
+  const declared = new Map(timed.flatMap(({ name, policy }) => (policy ? [[name, policy] as const] : [])));
+  const stored = await storedPolicies(backend, declared).catch((error: unknown) => {
+    // A store that has not been made yet holds no job.
+    if (!(error instanceof StoreFormatError))
+      printError(`warning: the store was not read, so these times are the file's alone. ${messageOf(error)}`);
+    return null;
+  });
+  const inForce = timed.map((job) => {
+    const policy = stored?.get(job.name) as BuiltInPolicy | undefined;
+    return policy ? { ...job, policy, isFromStore: true } : job;
+  });
+  return { config, timed: inForce };
+}
+
+function describeJob({ policy, options, isFromStore }: Timed): string {
+  if (policy === null) return options.runOnStart ? 'At each start' : 'Only when it is asked to';
+  const stored = isFromStore ? ', as it is stored' : '';
+  return describe(policy) + stored + (options.runOnStart ? '; and at each start' : '');
 }
 
 const isOn = ({ options }: Pick<JobConfig, 'options'>): boolean => options.enabled !== false;
 
-function upcoming(
-  { policy, options }: JobConfig | GroupConfig,
-  count: number,
-): { times: Date[]; problem: string | null } {
+function upcoming({ policy, options }: Timed, count: number): { times: Date[]; problem: string | null } {
+  if (policy === null) return { times: [], problem: null };
   try {
     const times = nextTimes(policy, Math.min(count, options.maxCount ?? count));
     return {
@@ -81,12 +108,14 @@ function upcoming(
   }
 }
 
-export async function check(file: string, { count, json }: JsonOption & { count: number }): Promise<void> {
-  const config = await readConfig(file);
-  const jobs = timed(config).map((job) => ({
+export async function check(file: string, options: SourceOptions & JsonOption & { count: number }): Promise<void> {
+  const { count, json } = options;
+  const { config, timed } = await readTimed(file, options);
+  const jobs = timed.map((job) => ({
     name: job.name,
     enabled: config.enabled && isOn(job),
-    description: describe(job.policy) + (job.options.runOnStart ? '; and at each start' : ''),
+    description: describeJob(job),
+    command: 'handler' in job ? commandOf(job.handler) : null,
     members: 'members' in job ? job.members.map((member) => ({ name: member.name, enabled: isOn(member) })) : undefined,
     ...upcoming(job, count),
   }));
@@ -96,6 +125,7 @@ export async function check(file: string, { count, json }: JsonOption & { count:
   if (json) printJson({ jobs });
   for (const job of json ? [] : jobs) {
     printLine(`${label(job)}: ${job.description}`);
+    if (job.command !== null) printLine(`  $ ${job.command}`);
     if (job.members) printLine(`  runs ${job.members.map(label).join(', ') || 'nothing'}`);
     for (const time of job.times) printLine(`  ${localTime(time, zone)}`);
     if (job.problem !== null) printLine(`  ${job.problem}`);
@@ -106,8 +136,11 @@ export async function check(file: string, { count, json }: JsonOption & { count:
   if (!json) printLine(`${file} is valid.`);
 }
 
-export async function simulateFile(file: string, options: JsonOption & { from: string; until: string }): Promise<void> {
-  const config = await readConfig(file);
+export async function simulateFile(
+  file: string,
+  options: SourceOptions & JsonOption & { from: string; until: string },
+): Promise<void> {
+  const { config, timed } = await readTimed(file, options);
   const zone = toZone(config.timeZone);
   const now = systemClock.now();
   const period = toPeriod('simulate', {
@@ -115,9 +148,9 @@ export async function simulateFile(file: string, options: JsonOption & { from: s
     until: readTypedTime('--until', options.until, zone, now),
   });
   const runs: { time: Date; name: string; group: string | null }[] = [];
-  for (const job of config.enabled ? timed(config).filter(isOn) : []) {
+  for (const job of config.enabled ? timed.filter(isOn) : []) {
     const group = 'members' in job ? job.name : null;
-    const simulation = await simulate(job.policy, {
+    const simulation = await simulate(job.policy ?? NEVER, {
       ...period,
       maxCount: job.options.maxCount,
       runOnStart: job.options.runOnStart,

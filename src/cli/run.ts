@@ -1,18 +1,20 @@
 import { watchFile } from 'node:fs';
 import { constants } from 'node:os';
-import { isDeepStrictEqual } from 'node:util';
-import { applyConfig, namesIn } from '../config/apply.js';
-import { type Config, readConfig } from '../config/config.js';
+import { readConfig } from '../config/config.js';
+import type { SourceOptions } from '../config/source.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { messageOf } from '../errors/show.js';
-import { Scheduler } from '../scheduler/scheduler.js';
+import { delivered } from '../monitoring/requests.js';
+import type { Scheduler } from '../scheduler/scheduler.js';
 import { sleep } from '../time/clock.js';
 import { toDelay } from '../time/duration.js';
 import { DAY } from '../time/units.js';
 import { Log } from './log.js';
 import type { JsonOption } from './output.js';
+import { Service } from './service.js';
 
-export interface RunOptions extends JsonOption {
+export interface RunOptions extends JsonOption, SourceOptions {
+  listen?: { host?: string; port: number };
   once?: boolean;
   timeout?: string;
   watch?: boolean;
@@ -27,81 +29,25 @@ const SETTLE = 100;
 // Time to put aborted runs on record.
 const LAST_WORDS = 500;
 
-/** A scheduler that follows a file. */
-class Service {
-  readonly scheduler: Scheduler;
-  /** Copied before the modules get their options, which they may fill in. */
-  private readonly fixed: Config['fixed'];
-  private isStopping = false;
-  private isRunning = false;
-  /** Whether a stop has had to abort a run. */
-  hasAborted = false;
-
-  constructor(
-    private readonly file: string,
-    private config: Config,
-    private readonly log: Log,
-    private readonly stopTimeout: number | undefined,
-  ) {
-    this.fixed = structuredClone(config.fixed);
-    this.scheduler = new Scheduler({ ...config.scheduler, logger: log.logger });
-    log.follow(this.scheduler);
-    applyConfig(this.scheduler, config, false);
-  }
-
-  async start(verb: string): Promise<void> {
-    const { config, scheduler, file } = this;
-    const count = namesIn(config).length - config.groups.length;
-    const state = config.enabled ? `${count} job${count === 1 ? '' : 's'}` : 'it is disabled, so nothing runs';
-    const announce = (): void => this.log.say(verb, `${verb} ${file}: ${state}`);
-    if (this.isStopping) return;
-    if (config.enabled && !this.isRunning) {
-      // Runs may begin before `start` has returned.
-      const stopListening = scheduler.on('start', announce);
-      await scheduler.start().finally(stopListening);
-    } else {
-      announce();
-      await (config.enabled ? scheduler.flush() : this.halt(this.stopTimeout));
-    }
-    this.isRunning = config.enabled;
-  }
-
-  async reload(): Promise<void> {
-    const { scheduler, config: old } = this;
-    const config = await readConfig(this.file);
-    const changed = Object.keys({ ...this.fixed, ...config.fixed }).filter(
-      (key) => !isDeepStrictEqual(this.fixed[key], config.fixed[key]),
-    );
-    if (changed.length > 0) throw new InvalidArgumentError(`A change to ${changed.join(' or ')} needs a restart.`);
-    if (this.isStopping) return;
-
-    const kept = new Set(namesIn(config));
-    const dropped = namesIn(old).filter((name) => !kept.has(name));
-    for (const name of dropped) scheduler.forget(name);
-    for (const name of old.handlers.keys()) if (!config.handlers.has(name)) scheduler.forgetHandler(name);
-    applyConfig(scheduler, config, true);
-    this.config = config;
-    // A store keeps a job that has left the file, as it would over a restart.
-    if (config.scheduler.backend === undefined) {
-      for (const name of dropped) if (await scheduler.get(name)) await scheduler.remove(name);
-    }
-    await this.start('reloaded');
-  }
-
-  stop(timeout = this.stopTimeout): Promise<void> {
-    this.isStopping = true;
-    return this.halt(timeout);
-  }
-
-  private async halt(timeout: number | undefined): Promise<void> {
-    if ((await this.scheduler.stop({ timeout })).interrupted.length > 0) this.hasAborted ||= this.isStopping;
-  }
-}
-
 async function openDashboard(scheduler: Scheduler, { dashboard, readOnly }: RunOptions, log: Log): Promise<void> {
   const { serveDashboard } = await import('../dashboard/index.js');
   const { url } = await serveDashboard(scheduler, { port: dashboard === true ? undefined : dashboard, readOnly });
   log.say('dashboard', `dashboard at ${url}`, { url });
+}
+
+/** A port that is taken stops the command before any job has run. */
+async function setUp(file: string, options: RunOptions, log: Log, stopTimeout: number | undefined): Promise<Service> {
+  const config = await readConfig(file, { ...options, toRun: true });
+  const monitoring = options.listen && (await import('../monitoring/index.js'));
+  const metrics = monitoring?.prometheus();
+  const modules = metrics ? [{ ...metrics, name: 'tickwright: prometheus' }] : [];
+  const service = new Service(file, config, log, stopTimeout, modules);
+  if (options.dashboard !== undefined) await openDashboard(service.scheduler, options, log);
+  if (monitoring) {
+    const { url } = await monitoring.serveMonitoring(service.scheduler, { ...options.listen, metrics });
+    log.say('listening', `serving ${url}/metrics and ${url}/healthz`, { url });
+  }
+  return service;
 }
 
 /** Runs until a signal says to stop, and gives the exit code. */
@@ -118,7 +64,7 @@ export function run(file: string, options: RunOptions): Promise<number> {
   const reload = (): void => {
     reloading = reloading
       .then(() => sleep(SETTLE))
-      .then(() => service?.reload())
+      .then(async () => service?.reload(await readConfig(file, { ...options, toRun: true })))
       .catch((error: unknown) => log.error(`The old jobs go on. ${messageOf(error)}`));
   };
   // These come before the first reading, so that nothing is lost while slow modules load.
@@ -132,18 +78,19 @@ export function run(file: string, options: RunOptions): Promise<number> {
       if (service === undefined) resolve(0);
       else if (++signals === 1) {
         log.say('stopping', 'stopping: waiting for runs in flight; a second signal stops at once');
-        service.stop().then(() => signals === 1 && resolve(service?.hasAborted ? 1 : 0), reject);
+        service
+          .stop()
+          .then(delivered)
+          .then(() => signals === 1 && resolve(service?.hasAborted ? 1 : 0), reject);
       } else {
         void Promise.race([service.stop(0), sleep(LAST_WORDS)]).finally(() => resolve(128 + constants.signals[signal]));
       }
     };
     process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
-    reloading = readConfig(file)
-      .then(async (config) => {
-        service = new Service(file, config, log, stopTimeout);
-        // A port that is taken stops the command before any job has run.
-        if (options.dashboard !== undefined) await openDashboard(service.scheduler, options, log);
-        await service.start('started');
+    reloading = setUp(file, options, log, stopTimeout)
+      .then((made) => {
+        service = made;
+        return made.start('started');
       })
       .catch(reject);
     void stayAlive();

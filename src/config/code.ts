@@ -12,6 +12,7 @@ import { within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 import { loadModule, resolveImportOnly } from './module-loader.js';
 import { requireFrom } from './require-from.js';
+import { withVariables } from './variables.js';
 
 const LOAD_TIMEOUT = 30 * SECOND;
 
@@ -20,7 +21,8 @@ const loads = new Map<string, { editedAt: number | null; count: number }>();
 // One instance of a class lasts through reloads, and so keeps its state.
 const instances = new WeakMap<object, unknown>();
 
-function locate(specifier: string, folder: string): string {
+function locate(written: string, folder: string): string {
+  const specifier = withVariables(written);
   const file = resolve(folder, specifier);
   if (existsSync(file)) return file;
   try {

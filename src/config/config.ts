@@ -1,16 +1,15 @@
 // From settings to everything that a scheduler needs, with nothing started.
-import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import { isRecord } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { formatPath, type Path } from '../errors/path.js';
 import { messageOf, show } from '../errors/show.js';
-import { command, type CommandOptions } from '../handlers/command.js';
+import { notify, type NotifyOptions } from '../monitoring/notify.js';
+import { readUrl } from '../monitoring/requests.js';
 import type { BuiltInPolicy } from '../policies/built-in.js';
 import { readPolicyData } from '../policies/json/from-json.js';
 import { POLICY_KEYS } from '../policies/json/policy-keys.js';
-import { checkOverlapFits, type Overlap } from '../runs/overlap.js';
+import { checkOverlapFits } from '../runs/overlap.js';
 import type { JobHandler } from '../scheduler/handler.js';
 import {
   checkOptionNames,
@@ -18,16 +17,20 @@ import {
   DECLARE_NAMES,
   HANDLER_OPTIONS,
   type HandlerOptions,
+  NOT_FOR,
 } from '../scheduler/job-options.js';
 import { checkJobName } from '../scheduler/model/names.js';
-import type { SchedulerModule } from '../scheduler/scheduler.js';
-import type { SchedulerOptions } from '../scheduler/scheduler.js';
+import type { JobKind } from '../scheduler/model/spec.js';
+import type { SchedulerModule, SchedulerOptions } from '../scheduler/scheduler.js';
 import { loadHandler, loadInit, loadIsolated } from './code.js';
-import { checkSize, readSettingsFile, type Settings } from './document.js';
-import { Problems } from './problems.js';
-import { hasHandlerOptions, settingsSchema, WORK_KEYS } from './schema.js';
+import { readCommand } from './commands.js';
+import { checkSize } from './document.js';
+import type { Problems } from './problems.js';
+import { COMMAND_KEYS, hasHandlerOptions, settingsSchema } from './schema.js';
+import { readSource, type Source, type SourceOptions } from './source.js';
 import { backendFor, type StoreSettings } from './store.js';
 import { validate } from './validate.js';
+import { withVariables } from './variables.js';
 
 export interface HandlerConfig {
   readonly handler: JobHandler;
@@ -41,14 +44,19 @@ export interface MemberConfig {
 }
 
 export interface JobConfig extends MemberConfig {
-  readonly policy: BuiltInPolicy;
+  /** Null for a job that runs only when it is asked to, or at a start. */
+  readonly policy: BuiltInPolicy | null;
 }
 
 export interface GroupConfig extends Omit<JobConfig, 'handler'> {
+  readonly policy: BuiltInPolicy;
   readonly members: readonly MemberConfig[];
 }
 
 export interface Config {
+  /** The file's name, without its folder. Settings that are given as an object have none. */
+  readonly fileName: string | undefined;
+  readonly warnings: readonly string[];
   readonly timeZone: string | undefined;
   readonly enabled: boolean;
   readonly scheduler: SchedulerOptions;
@@ -57,6 +65,13 @@ export interface Config {
   readonly handlers: ReadonlyMap<string, HandlerConfig>;
   readonly jobs: readonly JobConfig[];
   readonly groups: readonly GroupConfig[];
+  /** The URL of each job or group that has one. */
+  readonly pings: ReadonlyMap<string, string>;
+}
+
+export interface ReadOptions extends SourceOptions {
+  /** Whether this process is going to run the jobs. If so, it must be able to switch to each `user`. */
+  readonly toRun?: boolean;
 }
 
 type Fields = Record<string, unknown>;
@@ -76,19 +91,28 @@ function naming(name: unknown, init: SchedulerModule['init']): SchedulerModule['
 }
 
 const POLICY_NAMES = Object.keys(POLICY_KEYS);
-const KNOWN_KEYS = [...POLICY_NAMES, ...DECLARE_NAMES, ...WORK_KEYS, 'jobs'];
+
+const hasPolicy = (fields: Fields): boolean => POLICY_NAMES.some((key) => key !== 'timeZone' && key in fields);
 
 /** Reads on past each problem. What it gives is whole only if there were none. */
 class Reader {
   private readonly names = new Map<string, Path>();
+  private readonly pings = new Map<string, string>();
   private readonly root: Fields;
+  private readonly folder: string;
+  private readonly problems: Problems;
 
   constructor(
-    private readonly settings: Settings,
-    private readonly folder: string,
-    private readonly problems: Problems,
+    private readonly source: Source,
+    private readonly toRun: boolean,
   ) {
-    this.root = isRecord(settings.value) ? settings.value : {};
+    this.root = isRecord(source.value) ? source.value : {};
+    this.folder = source.folder;
+    this.problems = source.problems;
+  }
+
+  private get defaults(): Fields {
+    return this.problems.hasAt(['defaults']) ? {} : ((this.root.defaults as Fields | null | undefined) ?? {});
   }
 
   private get timeZone(): string | undefined {
@@ -98,38 +122,44 @@ class Reader {
   async read(): Promise<Config> {
     const { root, problems, folder } = this;
     // All the code comes first, since any of it may call `definePolicy`.
-    const modules = await this.modules();
+    const modules = [...(await this.modules()), ...this.notifier()];
     const handlers = new Map<string, HandlerConfig>();
     for (const [name, entry] of this.entries(root.handlers, ['handlers']))
       handlers.set(name, await this.namedHandler(entry, ['handlers', name]));
-    const jobs = await this.members(root.jobs, ['jobs']);
+    const jobs = await this.members('job', root.jobs, ['jobs']);
     const groups = [];
     for (const [name, fields] of this.named(root.groups, ['groups'])) {
       groups.push({
         name,
         fields,
-        options: pick(fields, DECLARE_NAMES),
-        members: await this.members(fields.jobs, ['groups', name, 'jobs']),
+        options: this.options('group', fields),
+        members: await this.members('member', fields.jobs, ['groups', name, 'jobs']),
       });
     }
     const store = root.store === undefined || problems.hasAt(['store']) ? undefined : (root.store as StoreSettings);
     const backend = store && problems.attempt(['store'], () => backendFor(store, folder));
     const limits = pick(root, ['concurrency', 'historyLimit', 'retention']);
     return {
+      fileName: this.source.fileName,
+      warnings: problems.warnings,
+      pings: this.pings,
       timeZone: this.timeZone,
       enabled: root.enabled !== false,
       scheduler: { ...limits, modules, backend },
-      fixed: { ...limits, store, modules: root.modules },
+      fixed: { ...limits, store, modules: root.modules, notify: root.notify },
       handlers,
-      jobs: jobs.map((job) => ({ ...job, policy: this.policy(job.fields, ['jobs', job.name]) })),
-      groups: groups.map((group) => ({ ...group, policy: this.policy(group.fields, ['groups', group.name]) })),
+      jobs: jobs.map((job) => ({
+        ...job,
+        policy: hasPolicy(job.fields) ? this.policy(job, ['jobs', job.name]) : null,
+      })),
+      groups: groups.map((group) => ({ ...group, policy: this.policy(group, ['groups', group.name]) })),
     };
   }
 
   /** In the order of the file. */
   private entries(section: unknown, path: Path): [string, unknown][] {
     if (!isRecord(section)) return [];
-    const names = [...new Set([...this.settings.keysAt(path), ...Object.keys(section)])].filter((name) =>
+    const names = [...new Set([...this.source.keysAt(path), ...Object.keys(section)])].filter((name) =>
       Object.hasOwn(section, name),
     );
     for (const name of names) {
@@ -147,8 +177,28 @@ class Reader {
       const earlier = this.names.get(name);
       if (earlier) this.problems.add([...path, name], `This name is a duplicate of ${formatPath(earlier)}.`);
       this.names.set(name, earlier ?? [...path, name]);
+      if (isRecord(fields) && typeof fields.ping === 'string')
+        this.pings.set(name, this.url(fields.ping, [...path, name, 'ping']));
       return isRecord(fields);
     });
+  }
+
+  private url(written: string, path: Path): string {
+    return this.problems.attempt(path, () => readUrl('It', withVariables(written)).href) ?? '';
+  }
+
+  private notifier(): SchedulerModule[] {
+    const options = this.root.notify as NotifyOptions | undefined;
+    if (options === undefined || this.problems.hasAt(['notify'])) return [];
+    const url = this.url(options.url, ['notify', 'url']);
+    // The name cannot be that of one of the file's own modules.
+    return url === '' ? [] : [{ ...notify({ ...options, url }), name: 'tickwright: notify' }];
+  }
+
+  /** Its own, and those of the defaults that its kind takes. */
+  private options(kind: JobKind, fields: Fields): DeclareOptions {
+    const fitting = DECLARE_NAMES.filter((name) => !NOT_FOR[kind].includes(name));
+    return { ...pick(this.defaults, fitting), ...pick(fields, DECLARE_NAMES) };
   }
 
   private async namedHandler(entry: unknown, path: Path): Promise<HandlerConfig> {
@@ -158,14 +208,15 @@ class Reader {
     return { handler, options: pick(entry, Object.keys(HANDLER_OPTIONS)) };
   }
 
-  private async members(section: unknown, path: Path): Promise<(MemberConfig & { fields: Fields })[]> {
+  private async members(kind: JobKind, section: unknown, path: Path): Promise<(MemberConfig & { fields: Fields })[]> {
     const members = [];
     for (const [name, fields] of this.named(section, path)) {
       const handler = await this.handler(fields, [...path, name]);
-      for (const key of this.root.store === undefined ? ['properties'] : ['properties', 'data']) {
-        this.problems.attempt([...path, name, key], () => toJsonValue(key, fields[key]));
-      }
-      members.push({ name, fields, handler, options: pick(fields, DECLARE_NAMES) });
+      const options = this.options(kind, fields);
+      this.problems.attempt([...path, name, 'properties'], () => toJsonValue('properties', options.properties));
+      if (this.root.store !== undefined)
+        this.problems.attempt([...path, name, 'data'], () => toJsonValue('data', options.data));
+      members.push({ name, fields, handler, options });
     }
     return members;
   }
@@ -173,18 +224,19 @@ class Reader {
   private handler(fields: Fields, path: Path): Promise<JobHandler> {
     const { problems, folder } = this;
     const isCommand = fields.command !== undefined;
-    for (const key of isCommand ? ['run', 'isolate'] : ['cwd', 'env'])
+    for (const key of isCommand ? ['run', 'isolate'] : COMMAND_KEYS)
       if (fields[key] !== undefined)
         problems.add([...path, key], `It ${isCommand ? 'cannot go with' : 'needs'} command.`);
     if (!isCommand && fields.run === undefined)
       problems.add([...path, 'run'], 'It is missing. Give a module, such as ./jobs/report.js#send, or give a command.');
     if (!isCommand)
       return this.code([...path, 'run'], () => (fields.isolate ? loadIsolated : loadHandler)(fields.run, folder));
-    const isSound = !['cwd', 'env'].some((key) => problems.hasAt([...path, key]));
-    const { cwd = '.', env } = (isSound ? fields : {}) as CommandOptions;
-    if (!existsSync(resolve(folder, cwd)))
-      problems.add([...path, 'cwd'], `There is no folder ${resolve(folder, cwd)}.`);
-    return this.code([...path, 'command'], () => command(fields.command as string, { cwd: resolve(folder, cwd), env }));
+    // A job's own comes first, and then the defaults, and then the top level.
+    const topLevel = problems.hasAt(['env']) || problems.hasAt(['shell']) ? {} : pick(this.root, ['env', 'shell']);
+    const own = COMMAND_KEYS.filter((key) => !problems.hasAt([...path, key]));
+    const layers = [topLevel, pick(this.defaults, COMMAND_KEYS), pick(fields, own)];
+    const place = { folder, path, problems, toRun: this.toRun };
+    return this.code([...path, 'command'], () => readCommand(fields.command as string, layers, place));
   }
 
   private async modules(): Promise<SchedulerModule[]> {
@@ -213,49 +265,37 @@ class Reader {
     }
   }
 
-  private policy(fields: Fields, path: Path): BuiltInPolicy {
+  private policy({ fields, options }: { fields: Fields; options: DeclareOptions }, path: Path): BuiltInPolicy {
+    const { problems } = this;
     const data = pick(fields, POLICY_NAMES);
-    if (this.problems.hasAt([...path, 'timeZone'])) data.timeZone = 'UTC';
+    if (problems.hasAt([...path, 'timeZone'])) data.timeZone = 'UTC';
     const keys = Object.keys(data).filter((key) => key !== 'timeZone');
-    // A policy that is absent beside an unknown key has most likely been reported as misspelt.
-    const isMisspelt = keys.length === 0 && Object.keys(fields).some((key) => !KNOWN_KEYS.includes(key));
-    const isReported = isMisspelt || keys.some((key) => this.problems.hasAt([...path, key]));
+    // A group's policy that is absent beside an unknown key has most likely been reported as misspelt.
+    const isMisspelt = keys.length === 0 && Object.keys(fields).some((key) => problems.hasAt([...path, key]));
+    const isReported = isMisspelt || keys.some((key) => problems.hasAt([...path, key]));
     const policy = isReported
       ? undefined
-      : this.problems.attempt(path, () =>
-          readPolicyData(data, { timeZone: this.timeZone, key: String(path.at(-1)) }, true),
-        );
+      : problems.attempt(path, () => readPolicyData(data, { timeZone: this.timeZone, key: String(path.at(-1)) }, true));
+    const { overlap } = options;
     const overlapPath = [...path, 'overlap'];
-    if (policy !== undefined && fields.overlap !== undefined && !this.problems.hasAt(overlapPath))
-      this.problems.attempt(overlapPath, () => {
-        checkOptionNames(path[0] === 'groups' ? 'group' : 'job', { overlap: fields.overlap }, ['overlap']);
-        checkOverlapFits(fields.overlap as Overlap, policy);
+    if (policy !== undefined && overlap !== undefined && !problems.hasAt(overlapPath))
+      problems.attempt(overlapPath, () => {
+        checkOptionNames(path[0] === 'groups' ? 'group' : 'job', { overlap }, ['overlap']);
+        checkOverlapFits(overlap, policy);
       });
     return policy as BuiltInPolicy;
   }
 }
 
 /** Throws a `ConfigError` with every problem. It imports the code that the settings name, and calls none of it but constructors. */
-export async function readConfig(source: string | object, baseDir = process.cwd()): Promise<Config> {
-  const isFile = typeof source === 'string';
-  const file = isFile ? resolve(baseDir, source) : '';
-  const problems = new Problems(isFile ? source : 'The configuration');
-  const settings = isFile ? await readSettingsFile(file, problems) : { value: source, keysAt: () => [] };
-  checkSize(settings.value, problems);
-  const { value } = settings;
+export async function readConfig(given: string | object, options: ReadOptions = {}): Promise<Config> {
+  const source = await readSource(given, options);
+  const { value, problems } = source;
+  checkSize(value, problems);
   // Keys that start with x- are a place for anchors.
-  validate(
-    settingsSchema,
-    isRecord(value)
-      ? pick(
-          value,
-          Object.keys(value).filter((key) => !key.startsWith('x-')),
-        )
-      : value,
-    [],
-    problems,
-  );
-  const config = await new Reader(settings, isFile ? dirname(file) : resolve(baseDir), problems).read();
+  const keys = isRecord(value) ? Object.keys(value).filter((key) => !key.startsWith('x-')) : [];
+  validate(settingsSchema, isRecord(value) ? pick(value, keys) : value, [], problems);
+  const config = await new Reader(source, options.toRun ?? false).read();
   problems.throwIfAny();
   return config;
 }

@@ -29,13 +29,16 @@ const MAX_DEPTH = 100;
 // YAML takes a leading * for an alias and reserves @, and cron expressions start with both.
 const UNQUOTED = /([\w-]+):\s+(\*[\s/;,][^#}]*?|@\w+)\s*(?:[}#]|, \w+:|$)/;
 
-async function readText(file: string, problems: Problems): Promise<string> {
+const CRONTAB_LINE = /^[ \t]*(?:@\w+|[\d*]\S*(?:[ \t]+\S+){4})[ \t]+\S/m;
+
+/** Its lines end with `\n` alone. */
+export async function readText(file: string, problems: Problems): Promise<string> {
   const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch((error: unknown) =>
     problems.fail(`It cannot be read: ${messageOf(error)}`),
   );
   if (bytes.length > MAX_BYTES) problems.fail('It is larger than the limit of 5 MB.');
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
   } catch {
     return problems.fail('It is not UTF-8 text. Save it as UTF-8.');
   }
@@ -213,7 +216,10 @@ export interface Settings {
 }
 
 export async function readSettingsFile(file: string, problems: Problems): Promise<Settings> {
-  const source = new Source((await readText(file, problems)).replace(/\r\n?/g, '\n'), problems);
+  const text = await readText(file, problems);
+  if (CRONTAB_LINE.test(text) && !/\b(jobs|groups|handlers|store)["']?\s*:/.test(text))
+    problems.fail('It looks like a crontab. Give the tickwright command --crontab to read it as one.');
+  const source = new Source(text, problems);
   problems.lineOf = (path) => source.lineOf(path);
   if (!source.check()) problems.throwIfAny();
   let value: unknown;

@@ -29,10 +29,9 @@ export interface LoadOptions {
 export async function loadScheduler(source: string | URL | object, options: LoadOptions = {}): Promise<Scheduler> {
   checkOptions('loadScheduler', options, ['baseDir', 'clock']);
   if (typeof source !== 'string' && !isRecord(source)) throw invalid('The settings', 'a path or an object', source);
-  const config = await readConfig(
-    source instanceof URL ? fileURLToPath(source) : source,
-    checkName('baseDir', options.baseDir ?? '.'),
-  );
+  const config = await readConfig(source instanceof URL ? fileURLToPath(source) : source, {
+    baseDir: checkName('baseDir', options.baseDir ?? '.'),
+  });
   const scheduler = new Scheduler({ ...config.scheduler, enabled: config.enabled, clock: options.clock });
   applyConfig(scheduler, config, false);
   return scheduler;

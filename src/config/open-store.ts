@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import { isRecord } from '../errors/checks.js';
 import type { Backend } from '../scheduler/store/store.js';
 import { toZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
-import { readSettingsFile } from './document.js';
-import { Problems } from './problems.js';
+import type { Problems } from './problems.js';
 import { storeSchema } from './schema.js';
+import { readSource, type SourceOptions } from './source.js';
 import { backendFor, type StoreSettings } from './store.js';
 import { validate } from './validate.js';
+import { pathIn } from './variables.js';
 
 export interface StoreOfFile {
   readonly backend: Backend;
@@ -23,23 +23,22 @@ export interface StoreOfFile {
  * @param toMigrate - Whether a missing store is to be made. The file has no say, so that looking at jobs under a
  * mistyped name leaves no new store behind.
  */
-export async function readStore(file: string, toMigrate = false): Promise<StoreOfFile> {
-  const problems: Problems = new Problems(file);
-  const { value } = await readSettingsFile(file, problems);
+export async function readStore(file: string, options: SourceOptions, toMigrate = false): Promise<StoreOfFile> {
+  const source = await readSource(file, { ...options, isForStore: true });
+  const { value, folder } = source;
+  const problems: Problems = source.problems;
   if (!isRecord(value) || value.store === undefined) {
     problems.fail(
-      'It has no store, so its jobs live only inside `tickwright run`. Add one, such as store: { sqlite: ./jobs.db }',
+      'It has no store, so its jobs live only inside `tickwright run`. Give --store PATH to both, or add one to a settings file, as in store: { sqlite: ./jobs.db }',
     );
   }
   validate(storeSchema, value.store, ['store'], problems);
   problems.throwIfAny();
   const store = value.store as StoreSettings;
   if (store.postgres) store.postgres.migrate = toMigrate;
-  const folder = dirname(resolve(file));
-  if (!toMigrate && store.sqlite !== undefined && !existsSync(resolve(folder, store.sqlite))) {
-    problems.add(['store', 'sqlite'], 'There is no such database yet. `tickwright run` makes it.');
-  }
   const backend = problems.attempt(['store'], () => backendFor(store, folder));
+  if (backend && !toMigrate && store.sqlite !== undefined && !existsSync(pathIn(folder, store.sqlite)))
+    problems.add(['store', 'sqlite'], 'There is no such database yet. `tickwright run` makes it.');
   const zone = problems.attempt(['timeZone'], () => toZone(value.timeZone));
   problems.throwIfAny();
   const keysOf = (section: unknown): string[] => (isRecord(section) ? Object.keys(section) : []);

@@ -10,6 +10,10 @@ export interface ConfigProblem {
   readonly message: string;
 }
 
+function wordProblem({ line, path, message }: ConfigProblem): string {
+  return [line && `line ${line}`, path, message].filter(Boolean).join(': ');
+}
+
 /** Settings that cannot be used. It lists every problem found. */
 export class ConfigError extends TickwrightError {
   protected static override className = 'ConfigError';
@@ -19,9 +23,7 @@ export class ConfigError extends TickwrightError {
     source: string,
     readonly problems: readonly ConfigProblem[],
   ) {
-    const lines = problems.map(
-      ({ line, path, message }) => `  ${[line && `line ${line}`, path, message].filter(Boolean).join(': ')}`,
-    );
+    const lines = problems.map((problem) => `  ${wordProblem(problem)}`);
     super(
       [`${source} has ${problems.length === 1 ? 'a problem' : `${problems.length} problems`}:`, ...lines].join('\n'),
     );
@@ -30,15 +32,23 @@ export class ConfigError extends TickwrightError {
 
 /** Gathers problems, so that one reading reports them all. */
 export class Problems {
+  /** What is allowed, but most likely not meant. */
+  readonly warnings: string[] = [];
   private readonly found: ConfigProblem[] = [];
   private readonly places = new Set<string>();
   lineOf: (path: Path) => number | null = () => null;
+  /** A crontab's author has never seen the settings that it is turned into. */
+  showsPaths = true;
 
   constructor(private readonly source: string) {}
 
   add(path: Path, message: string, line = this.lineOf(path)): void {
-    this.found.push({ line, path: formatPath(path), message });
+    this.found.push({ line, path: this.showsPaths ? formatPath(path) : '', message });
     for (let length = 0; length <= path.length; length++) this.places.add(formatPath(path.slice(0, length)));
+  }
+
+  warn(line: number, message: string): void {
+    this.warnings.push(`${this.source}, ${wordProblem({ line, path: '', message })}`);
   }
 
   /** Whether there is a problem at this path or inside it. */

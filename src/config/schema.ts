@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { hasMethod, isRecord } from '../errors/checks.js';
 import { show } from '../errors/show.js';
+import { NOTIFY_EVENTS } from '../monitoring/notify.js';
 import { POLICY_KEYS } from '../policies/json/policy-keys.js';
 import type { Shape } from '../policies/shape.js';
 import { HANDLER_OPTIONS, NOT_FOR } from '../scheduler/job-options.js';
@@ -28,6 +29,22 @@ const code = z
     description: 'A module, relative to this file, with #name for an export other than the default.',
   });
 
+const env = z.record(z.string(), z.string()).describe('Further environment variables for commands.').optional();
+const shell = z.string().min(1).describe('The program that runs commands. Default: /bin/sh.').optional();
+// The reader checks a URL, since an error here would show it.
+const url = z.string().describe('"${NAME}" stands for an environment variable.');
+const ping = url.describe("A dead man's switch, which is told when a run starts and ends.").optional();
+
+const commandOptions = {
+  cwd: z.string().describe("The command's folder, relative to this file. Default: this file's.").optional(),
+  env,
+  shell,
+  user: z.string().min(1).describe('The user to run the command as.').optional(),
+  output: z.enum(['keep', 'discard']).describe('Whether what the command prints is logged and kept.').optional(),
+};
+
+export const COMMAND_KEYS = Object.keys(commandOptions);
+
 /** A job gives either `run` or `command`, which the reader checks. */
 const work = {
   run: code.optional(),
@@ -36,15 +53,13 @@ const work = {
     .union([z.string(), z.array(z.string())], {
       error: 'must be text for the shell, or a list of a program and its arguments. Put a number or `true` in quotes.',
     })
-    .describe('Text for /bin/sh, or a program and its arguments.')
+    .describe('Text for the shell, or a program and its arguments.')
     .optional(),
-  cwd: z.string().describe("The command's folder, relative to this file. Default: this file's.").optional(),
-  env: z.record(z.string(), z.string()).describe('Further environment variables for the command.').optional(),
+  ...commandOptions,
+  ping,
 };
 
 const HAS_WORK = { anyOf: [{ required: ['run'] }, { required: ['command'] }] };
-
-export const WORK_KEYS = Object.keys(work);
 
 /** What a declaration has besides the options that are stored. */
 const DECLARED: Record<string, Shape> = {
@@ -101,12 +116,21 @@ export const settingsSchema = object({
   historyLimit: count.max(MAX_HISTORY).optional(),
   retention: delay.optional(),
   store: storeSchema.optional(),
+  env,
+  shell,
+  defaults: object({ ...commandOptions, ...optionsOf('job') })
+    .describe('Options for every job and group that has none of its own.')
+    .nullish(),
+  notify: object({ url, on: z.array(z.enum(NOTIFY_EVENTS)).optional() })
+    .describe('A webhook that is told when jobs fail, miss slots, go stale or recover.')
+    .optional(),
   modules: z.array(object({ name: z.string().min(1), use: code, options: z.unknown().optional(), enabled })).nullish(),
   handlers: section(handler),
   jobs: section(object({ ...work, ...policyKeys, ...optionsOf('job') }).meta(HAS_WORK)),
   groups: section(
     object({
       jobs: section(object({ ...work, ...optionsOf('member') }).meta(HAS_WORK)),
+      ping,
       ...policyKeys,
       ...optionsOf('group'),
     }),

@@ -1,5 +1,5 @@
 import { type Context, Hono } from 'hono';
-import { settingsZoneOf } from '../config/settings-zone.js';
+import { appliedSettingsOf } from '../config/applied.js';
 import { checkName } from '../errors/checks.js';
 import { toJsonValue } from '../errors/json.js';
 import type { JobState } from '../scheduler/model/state.js';
@@ -50,7 +50,7 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
       return context.json({
         readOnly,
         handlers: scheduler.handlerNames,
-        timeZone: settingsZoneOf(scheduler),
+        timeZone: appliedSettingsOf(scheduler)?.timeZone,
         workers: (await within(SECOND, counting)) ? await counting : null,
         now: scheduler.now().getTime(),
       } satisfies About);

@@ -81,8 +81,8 @@ export function inWorker(modulePath: string | URL, options: InWorkerOptions = {}
   };
 
   return handlerFor(async (run) => {
-    const { name, id, handler, tenant, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data } = run;
-    const copy = { name, id, handler, tenant, scheduledTime, attempt, missedCount, lastSuccessfulSlot, data };
+    // Its own fields are plain data. The signal and the methods are its class's.
+    const copy = { ...run, signal: undefined, log: undefined, waitUntil: undefined };
     const failure = await runThread({ ...module, run: copy }, run);
     if (failure) throw failure.error;
   });

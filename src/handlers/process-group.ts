@@ -1,73 +1,57 @@
-import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
-import { once } from 'node:events';
-import { RunTimeoutError } from '../index.js';
+// Waiting for the processes of a group, and ending them.
+import { readdir, readFile } from 'node:fs/promises';
 import { sleep, within } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
 
-export interface Exit {
-  readonly code: number | null;
-  readonly signal: NodeJS.Signals | null;
-  /** The end of what it wrote to standard output and standard error. */
-  readonly output: string;
-}
-
-const OUTPUT_KEPT = 2000;
 const KILL_AFTER = 2 * SECOND;
-const LAST_OUTPUT_WITHIN = SECOND;
 const LOOK_EVERY = 20;
 
 /** Whether the group still has a process. The signal 0 only asks that. */
-function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
+function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    return process.kill(-pid, signal);
+    return process.kill(-group, signal);
   } catch {
     return false;
   }
 }
 
-async function endGroup(pid: number): Promise<void> {
-  signalGroup(pid, 'SIGTERM');
-  for (let waited = 0; waited < KILL_AFTER && signalGroup(pid, 0); waited += LOOK_EVERY) await sleep(LOOK_EVERY);
-  signalGroup(pid, 'SIGKILL');
+async function isRunningIn(group: number, pid: string): Promise<boolean> {
+  const status = await readFile(`/proc/${pid}/stat`, 'latin1').catch(() => '');
+  // The program's name comes first, in brackets, and may hold anything.
+  const [state, , itsGroup] = status.slice(status.lastIndexOf(')') + 2).split(' ');
+  return state !== 'Z' && Number(itsGroup) === group;
 }
 
-/** A group of its own gets no signal when this process dies, so a shell waits for that on a pipe, and then kills it. */
-function startGuard(pid: number): ChildProcess {
-  const guard = spawn('/bin/sh', ['-c', `read _; kill -KILL -${pid}`], {
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-  });
-  return guard.on('error', () => undefined);
+async function findRunning(group: number): Promise<string | undefined> {
+  const pids = (await readdir('/proc')).filter((name) => /^\d+$/.test(name));
+  for (const pid of pids.sort((a, b) => Number(b) - Number(a))) if (await isRunningIn(group, pid)) return pid;
+  return undefined;
 }
 
-/** Runs a program in a process group of its own. It settles when the program has ended, and its group with it. */
-export async function runInGroup(
-  file: string,
-  args: readonly string[],
-  options: Pick<SpawnOptions, 'cwd' | 'env'>,
-  abort: AbortSignal,
-): Promise<Exit> {
-  const child = spawn(file, args, { ...options, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
-  const { pid } = child;
-  if (pid === undefined) throw (await once(child, 'error'))[0];
-  const guard = startGuard(pid);
-  const streams = [child.stdout, child.stderr];
-  let output = '';
-  for (const stream of streams)
-    stream.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-OUTPUT_KEPT)));
+/**
+ * Resolves when the group has ended, or `giveUp` is aborted. A process that has ended stays in its group as a zombie
+ * until it is collected, which never happens in a container with no init. So on Linux each process is looked at.
+ */
+export async function groupEnded(group: number, giveUp: AbortSignal): Promise<void> {
+  let running: string | undefined;
+  while (!giveUp.aborted && signalGroup(group, 0)) {
+    if (process.platform === 'linux' && (running === undefined || !(await isRunningIn(group, running)))) {
+      // A process may start another and end during one look.
+      running = (await findRunning(group)) ?? (await findRunning(group));
+      if (running === undefined) return;
+    }
+    await sleep(LOOK_EVERY);
+  }
+}
 
-  const [exited, closed] = [once(child, 'exit'), once(child, 'close')];
-  // A timeout is recorded at once, and what a command that hangs said last is the best clue to why.
-  abort.addEventListener('abort', () => {
-    if (abort.reason instanceof RunTimeoutError && output.trim())
-      abort.reason.message += ` Its last output: ${output.trim()}`;
-  });
-  await Promise.race([exited, once(abort, 'abort')]);
-  await endGroup(pid);
-  // A process that has left the group may hold the pipes open for ever.
-  await within(LAST_OUTPUT_WITHIN, closed);
-  for (const stream of streams) stream.destroy();
-  await exited;
-  if (guard.kill('SIGKILL')) await once(guard, 'close');
-  return { code: child.exitCode, signal: child.signalCode, output };
+/** Asks the group to end, and kills what is left of it after a while. */
+export async function endGroup(group: number): Promise<void> {
+  const giveUp = new AbortController();
+  const ended = groupEnded(group, giveUp.signal);
+  signalGroup(group, 'SIGTERM');
+  await within(KILL_AFTER, ended);
+  signalGroup(group, 'SIGKILL');
+  // A process that is stuck in the kernel outlasts even that.
+  await within(KILL_AFTER, ended);
+  giveUp.abort();
 }

@@ -4,8 +4,8 @@
  * @module tickwright/opentelemetry
  */
 import { InvalidArgumentError, type Scheduler, type SchedulerModule } from '../index.js';
-import { handlerLabeller } from './attributes.js';
-import { recordMetrics } from './metrics.js';
+import { handlerLabeller } from '../monitoring/metrics.js';
+import { exportMetrics } from './metrics.js';
 import { checkApiVersion } from './peers.js';
 import { tracing } from './tracing.js';
 
@@ -14,7 +14,7 @@ export function init(scheduler: Scheduler): void {
   checkApiVersion();
   const labelOf = handlerLabeller();
   scheduler.use(tracing(labelOf));
-  recordMetrics(scheduler, labelOf);
+  exportMetrics(scheduler, labelOf);
 }
 
 /** A module that makes an active span for each attempt, and metrics for runs, duration, lateness and missed slots. */

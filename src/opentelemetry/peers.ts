@@ -1,6 +1,8 @@
 import * as api from '@opentelemetry/api';
 import { checkPeer, type PeerRange, unsupportedPeer } from '../errors/peer.js';
 
+export const SCOPE = 'tickwright';
+
 // 1.7 is the first in which a histogram can choose its buckets.
 const API: PeerRange = { name: '@opentelemetry/api', oldest: { major: 1, minor: 7 }, newestMajor: 1 };
 

@@ -1,7 +1,8 @@
 import { type Span, SpanStatusCode, trace } from '@opentelemetry/api';
 import { messageOf, withoutPasswords } from '../errors/show.js';
 import { type JobRun, type Middleware, RunCancelledError } from '../index.js';
-import { HANDLER, type Labeller, SCOPE } from './attributes.js';
+import { HANDLER, type Labeller } from '../monitoring/metrics.js';
+import { SCOPE } from './peers.js';
 
 function markFailed(span: Span, thrown: unknown): void {
   const { name, stack } = Object(thrown) as Record<string, unknown>;

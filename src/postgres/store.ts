@@ -75,7 +75,7 @@ export class PostgresStore implements Store {
   ) {
     this.address = address;
     this.schema = schema;
-    this.mayMigrate = mayMigrate;
+    this.mayMigrate = mayMigrate && host.mayMigrate;
     this.leaseDuration = lockDuration;
     this.rosterInterval = Math.min(POLL_EVERY, lockDuration / 5);
   }

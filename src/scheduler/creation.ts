@@ -24,6 +24,7 @@ import {
   toStoredData,
   toStoredOptions,
 } from './job-options.js';
+import { compareText } from './memory/sorted-list.js';
 import type { Change } from './model/change.js';
 import { type Declaration, hasPolicyOf, remove, replace } from './model/declare.js';
 import { noteStart } from './model/edits.js';
@@ -265,29 +266,31 @@ async function insertAllOrNone(
   entries: Entry[],
   transaction?: Transaction,
 ): Promise<void> {
-  const allBatches = batchesOf(entries);
-  const batches = allBatches.values();
+  const isLarge = batchesOf(entries).length > 1;
+  // Two calls with the same names then meet in their first batch, and only one of them gives way.
+  const [first = [], ...rest] = batchesOf(isLarge ? entries.toSorted((a, b) => compareText(a.name, b.name)) : entries);
   // Another call's `replace` clears this mark, and the job is then that call's to keep.
-  const mark = allBatches.length > 1 ? String(newToken()) : null;
+  const mark = isLarge ? String(newToken()) : null;
   for (const entry of entries) entry.declaredBy = mark;
   const stored: Entry[][] = [];
   const failures: unknown[] = [];
   let taken: Entry | undefined;
-  const insertRest = async (): Promise<void> => {
+
+  async function insert(batches: Iterable<Entry[]>): Promise<void> {
     for (const batch of batches) {
-      const name = await edits.insertAll(
-        namesOf(batch),
-        (change, place) => make(change, batch[place] as Entry),
-        transaction,
-      );
+      if (taken || failures.length > 0 || batch.length === 0) return;
+      const makeEach = (change: Change, place: number): void => make(change, batch[place] as Entry);
+      const name = await edits.insertAll(namesOf(batch), makeEach, transaction);
       if (name === undefined) stored.push(batch);
       else taken ??= batch.find((entry) => entry.name === name);
-      if (taken || failures.length > 0) return;
       await pacer.pause();
     }
-  };
+  }
+
+  await insert([first]);
   // A server writes one batch while this process prepares the next.
-  const lanes = transaction ? [insertRest()] : [insertRest(), insertRest()];
+  const shared = rest.values();
+  const lanes = transaction ? [insert(shared)] : [insert(shared), insert(shared)];
   await Promise.all(lanes.map((lane) => lane.catch((error: unknown) => failures.push(error))));
   if (failures.length > 0) throw failures[0];
   if (taken === undefined) return;

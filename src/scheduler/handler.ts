@@ -2,6 +2,7 @@ import { checkFunction, hasMethod, invalid } from '../errors/checks.js';
 import { withoutPasswords } from '../errors/show.js';
 import type { Attempt } from '../runs/attempt.js';
 import { type Run, RunView } from '../runs/run.js';
+import type { Logger } from './logger.js';
 import { runIdOf } from './model/history.js';
 import type { Job, OpenRun } from './model/job.js';
 import { addLine, CUT_OUTPUT_AFTER, cutOutput } from './model/output.js';
@@ -15,7 +16,9 @@ export interface JobRun<Data = unknown> extends Run<Data> {
   readonly handler: string | null;
   /** The job's option `tenant`, or null. */
   readonly tenant: string | null;
-  /** Keeps a line of text with the run's history entry, as `output`. The first 2 kB and the last 14 kB are kept. */
+  /** How many of the job's runs in a row had failed when this attempt began. */
+  readonly consecutiveFailures: number;
+  /** Gives a line of text to the logger, and keeps it as the run's `output`: the first 2 kB and the last 14 kB. */
   readonly log: (text: string) => void;
   /** Has `stop()` wait for clean-up that outlasts the attempt, for up to 5 seconds after the last run has ended. */
   waitUntil(cleanUp: PromiseLike<unknown>): void;
@@ -45,21 +48,35 @@ export function checkHandler(handler: unknown): JobHandler {
   throw invalid('The handler', 'a function, or an object with an execute method and perhaps an error method', handler);
 }
 
+/** The text of a handler that `command` has made. */
+export function commandOf(handler: JobHandler | null): string | null {
+  const { command } = (handler ?? {}) as { command?: unknown };
+  return typeof command === 'string' ? withoutPasswords(command) : null;
+}
+
+/** What all the runs of one scheduler share. */
+export interface RunHost {
+  readonly cleanUps: Set<PromiseLike<unknown>>;
+  readonly logger: Logger;
+}
+
 export class JobRunView extends RunView implements JobRun {
   readonly name: string;
   readonly id: string;
   readonly handler: string | null;
   readonly tenant: string | null;
-  readonly #cleanUps: Set<PromiseLike<unknown>>;
+  readonly consecutiveFailures: number;
+  readonly #host: RunHost;
   #output: string | undefined;
 
-  constructor({ name, spec, progress }: Job, run: OpenRun, source: Attempt, cleanUps: Set<PromiseLike<unknown>>) {
+  constructor({ name, spec, progress }: Job, run: OpenRun, source: Attempt, host: RunHost) {
     super(run, progress.position.lastSuccessfulSlot, spec.data, source);
     this.name = name;
     this.id = runIdOf(name, run.slot, run.trigger, run.request);
     this.handler = spec.declared.handler;
     this.tenant = spec.options.tenant ?? null;
-    this.#cleanUps = cleanUps;
+    this.consecutiveFailures = progress.position.consecutiveFailures;
+    this.#host = host;
   }
 
   static outputOf(view: JobRunView): string | undefined {
@@ -70,14 +87,16 @@ export class JobRunView extends RunView implements JobRun {
   get log(): (text: string) => void {
     return (text) => {
       if (typeof text !== 'string') throw invalid('What run.log is given', 'a string', text);
-      const output = addLine(this.#output, withoutPasswords(text));
+      const line = withoutPasswords(text);
+      this.#host.logger.info({ job: this.name, runId: this.id, kind: 'output' }, line);
+      const output = addLine(this.#output, line);
       this.#output = output.length > CUT_OUTPUT_AFTER ? cutOutput(output) : output;
     };
   }
 
   waitUntil(cleanUp: PromiseLike<unknown>): void {
-    const forget = (): unknown => this.#cleanUps.delete(settled);
+    const forget = (): unknown => this.#host.cleanUps.delete(settled);
     const settled: Promise<unknown> = Promise.resolve(cleanUp).then(forget, forget);
-    this.#cleanUps.add(settled);
+    this.#host.cleanUps.add(settled);
   }
 }

@@ -15,6 +15,7 @@ import { checkData, countingFrom, create, createMany, readPolicy } from './creat
 import type { DataFor, HandlerName } from './define-handler.js';
 import { Editor } from './editor.js';
 import type { Engine } from './engine/assemble.js';
+import { commandOf } from './handler.js';
 import {
   checkOptionNames,
   type CreateOptions,
@@ -40,6 +41,7 @@ import { readStats, type StatsOptions, type StatsRow } from './queries/stats.js'
 import { lineWaitsOf } from './queries/waits.js';
 import type { Registrar } from './registrar.js';
 import { notFound } from './registry.js';
+import { retireJobsOf } from './retirement.js';
 import { readTransaction, type TransactionOptions } from './transactions.js';
 
 /** What `create` takes. With a handler from `defineHandler`, `data` must be of its type. */
@@ -341,6 +343,16 @@ export abstract class JobManager {
     this.#registrar.forget(name);
   }
 
+  /**
+   * Disables the stored jobs that came from this settings file, and that no process has the code for any more.
+   *
+   * @returns The names of those that it disabled, and whether another process still has any that this one lacks.
+   * @internal
+   */
+  retireJobsOf(file: string): Promise<{ retired: string[]; isAnyLeft: boolean }> {
+    return retireJobsOf(this.#engine, file);
+  }
+
   /** @internal */
   forgetHandler(name: string): void {
     this.#engine.registry.handlers.delete(name);
@@ -374,7 +386,8 @@ export abstract class JobManager {
   }
 
   #infoOf(subject: Subject): JobInfo {
-    return toJobInfo(subject, this.#engine.registry.canRun(subject.job));
+    const { registry } = this.#engine;
+    return toJobInfo(subject, registry.canRun(subject.job), commandOf(registry.handlerFor(subject.job)));
   }
 
   /** A job that has gone has no runs left: `retention` may delete it as soon as the last has ended. */

@@ -21,6 +21,9 @@ import { PolicyRef } from './model/policy-ref.js';
 import type { JobKind } from './model/spec.js';
 import { duplicate, type Registration } from './registry.js';
 
+/** An option that only `tickwright/config` gives: the name of the settings file that the job is in. */
+export const FILE = Symbol('file');
+
 /** Puts the jobs and groups that code adds into the registry, and has them stored. */
 export class Registrar {
   constructor(
@@ -60,6 +63,7 @@ export class Registrar {
       group,
       members,
       handler: null,
+      file: (options as { [FILE]?: string })[FILE],
       revision: readRevision(options),
       policy: ref,
       options: toStoredOptions(options, policy),

@@ -2,6 +2,7 @@
 // each combination, and leaves each walk as soon as its rows can no longer make the page.
 import { decodeEntry } from '../scheduler/store/codec.js';
 import {
+  EXISTING_STATES,
   type FoundEntry,
   type IndexFilter,
   LOOK_AT_MOST,
@@ -10,7 +11,6 @@ import {
   type WakingJob,
   type Watchlist,
 } from '../scheduler/store/store.js';
-import { JOB_STATES } from '../scheduler/model/state.js';
 import type { Clock } from '../time/clock.js';
 import type { Connection } from './connection.js';
 import type { Statements } from './statements.js';
@@ -57,7 +57,7 @@ function indexFor({ tenant, isFailing, runsOnStart, states, queues }: IndexFilte
 
 /** The part of a query from `FROM` on, and its values. Names are in the order of their UTF-8 bytes. */
 function matching(sql: Statements, filter: IndexFilter, after: string): { clause: string; values: object } {
-  const { prefix = '', states = [...JOB_STATES, 'member'], tenant } = filter;
+  const { prefix = '', states = EXISTING_STATES, tenant } = filter;
   const index = indexFor(filter);
   const queues = filter.queues ?? (index === 'jobs_by_state' ? sql.distinct('jobs', 'queue') : undefined);
   // There is one lower bound, so that the walk always starts from it. No text in UTF-8 has the byte FF.

@@ -1,3 +1,4 @@
+import { StoreFormatError } from '../errors/errors.js';
 import type { Store, StoreHost } from '../scheduler/store/store.js';
 import { Connection } from './connection.js';
 import { loadDriver } from './driver.js';
@@ -33,6 +34,7 @@ export function sqliteStore(path: string, host: StoreHost): Store {
       const isOtherMigrating = (): boolean => isBeingMigrated(driver, path);
       try {
         const format = await whileBusy(() => formatOfFile(driver, path), isOtherMigrating);
+        if (format < FORMAT && !host.mayMigrate) throw new StoreFormatError(`${path} is not yet in format ${FORMAT}.`);
         if (format > 0 && format < FORMAT) {
           const { migrate } = await import('./migrations/migrate.js');
           await whileBusy(() => migrate(driver, path, host), isOtherMigrating);

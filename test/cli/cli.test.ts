@@ -1,9 +1,9 @@
 import { existsSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { eventually, execute, launch, ROOT, scratchFolder } from '../support/processes.js';
+import { CLI, jsonOf, prints, startRun, tickwright } from '../support/cli.js';
+import { eventually, launch, ROOT, scratchFolder } from '../support/processes.js';
 
-const CLI = join(ROOT, 'dist/cli.js');
 const JOBS = `
   import { existsSync } from 'node:fs';
   import { setTimeout as sleep } from 'node:timers/promises';
@@ -13,15 +13,7 @@ const JOBS = `
   export async function wait() { console.log('waiting'); while (!existsSync('go')) await sleep(10); }`;
 
 const folderWith = (settings) => scratchFolder({ 'jobs.mjs': JOBS, 'jobs.yaml': settings });
-const tickwright = (cwd, ...args) => execute(process.execPath, [CLI, ...args], { cwd });
-const jsonOf = async (cwd, ...args) => JSON.parse((await tickwright(cwd, ...args, '--json')).stdout);
-const prints = (process, pattern, stream = 'stdout') => eventually(() => expect(process[stream]).toMatch(pattern));
-
-async function run(cwd, ...options) {
-  const process = launch([CLI, 'run', 'jobs.yaml', ...options], { cwd });
-  await prints(process, /started/);
-  return process;
-}
+const run = (cwd, ...options) => startRun(['jobs.yaml', ...options], { cwd });
 
 test('--help lists the commands, and a bad call fails', async () => {
   expect(await tickwright(ROOT, '--help')).toMatchObject({
@@ -201,7 +193,7 @@ describe('run', () => {
       edit(`${kept}  new: { run: ./jobs.mjs#added, every: 50ms }`);
       await prints(process, /reloaded[^]*new succeeded[^]*new succeeded[^]*new succeeded/);
       expect([
-        process.stdout.split('reloaded')[1].includes('old '),
+        process.stdout.split('reloaded')[1].includes('old succeeded'),
         process.stdout.match(/kept succeeded/g).length,
       ]).toEqual([false, 1]);
     },

@@ -250,7 +250,7 @@ groups:
       'jobs: { a: { run: ./jobs/tmp.mjs, dayRule: and } }',
       /needs one of these keys/,
     ],
-    ['has no policy', 'jobs: { a: { run: ./jobs/tmp.mjs } }', /needs one of these keys/],
+    ['has a group with no policy', 'groups: { a: {} }', /needs one of these keys/],
     [
       'loses a leading zero',
       'jobs: { a: { run: ./jobs/tmp.mjs, hourly: 05, data: { zip: 01234 } } }',

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { loadScheduler } from 'tickwright/config';
 import ts from 'typescript';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { execute, ROOT, runModule, scratchFolder } from '../support/processes.js';
 import { compile } from '../support/typescript.js';
 
@@ -76,6 +76,7 @@ test('the README leads to every page', () => {
 test('the settings files in the docs are sound', async () => {
   const files = pages.flatMap((page) => [...read(page).matchAll(/^```yaml\n([^]*?)^```/gm)].map(([, text]) => text));
   expect(files.length).toBeGreaterThan(2);
+  vi.stubEnv('SLACK_WEBHOOK', 'https://chat.test/hook');
   for (const text of files) {
     const code = 'const work = () => {}; module.exports = Object.assign(work, { send: work, resizeAll: work });';
     const modules = Object.fromEntries((text.match(/\.\/[\w/]+\.js\b/g) ?? []).map((path) => [path, code]));

@@ -1,11 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { Task, TimerTriggerPolicy } from 'tickwright';
 import { command } from 'tickwright/handlers';
 import { expect, test } from 'vitest';
 import { withCode } from '../support/errors.js';
-import { eventually, launch, scratchFolder } from '../support/processes.js';
-import { outcomesOf, runOnce, virtualScheduler } from '../support/schedulers.js';
+import { eventually, launch, runModule, scratchFolder } from '../support/processes.js';
+import { outcomesOf, runOnce, virtualScheduler, watchedScheduler } from '../support/schedulers.js';
 
 const STUBBORN = `(trap '' TERM; sh -c 'echo $$ > pid; exec sleep 600' & wait) & wait`;
 
@@ -84,11 +85,74 @@ test('a timeout keeps the last output, and the retry waits until the command has
   expect(readFileSync(join(cwd, 'log'), 'utf8')).toMatch(/^1\ngone\n2\n/);
 });
 
-test('what a command leaves in the background ends with it', async () => {
+test('an attempt lasts until what the command left in the background has ended, and has its exit code', async () => {
   const cwd = scratchFolder();
-  expect((await runOnce(command('sleep 600 & echo $! > pid', { cwd }))).outcome).toBe('succeeded');
-  expect(isRunning(await pidIn(cwd))).toBe(false);
+  const { error, output } = await runOnce(command('(sleep 0.3; echo done | tee file) & exit 4', { cwd }));
+  expect(error.message).toMatch(/code 4/);
+  expect(output).toBe('done');
+  expect(readFileSync(join(cwd, 'file'), 'utf8')).toBe('done\n');
 });
+
+test("bash's process substitution writes a whole file", async () => {
+  const cwd = scratchFolder();
+  const text = 'seq 1 1000000 | tee >(gzip -9 > dump.gz) | sha256sum';
+  expect((await runOnce(command(text, { cwd, shell: 'bash' }))).outcome).toBe('succeeded');
+  expect(String(gunzipSync(readFileSync(join(cwd, 'dump.gz')))).slice(-15)).toBe('999999\n1000000\n');
+});
+
+test('a process that has left the group is neither waited for nor killed, though it keeps the output open', async () => {
+  const cwd = scratchFolder();
+  const text = `setsid sh -c 'echo $$ > pid; exec sleep 600' & until [ -s pid ]; do sleep 0.01; done; echo ended`;
+  expect(await runOnce(command(text, { cwd }))).toMatchObject({ outcome: 'succeeded', output: 'ended' });
+  expect(process.kill(Number(await pidIn(cwd)))).toBe(true);
+});
+
+test('output goes to history and to the logger, a line at a time and in order, by whichever way it is written', async () => {
+  const lines = [];
+  const logger = {
+    info: ({ job, kind }, line) => kind === 'output' && lines.push(`${job}: ${line}`),
+    warn() {},
+    error() {},
+  };
+  const { scheduler } = watchedScheduler({ logger });
+  const text = `echo a > /dev/stderr; echo b | tee /dev/stdout; printf 'c\\r\\n\\n1%%\\r2%%'`;
+  scheduler.add('job', command(text), null).add('quiet', command(text, { output: 'discard' }), null);
+  await scheduler.start();
+  for (const name of ['job', 'quiet']) await scheduler.runNow(name, { wait: true });
+  expect(lines).toEqual(['a', 'b', 'b', 'c', '', '1%', '2%'].map((line) => `job: ${line}`));
+  expect(await scheduler.history('job')).toMatchObject([{ outcome: 'succeeded', output: 'a\nb\nb\nc\n\n1%\n2%' }]);
+  expect((await scheduler.history('quiet'))[0]).not.toHaveProperty('output');
+  expect((await scheduler.get('job')).command).toBe(text);
+});
+
+test("a task's command prints where its process does", async () => {
+  const { stdout } = await runModule(`
+    import { every, Task } from 'tickwright';
+    import { command } from 'tickwright/handlers';
+    new Task(command('echo hello'), every('1d'), { runOnStart: true, maxCount: 1 }).startup();`);
+  expect(stdout).toBe('hello\n');
+});
+
+test.each(['yes', `tr '\\0' x < /dev/zero`])(
+  '%s, which prints without end, fits a small heap and lets other jobs run',
+  async (text) => {
+    const program = `
+    import { Scheduler, TimerTriggerPolicy } from 'tickwright';
+    import { command } from 'tickwright/handlers';
+    let characters = 0;
+    const scheduler = new Scheduler({ logger: { info: (_, line) => (characters += line.length + 200), warn() {}, error() {} } });
+    async function stopWhenEnough(run) {
+      if (characters < 2e8 || (await scheduler.get('other')).triggerCount < 50) return;
+      await scheduler.stop({ timeout: 0 });
+      console.log((await scheduler.history('loud'))[0].output.length);
+      await scheduler.stop();
+    }
+    scheduler.add('loud', command(${JSON.stringify(text)}), null, { runOnStart: true });
+    await scheduler.add('other', stopWhenEnough, new TimerTriggerPolicy(1, 1)).start();`;
+    const { code, stdout } = await runModule(program, ['--max-old-space-size=40']);
+    expect({ code, kept: Number(stdout) }).toEqual({ code: 0, kept: 16_011 });
+  },
+);
 
 test('a command ends when the process that started it is killed', async () => {
   const cwd = scratchFolder();

@@ -16,6 +16,7 @@ const USES = {
   config: [],
   dashboard: [],
   handlers: [],
+  monitoring: [],
   opentelemetry: ['@opentelemetry/api'],
   nestjs: ['@nestjs/core', '@nestjs/common'],
   sqlite: ['better-sqlite3'],
@@ -49,13 +50,13 @@ describe('the package', () => {
     expect(names).toEqual(['@date-fns/tz', 'async-mutex', 'cron-parser', 'date-fns', 'rrule-temporal']);
   });
 
-  test.each(['@hono/node-server', 'commander', 'hono', 'preact', 'yaml', 'zod'])(
+  test.each(['@hono/node-server', 'commander', 'hono', 'preact', 'prom-client', 'yaml', 'zod'])(
     'carries the licence of %s',
     (name) => {
       const files = readdirSync(join(app.folder, 'node_modules/tickwright/dist'), { recursive: true });
       const code = files.filter((file) => file.endsWith('.js')).map((file) => read(join('dist', file)));
       const licence = readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8');
-      const [copyright] = /Copyright.*/.exec(licence);
+      const [copyright] = /Copyright (?!License|\[).*/.exec(licence);
       const hasLicence = code.some((text) => text.includes(`/*! ${name} `) && text.includes(copyright));
       expect(hasLicence, `a file of dist holds "${copyright}"`).toBe(true);
     },

@@ -95,6 +95,15 @@ export function editConformance(setUp) {
     expect(jobs.map(({ data }) => data)).toEqual(Array(count + 1).fill(winner));
   });
 
+  test('of two createMany calls with the same names in opposite orders, one stores them all', async () => {
+    const { scheduler, record } = setUp();
+    await scheduler.define('act', record).flush();
+    const jobs = Array.from({ length: 3000 }, (_, index) => ({ name: `job-${index}`, handler: 'act', policy: never }));
+    const results = await Promise.allSettled([jobs, jobs.toReversed()].map((list) => scheduler.createMany(list)));
+    expect(results.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+    expect(await scheduler.count()).toBe(3000);
+  });
+
   test('runNow resolves when its run has ended, even if retention then deletes the job', async () => {
     const { scheduler, runs } = setUp({ retention: 0 });
     await scheduler.define('act', (run) => runs.push(run) === 1 && fail()).start();

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { sqlite } from 'tickwright/sqlite';
 import { expect, test } from 'vitest';
 import { fail } from '../support/errors.js';
+import { oneOffs } from '../support/loads.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 import { gate, outcomesOf, watchedScheduler } from '../support/schedulers.js';
 import { atOnce, isPast, never, reaches, untilAborted } from './real-time.js';
@@ -150,12 +151,12 @@ test.each([
   after.update = async (names) => {
     if (!names.includes('job-0')) return;
     after.update = () => {};
-    await scheduler.create('job-3499', { handler: 'act', policy: never });
+    await scheduler.create('job-999', { handler: 'act', policy: never });
     await scheduler.create('job-0', { handler: 'act', policy: never, data, replace: true });
   };
   const creating = scheduler.createMany(jobs.map((job) => ({ ...job, data: 'old' })));
-  await expect(creating).rejects.toMatchObject({ code: 'ERR_DUPLICATE_JOB', path: [3499] });
-  expect((await scheduler.list()).jobs.map(({ name }) => name)).toEqual(['job-0', 'job-3499']);
+  await expect(creating).rejects.toMatchObject({ code: 'ERR_DUPLICATE_JOB', path: [999] });
+  expect((await scheduler.list()).jobs.map(({ name }) => name)).toEqual(['job-0', 'job-999']);
 });
 
 test("a handler's place is free when its attempt has ended, though the result is not yet on record", async () => {
@@ -167,4 +168,15 @@ test("a handler's place is free when its attempt has ended, though the result is
   await reaches(runs, 3);
   recorded.open();
   expect(runs.map(({ name }) => name).sort()).toEqual(['a', 'b', 'c']);
+});
+
+test('a quick handler does not run far ahead of its results, which a crash would have it make again', async () => {
+  const { scheduler, runs } = setUp();
+  const unrecorded = [];
+  let recorded = 0;
+  scheduler.on('afterRun', () => recorded++);
+  await scheduler.createMany(oneOffs('act', 100, { policy: atOnce }));
+  await scheduler.define('act', (run) => unrecorded.push(runs.push(run) - recorded), { concurrency: 1 }).start();
+  await reaches(runs, 100);
+  expect(Math.max(...unrecorded)).toBeLessThanOrEqual(2);
 });

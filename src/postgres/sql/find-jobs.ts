@@ -1,18 +1,13 @@
 // Finding the names of jobs by their indexes.
-import type { IndexedState } from '../../scheduler/model/write.js';
-import { type IndexFilter, LOOK_AT_MOST, type WakingJob, type Watchlist } from '../../scheduler/store/store.js';
+import {
+  EXISTING_STATES,
+  type IndexFilter,
+  LOOK_AT_MOST,
+  type WakingJob,
+  type Watchlist,
+} from '../../scheduler/store/store.js';
 import { askFor, type Session } from '../session.js';
 import { defineFunction, NOW, type Schema, whole } from './schema.js';
-
-const USUAL_STATES: readonly IndexedState[] = [
-  'scheduled',
-  'running',
-  'paused',
-  'disabled',
-  'finished',
-  'faulted',
-  'member',
-];
 
 // Added to a prefix, it sorts after the rest of any name.
 const LAST_ENDING = '\u{10ffff}'.repeat(101);
@@ -77,7 +72,7 @@ const MATCHES = defineFunction(
   END`,
 );
 
-function conditionsOf({ prefix = '', states = USUAL_STATES, ...others }: IndexFilter): object {
+function conditionsOf({ prefix = '', states = EXISTING_STATES, ...others }: IndexFilter): object {
   return { ...others, states, first: prefix, last: prefix + LAST_ENDING };
 }
 

@@ -90,6 +90,7 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
   const store = backend.connect({
     clock: settings.clock,
     retention,
+    mayMigrate: true,
     isUnref: (name) => registry.isUnref(name),
     storeEmptied(error) {
       reporter.error(error, null);
@@ -181,6 +182,7 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
   const runner: Runner = new Runner({
     registry,
     timing,
+    logger,
     now: () => store.clock.now(),
     hasLease: (name) => name === worker() && lease.isHeld,
     runGroup: (group) => runMembers({ store, registry, results, run: (claim) => runner.run(claim, group) }, group),

@@ -138,7 +138,8 @@ export class Dispatcher implements AlarmOwner {
 
   private async run(): Promise<void> {
     while (this.isWanted && this.isStarted) {
-      await this.parts.pacer.pause();
+      // The results in hand are sent first, so that a crash has few finished runs to make again.
+      await this.parts.pacer.gather();
       this.isWanted = false;
       await this.parts.retry(async () => {
         const ticking = this.tick();

@@ -1,7 +1,7 @@
 import { PermanentError } from '../../errors/errors.js';
 import { Attempt, type AttemptOwner, type AttemptResult } from '../../runs/attempt.js';
 import { type Alarm, type AlarmSettings, countDown } from '../../time/alarm.js';
-import { type JobHandler, JobRunView } from '../handler.js';
+import { type JobHandler, JobRunView, type RunHost } from '../handler.js';
 import { callThrough, type Middleware, type Wrapped } from '../middleware.js';
 import type { Change } from '../model/change.js';
 import type { Job, OpenRun } from '../model/job.js';
@@ -24,10 +24,9 @@ export type Ending =
   | { readonly type: 'suspended'; readonly until: number | null };
 
 /** What all the executions of one runner share. */
-export interface ExecutionHost {
+export interface ExecutionHost extends RunHost {
   /** For timeouts, and the other waits of a run. */
   readonly timing: AlarmSettings;
-  readonly cleanUps: Set<PromiseLike<unknown>>;
   readonly middleware: () => readonly Middleware[];
   readonly schemaOf: (handler: string) => DataSchema | null;
   readonly now: () => number;
@@ -63,7 +62,7 @@ export class Execution implements AttemptOwner, Activity, Wrapped {
   ) {
     this.job = claim.job;
     this.run = claim.started as OpenRun;
-    this.view = new JobRunView(this.job, this.run, this.attempt, host.cleanUps);
+    this.view = new JobRunView(this.job, this.run, this.attempt, host);
   }
 
   get name(): string {

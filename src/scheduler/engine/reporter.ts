@@ -24,7 +24,7 @@ export class Reporter {
   private readonly storageFaults = new Map<string, number>();
 
   constructor(
-    private readonly runner: Pick<Runner, 'context' | 'executions' | 'cleanUps' | 'track'>,
+    private readonly runner: Pick<Runner, 'context' | 'executions' | 'host' | 'track'>,
     private readonly registry: Pick<Registry, 'handlerFor'>,
     private readonly logger: Logger,
   ) {}
@@ -83,7 +83,7 @@ export class Reporter {
   private attemptEnded({ job, before }: Change, event: Extract<JobEvent, { run: unknown }>): void {
     const execution = this.runner.executions.get(event.run.token);
     // A run can also end between attempts, or be found cut off, and then no handler has seen this view of it.
-    const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null), this.runner.cleanUps);
+    const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null), this.runner.host);
     if (event.type === 'retry') {
       const fields = { job: view.name, runId: view.id, attempt: view.attempt, delay: event.delay, err: event.error };
       this.logger.info(

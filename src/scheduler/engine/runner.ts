@@ -9,7 +9,10 @@ import type { Registry } from '../registry.js';
 import { type Activity, type Ending, Execution, type ExecutionHost } from './execution.js';
 import { LimitPauses } from './limit-pauses.js';
 
-export interface RunnerParts extends Pick<ExecutionHost, 'timing' | 'now' | 'runGroup' | 'cancelTimeCame' | 'report'> {
+export interface RunnerParts extends Pick<
+  ExecutionHost,
+  'timing' | 'logger' | 'now' | 'runGroup' | 'cancelTimeCame' | 'report'
+> {
   readonly registry: Pick<Registry, 'handlers' | 'handlerFor' | 'hasCode' | 'rulesFor'>;
   /** Whether other processes are sure to take this worker for alive. */
   hasLease(worker: string | null): boolean;
@@ -39,8 +42,8 @@ export class Runner {
   attemptsBegun = 0;
   /** Whether a stop has run out of patience, so that nothing more is to be waited for. */
   isAbandoning = false;
+  readonly host: ExecutionHost;
   private isStarted = false;
-  private readonly host: ExecutionHost;
   private readonly errorHandlers = new Set<Activity>();
   private readonly current = new (process.getBuiltinModule('node:async_hooks').AsyncLocalStorage)<Activity>();
   private readonly waiters = new Set<() => void>();
@@ -49,9 +52,10 @@ export class Runner {
   private readonly pauses = new LimitPauses();
 
   constructor(private readonly parts: RunnerParts) {
-    const { timing, now, runGroup, cancelTimeCame, report } = parts;
+    const { timing, logger, now, runGroup, cancelTimeCame, report } = parts;
     this.host = {
       timing,
+      logger,
       now,
       runGroup,
       cancelTimeCame,

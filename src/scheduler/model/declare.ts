@@ -105,6 +105,25 @@ export function declare(change: Change, declaration: Declaration): void {
   revise(change, changes, declaration.since);
 }
 
+/** The policy that would be in force in a store, once code had declared this one. */
+export function policyOnceDeclared({ spec }: Job, given: PolicyRef): PolicyRef | null {
+  const [policy] = given.inHostZone(spec.hostZone);
+  return isSamePolicy(spec.declared.policy, policy) ? spec.policy : policy;
+}
+
+/** Disables a job that has left its file, as if the file had said so. Declaring it again therefore enables it. */
+export function retire(change: Change, file: string): boolean {
+  const { declared, options } = change.job.spec;
+  if (declared.file !== file || (declared.options.enabled === false && options.enabled === false)) return false;
+  const disabled = (others: StoredOptions): StoredOptions => ({ ...others, enabled: false });
+  revise(
+    change,
+    { declared: { ...declared, options: disabled(declared.options) }, options: disabled(options) },
+    change.now,
+  );
+  return true;
+}
+
 export function hasPolicyOf(job: Job, declaration: Declaration): boolean {
   const [{ policy }] = withHostZone({ job }, declaration);
   return !declaration.isNewPolicy && isSamePolicy(job.spec.policy, policy);
@@ -118,9 +137,12 @@ export function replace(change: Change, declaration: Declaration): void {
   const { options, data } = declared;
   const keepsPolicy = hasPolicyOf(change.job, declaration);
   const isSameData = declaration.isDurable ? isSame(spec.data, data) : spec.data === data;
-  const isSameJob =
-    keepsPolicy && isSameData && isSame(spec.options, options) && isOtherwiseSame(spec.declared, declared);
-  if (isSameJob && spec.declaredBy === null) return;
+  if (keepsPolicy && isSameData && isSame(spec.options, options) && isOtherwiseSame(spec.declared, declared)) {
+    // A `createMany` that is still under way must not take this job back.
+    change.isDirty ||= spec.declaredBy !== null;
+    if (spec.declaredBy !== null) change.job.spec = { ...spec, declaredBy: null };
+    return;
+  }
   const policy = keepsPolicy ? spec.policy : declared.policy;
   revise(change, { declared, declaredBy: null, hostZone, options, data, policy }, declaration.since, !keepsPolicy);
   if (keepsPolicy && !isSameData && hasHadLastAttempt(change.job)) startAgain(change);
@@ -143,7 +165,7 @@ function startAgain({ job, now }: Change): void {
 }
 
 function isOtherwiseSame(a: Definition, b: Definition): boolean {
-  return a.handler === b.handler && a.revision === b.revision && isSame(a.members, b.members);
+  return a.handler === b.handler && a.file === b.file && a.revision === b.revision && isSame(a.members, b.members);
 }
 
 /** A run in flight goes on, and a new job of the same name waits for it. */

@@ -14,6 +14,8 @@ export interface Definition {
   readonly members: readonly string[];
   /** The name given to `define`, for a job made with `create`. */
   readonly handler: string | null;
+  /** The name of the settings file that it is in, if any. */
+  readonly file?: string | undefined;
   readonly revision: number;
   /** Null for a member, and for a job that runs only when it is asked to. */
   readonly policy: PolicyRef | null;

@@ -26,6 +26,8 @@ export interface JobInfo {
   tenant: string | null;
   /** Whether this process has the code to run it. */
   hasHandler: boolean;
+  /** The text of its command, if this process has a handler from `command` for it. */
+  command: string | null;
   state: JobState;
   /** Whether a run is open, even if the job has been paused since. */
   running: boolean;
@@ -74,7 +76,7 @@ export function stateOfSubject({ job, timedBy }: Subject): JobState {
   return isOver || hasReachedMaxCount(job.progress.position, job.spec.rules) ? 'finished' : 'scheduled';
 }
 
-export function toJobInfo(subject: Subject, hasHandler: boolean): JobInfo {
+export function toJobInfo(subject: Subject, hasHandler: boolean, command: string | null): JobInfo {
   const { job, timedBy } = subject;
   const { spec, progress } = job;
   const { position } = progress;
@@ -92,6 +94,7 @@ export function toJobInfo(subject: Subject, hasHandler: boolean): JobInfo {
     handler,
     tenant: spec.options.tenant ?? null,
     hasHandler,
+    command,
     state,
     running: progress.runs.some(({ isDetached }) => !isDetached),
     retry: retrying

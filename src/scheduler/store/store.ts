@@ -3,6 +3,7 @@ import { InvalidArgumentError } from '../../errors/errors.js';
 import type { Clock } from '../../time/clock.js';
 import type { Outcome, StoredEntry } from '../model/history.js';
 import type { Job } from '../model/job.js';
+import { JOB_STATES } from '../model/state.js';
 import type { Tally } from '../model/tallies.js';
 import type { IndexedState } from '../model/write.js';
 import type { Commit, Refusals } from './commit.js';
@@ -32,6 +33,8 @@ export interface StoreHost {
   readonly clock: Clock;
   /** For a migration, which has to work out when each finished job expires. */
   readonly retention: number;
+  /** If false, `open` rejects with a `StoreFormatError` where it would have made or migrated the store. */
+  readonly mayMigrate: boolean;
   /** Whether the job's timer is not to keep the process alive. */
   isUnref(name: string): boolean;
   /** The store has come back empty and is ready for use, so this process's jobs are to be declared again. */
@@ -74,6 +77,9 @@ export interface QueueStatus {
   readonly jobs: Backlog;
   readonly lines: Backlog;
 }
+
+/** What a filter with no `states` stands for. */
+export const EXISTING_STATES: readonly IndexedState[] = [...JOB_STATES, 'member'];
 
 /** Each condition that is given must hold. */
 export interface IndexFilter {
