@@ -10,6 +10,7 @@ import { type JobRun, JobRunView } from '../handler.js';
 import { consoleLogger, type Logger } from '../logger.js';
 import type { Change, JobEvent } from '../model/change.js';
 import { toHistoryEntry } from '../model/history.js';
+import type { OpenRun } from '../model/job.js';
 import type { Registry } from '../registry.js';
 import type { Execution } from './execution.js';
 import type { Runner } from './runner.js';
@@ -80,10 +81,19 @@ export class Reporter {
     this.emit('missed', { name, ...slots }, { handler: job.spec.declared.handler ?? before.spec.declared.handler });
   }
 
-  private attemptEnded({ job, before }: Change, event: Extract<JobEvent, { run: unknown }>): void {
+  /** A run can end between attempts, or be found cut off, and then no handler has a view of it. */
+  private viewOf({ job, before }: Change, run: OpenRun): JobRun {
+    const { position, unreported } = before.progress;
+    // The count is from before the run's own end. Failures that were left for a worker to report are already in it.
+    const consecutiveFailures = Math.max(position.consecutiveFailures - unreported.length, 0);
+    const progress = { ...job.progress, position: { ...position, consecutiveFailures } };
+    return new JobRunView({ ...job, progress }, run, new Attempt(null), this.runner.host);
+  }
+
+  private attemptEnded(change: Change, event: Extract<JobEvent, { run: unknown }>): void {
+    const { job, before } = change;
     const execution = this.runner.executions.get(event.run.token);
-    // A run can also end between attempts, or be found cut off, and then no handler has seen this view of it.
-    const view = execution?.view ?? new JobRunView(job, event.run, new Attempt(null), this.runner.host);
+    const view = execution?.view ?? this.viewOf(change, event.run);
     if (event.type === 'retry') {
       const fields = { job: view.name, runId: view.id, attempt: view.attempt, delay: event.delay, err: event.error };
       this.logger.info(
