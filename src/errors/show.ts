@@ -1,14 +1,23 @@
 const MAX_SHOWN = 100;
 
-/** Hides the password in a URL, which may turn up wherever a value was put in the wrong place. */
+// Digits that end where a port would are a port. A password may hold an @, so it ends at the last one before the host.
+const URL_PASSWORD = /(:\/\/[^\s:/"',[]*:)(?!\d{1,5}[/?#,;|')\]])[^\s"@]*@(?:[\w.~%!$*+-]*@)*/g;
+const NAMED_PASSWORD = /(password=\\?["']?)[^\s&"']+/gi;
+
+/** Hides the passwords in URLs, and keeps the text around them. It is for output and messages. */
 export function withoutPasswords(text: string): string {
-  return text.replace(/(:\/\/[^:/\s]*:)\S*@/g, '$1***@').replace(/(password=)[^&\s]*/gi, '$1***');
+  return text.replace(URL_PASSWORD, '$1***@').replace(NAMED_PASSWORD, '$1***');
+}
+
+/** A value in the wrong place may be a URL with anything at all in its password, so this hides more. */
+function withoutAnyPassword(value: string): string {
+  return value.replace(/(:\/\/[^:/\s]*:)\S*@/g, '$1***@').replace(/(password=)[^&\s]*/gi, '$1***');
 }
 
 /** A value as it should appear in a message: quoted, on one line, and short. */
 export function show(value: unknown): string {
   if (typeof value === 'string') {
-    const text = withoutPasswords(value.slice(0, 20 * MAX_SHOWN));
+    const text = withoutAnyPassword(value.slice(0, 20 * MAX_SHOWN));
     return JSON.stringify(text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN)}…` : text);
   }
   if (typeof value === 'function') return 'a function';

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { checkChoice, checkName, checkOptions, invalid, isRecord } from '../errors/checks.js';
 import { messageOf, show } from '../errors/show.js';
@@ -72,11 +73,22 @@ function variablesOf({ name, id, scheduledTime, attempt, data }: AnyRun): NodeJS
 
 export const isInHome = (path: string): boolean => /^~(\/|$)/.test(path);
 
-function folderFor(cwd: string | undefined, { HOME }: NodeJS.ProcessEnv): string | undefined {
+function folderFor(cwd: string | undefined, { HOME }: NodeJS.ProcessEnv, isHomeGiven: boolean): string | undefined {
   if (cwd === undefined || !isInHome(cwd)) return cwd;
   // A user such as nobody has no home, and cron runs its commands all the same.
-  if (cwd === '~' && !existsSync(HOME ?? '')) return '/';
+  if (cwd === '~' && !isHomeGiven && !existsSync(HOME ?? '')) return '/';
   return join(HOME ?? '/', cwd.slice(1));
+}
+
+/** Cron sets these, and a container often does not. */
+function loginVariables(shell: string): NodeJS.ProcessEnv {
+  try {
+    const { username, homedir } = userInfo();
+    return { SHELL: shell, HOME: homedir, USER: username, LOGNAME: username };
+  } catch {
+    // A container can be run as a number that has no account.
+    return { SHELL: shell };
+  }
 }
 
 function identityOf(user: string | undefined): Pick<Program, 'uid' | 'gid' | 'env'> {
@@ -110,7 +122,8 @@ export function command(text: string | readonly string[], options: CommandOption
   if (process.platform === 'win32')
     throw new InvalidArgumentError('command needs process groups, which Windows does not have.');
   checkOptions('command', options, ['cwd', 'env', 'shell', 'user', 'output']);
-  const [file, ...args] = toArgv(text, checkName('shell', options.shell ?? '/bin/sh'));
+  const shell = checkName('shell', options.shell ?? '/bin/sh');
+  const [file, ...args] = toArgv(text, shell);
   const folder = options.cwd === undefined ? undefined : checkName('cwd', options.cwd);
   const cwd = folder === undefined || isInHome(folder) ? folder : resolve(folder);
   const added = checkEnv(options.env ?? {});
@@ -119,8 +132,8 @@ export function command(text: string | readonly string[], options: CommandOption
 
   const handler = handlerFor(async (run) => {
     const identity = identityOf(user);
-    const env = { ...process.env, ...identity.env, ...added, ...variablesOf(run) };
-    const program = { ...identity, file, args, env, cwd: folderFor(cwd, env) };
+    const env = { ...loginVariables(shell), ...process.env, ...identity.env, ...added, ...variablesOf(run) };
+    const program = { ...identity, file, args, env, cwd: folderFor(cwd, env, added?.HOME !== undefined) };
     const reader = readerFor(run, keepsOutput);
     const exit = await runProgram(program, reader, run.signal).catch((error: unknown) => notStarted(program, error));
     if (exit.code === 0) return;

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { withoutPasswords } from '../errors/show.js';
 import { breathe, sleep } from '../time/clock.js';
 import { monotonic } from '../time/server-clock.js';
 import { SECOND } from '../time/units.js';
@@ -17,8 +18,8 @@ const LOOK_EVERY = 20;
  * without end is made to wait, and nothing piles up.
  */
 export class OutputReader {
-  /** The end of what has been read. */
-  tail = '';
+  /** It is longer than the tail, so that a URL which the tail would cut is still whole when it is masked. */
+  private lastRead = '';
   private partLine = '';
   private charactersRead = 0;
   private isHandingOn = false;
@@ -26,6 +27,11 @@ export class OutputReader {
 
   /** @param onLine - With null, only the tail is kept. */
   constructor(private readonly onLine: ((line: string) => void) | null) {}
+
+  /** The end of what has been read. */
+  get tail(): string {
+    return withoutPasswords(this.lastRead).slice(-TAIL_KEPT);
+  }
 
   read(stream: Readable): void {
     const reading = this.readAll(stream.setEncoding('utf8')).catch(() => undefined);
@@ -57,7 +63,7 @@ export class OutputReader {
   private async readAll(stream: Readable): Promise<void> {
     for await (const text of stream as AsyncIterable<string>) {
       this.charactersRead += text.length;
-      this.tail = (this.tail + text).slice(-TAIL_KEPT);
+      this.lastRead = (this.lastRead + text).slice(-(TAIL_KEPT + LONGEST_LINE));
       this.isHandingOn = true;
       if (this.onLine) await this.handOn(text, this.onLine);
       await breathe();
@@ -82,5 +88,7 @@ export class OutputReader {
 const PIECE = new RegExp(`.{1,${LONGEST_LINE}}`, 'gsu');
 
 function inPieces(line: string): string[] {
-  return line.length <= LONGEST_LINE ? [line] : (line.match(PIECE) ?? []);
+  if (line.length <= LONGEST_LINE) return [line];
+  // Half of a URL would not be known for one.
+  return withoutPasswords(line).match(PIECE) ?? [];
 }

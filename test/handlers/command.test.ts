@@ -40,9 +40,30 @@ test.each([
   ['echo oh no >&2; false', {}, /code 1: oh no$/],
   ['kill -USR1 $$', {}, /was ended by SIGUSR1\.$/],
   [['no-such-program'], {}, /"no-such-program" could not be started.*ENOENT/],
+  ['pwd', { cwd: '~', env: { HOME: '/no/such/home' } }, /there is no folder \/no\/such\/home/],
   ['true', { cwd: '/no/such/folder' }, /there is no folder \/no\/such\/folder/],
 ])('%s fails the attempt', async (text, options, message) => {
   expect((await runOnce(command(text, options))).error).toEqual(withCode('ERR_COMMAND_FAILED', message));
+});
+
+test('passwords are masked in output and in errors, and the text around them is kept', async () => {
+  const ordinary = [
+    '{"url":"http://api:8080/v1","status":500,"owner":"ops@example.com"}',
+    'http://api:8080/users/ops@example.com http://[::1]:80/@scope/a http://api:80,ops@example.com',
+  ];
+  const secret = (password) => `{"db":"pg://app:${password}@db/a?b=c@d","url":"/in?password=${password}","ok":1}`;
+  const lines = [...ordinary, secret('hunter2'), secret('hun/t#er@2')];
+  const { output, error } = await runOnce(command('echo "$TEXT"; false', { env: { TEXT: lines.join('\n') } }));
+  expect(output.split('\n')).toEqual([...ordinary, secret('***'), secret('***')]);
+  expect(error.message).toBe(`The command exited with code 1: ${output}`);
+});
+
+test.each([
+  ["the error's tail", `pg://app:hunter2@db ${'x'.repeat(1988)}`],
+  ['a long line', `${'x'.repeat(15_992)} pg://app:hunter2@db`],
+])('a password is masked where the cut of %s falls in its URL', async (_, TEXT) => {
+  const { output, error } = await runOnce(command('printf %s "$TEXT"; false', { env: { TEXT } }));
+  expect(output + error.message).not.toContain('hunter2');
 });
 
 test('bad arguments, and data too large for a variable, are refused', async () => {
