@@ -41,6 +41,8 @@ export interface MemberConfig {
   readonly name: string;
   readonly handler: JobHandler;
   readonly options: DeclareOptions;
+  /** The user that its command runs as, if the settings name one. */
+  readonly user?: string;
 }
 
 export interface JobConfig extends MemberConfig {
@@ -188,9 +190,11 @@ class Reader {
   }
 
   private notifier(): SchedulerModule[] {
-    const options = this.root.notify as NotifyOptions | undefined;
-    if (options === undefined || this.problems.hasAt(['notify'])) return [];
-    const url = this.url(options.url, ['notify', 'url']);
+    const given = this.root.notify as string | NotifyOptions | undefined;
+    if (given === undefined || this.problems.hasAt(['notify'])) return [];
+    const isUrl = typeof given === 'string';
+    const options = isUrl ? { url: given } : given;
+    const url = this.url(options.url, isUrl ? ['notify'] : ['notify', 'url']);
     // The name cannot be that of one of the file's own modules.
     return url === '' ? [] : [{ ...notify({ ...options, url }), name: 'tickwright: notify' }];
   }
@@ -216,7 +220,8 @@ class Reader {
       this.problems.attempt([...path, name, 'properties'], () => toJsonValue('properties', options.properties));
       if (this.root.store !== undefined)
         this.problems.attempt([...path, name, 'data'], () => toJsonValue('data', options.data));
-      members.push({ name, fields, handler, options });
+      const user = fields.command === undefined ? undefined : (fields.user ?? this.defaults.user);
+      members.push({ name, fields, handler, options, user: user as string | undefined });
     }
     return members;
   }

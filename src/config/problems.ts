@@ -14,6 +14,11 @@ function wordProblem({ line, path, message }: ConfigProblem): string {
   return [line && `line ${line}`, path, message].filter(Boolean).join(': ');
 }
 
+/** The URL of a ping or a webhook is a secret, and a slip can put it in any key or value. */
+function withoutUrls(text: string): string {
+  return text.replace(/(https?:\/\/)[\w[][^\s"]*/gi, '$1***');
+}
+
 /** Settings that cannot be used. It lists every problem found. */
 export class ConfigError extends TickwrightError {
   protected static override className = 'ConfigError';
@@ -43,11 +48,15 @@ export class Problems {
   constructor(private readonly source: string) {}
 
   add(path: Path, message: string, line = this.lineOf(path)): void {
-    this.found.push({ line, path: this.showsPaths ? formatPath(path) : '', message });
+    this.found.push({
+      line,
+      path: this.showsPaths ? withoutUrls(formatPath(path)) : '',
+      message: withoutUrls(message),
+    });
     for (let length = 0; length <= path.length; length++) this.places.add(formatPath(path.slice(0, length)));
   }
 
-  warn(line: number, message: string): void {
+  warn(line: number | null, message: string): void {
     this.warnings.push(`${this.source}, ${wordProblem({ line, path: '', message })}`);
   }
 
@@ -73,8 +82,8 @@ export class Problems {
   }
 
   /** For a problem that leaves nothing more to read. */
-  fail(message: string): never {
-    this.add([], message, null);
+  fail(message: string, line: number | null = null): never {
+    this.add([], message, line);
     throw this.toError();
   }
 

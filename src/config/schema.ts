@@ -121,7 +121,10 @@ export const settingsSchema = object({
   defaults: object({ ...commandOptions, ...optionsOf('job') })
     .describe('Options for every job and group that has none of its own.')
     .nullish(),
-  notify: object({ url, on: z.array(z.enum(NOTIFY_EVENTS)).optional() })
+  notify: z
+    .union([url, object({ url, on: z.array(z.enum(NOTIFY_EVENTS)).optional() })], {
+      error: 'must be a URL, or have one under url.',
+    })
     .describe('A webhook that is told when jobs fail, miss slots, go stale or recover.')
     .optional(),
   modules: z.array(object({ name: z.string().min(1), use: code, options: z.unknown().optional(), enabled })).nullish(),

@@ -2,6 +2,7 @@ import { checkChoice, checkOptions, invalid } from '../errors/checks.js';
 import type { HistoryEntry, JobRun, MissedSlots, Scheduler, SchedulerModule } from '../index.js';
 import { realClock } from '../time/clock.js';
 import { SECOND } from '../time/units.js';
+import { remember } from './remember.js';
 import { readUrl } from './requests.js';
 import { type Notice, type NotifyEvent, Webhook } from './webhook.js';
 
@@ -15,7 +16,6 @@ export interface NotifyOptions {
 export const NOTIFY_EVENTS = ['failed', 'missed', 'stale', 'recovered'] as const;
 
 const LOOK_FOR_STALE_EVERY = 30 * SECOND;
-const MOST_REMEMBERED = 10_000;
 const LONGEST_DETAIL = 300;
 
 /** The end of a command's error is the last that it printed. */
@@ -23,13 +23,6 @@ function shortened(message: string): string {
   const line = message.replace(/[\s\p{Cc}]+/gu, ' ');
   const half = LONGEST_DETAIL / 2;
   return line.length > LONGEST_DETAIL ? `${line.slice(0, half)} … ${line.slice(-half)}` : line;
-}
-
-function remember<Value>(map: Map<string, Value>, name: string, value: Value): void {
-  map.delete(name);
-  map.set(name, value);
-  const [oldest = ''] = map.keys();
-  if (map.size > MOST_REMEMBERED) map.delete(oldest);
 }
 
 /** Decides what is news, so that a stretch of trouble is told once, and so is its end. */
@@ -86,8 +79,8 @@ function keepLookingForStale(scheduler: Scheduler, watch: Watch): void {
 }
 
 /** A module that posts JSON with a `text` field when a job fails, misses slots, goes stale or recovers. */
-export function notify(options: NotifyOptions): SchedulerModule {
-  if (typeof options === 'string') throw invalid('What notify is given', 'an object, as in { url }', 'text');
+export function notify(urlOrOptions: string | NotifyOptions): SchedulerModule {
+  const options = typeof urlOrOptions === 'string' ? { url: urlOrOptions } : urlOrOptions;
   checkOptions('notify', options, ['url', 'on']);
   const url = readUrl('url', options.url);
   const given: unknown = options.on ?? NOTIFY_EVENTS;

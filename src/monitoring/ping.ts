@@ -1,6 +1,7 @@
 import { invalid, isRecord } from '../errors/checks.js';
 import { show } from '../errors/show.js';
-import type { HistoryEntry, Logger, SchedulerModule } from '../index.js';
+import type { GroupPass, HistoryEntry, Logger, SchedulerModule } from '../index.js';
+import { remember } from './remember.js';
 import { masked, readUrl, send, track } from './requests.js';
 
 /** The URL of each job or group that has one: by its name, or from a function of its name. */
@@ -21,6 +22,11 @@ function toLookUp(urls: PingUrls): (name: string) => string | undefined {
   for (const [name, url] of byName) readUrl(`The ping of ${show(name)}`, url);
   return (name) => byName.get(name);
 }
+
+/** A run, or a group's pass, which has no id. */
+type Pinged = GroupPass & { readonly id?: string };
+
+const keyOf = ({ name, scheduledTime, id }: Pinged): string => id ?? `${name}\n${scheduledTime.getTime()}`;
 
 /** Sends each job's pings in order, so that the start of a run cannot arrive after its end. */
 class Pinger {
@@ -59,13 +65,23 @@ export function ping(urls: PingUrls): SchedulerModule {
     name: 'ping',
     init(scheduler) {
       const pinger = new Pinger(scheduler.logger);
-      function request(name: string, ending: string): void {
-        const url = urlOf(name);
-        if (url !== undefined) pinger.ping(name, withEnding(readUrl(`The ping of ${show(name)}`, url), ending));
+      // A reload may change or drop a job's URL, and the end of a run must go where its start went.
+      const urlsOfRuns = new Map<string, string>();
+      function request(name: string, url: string, ending: string): void {
+        pinger.ping(name, withEnding(readUrl(`The ping of ${show(name)}`, url), ending));
       }
-      const begun = ({ name }: { name: string }): void => request(name, '/start');
-      const ended = ({ name }: { name: string }, { outcome }: HistoryEntry): void =>
-        request(name, outcome === 'succeeded' ? '' : '/fail');
+      function begun(run: Pinged): void {
+        const url = urlOf(run.name);
+        if (url === undefined) return;
+        remember(urlsOfRuns, keyOf(run), url);
+        request(run.name, url, '/start');
+      }
+      function ended(run: Pinged, { outcome }: HistoryEntry): void {
+        const url = urlsOfRuns.get(keyOf(run)) ?? urlOf(run.name);
+        if (url === undefined) return;
+        urlsOfRuns.delete(keyOf(run));
+        request(run.name, url, outcome === 'succeeded' ? '' : '/fail');
+      }
       scheduler.on('beforeRun', begun);
       scheduler.on('afterRun', ended);
       scheduler.on('beforeGroup', begun);

@@ -137,6 +137,49 @@ test('ping and notify are sent before the command exits, and --listen serves met
   expect(running.stdout + running.stderr).not.toContain('secret');
 });
 
+test('notify tells of a run that a crash has cut off, and then of the recovery', async () => {
+  const { url, requests } = await startReceiver();
+  const cwd = folderWith(`
+    store: { sqlite: jobs.db }
+    notify: ${url}/hook
+    jobs: { job: { command: 'test -e mended || { echo busy; sleep 600; }', rerunInterrupted: false } }`);
+  const events = () => requests.flatMap(({ notices }) => notices.map(({ event }) => event));
+  const first = await startRun(['jobs.yaml'], { cwd });
+  await tickwright(cwd, 'run-now', 'jobs.yaml', 'job');
+  await prints(first, /busy/);
+  await first.kill();
+  writeFileSync(join(cwd, 'mended'), '');
+  await startRun(['jobs.yaml'], { cwd });
+  await eventually(() => expect(events()).toEqual(['failed']));
+  await tickwright(cwd, 'run-now', 'jobs.yaml', 'job');
+  await eventually(() => expect(events()).toEqual(['failed', 'recovered']));
+});
+
+test.each([
+  'notify: ftp://hooks.test/SECRET',
+  'notify: [https://hooks.test/SECRET]',
+  'notify: { https://hooks.test/SECRET }',
+  'notify: { url: https://hooks.test/a, on: https://hooks.test/SECRET }',
+  'jobs: { a: { command: a, ping:https://hc.test/SECRET } }',
+])('the error for %s shows no URL', async (settings) => {
+  const { code, stdout, stderr } = await tickwright(folderWith(settings), 'check', 'jobs.yaml', '--json');
+  expect(code).toBe(1);
+  expect(stdout + stderr).not.toContain('SECRET');
+});
+
+test("a run's last ping goes where its first went, though a reload has taken the job away", async () => {
+  const { url, paths } = await startReceiver();
+  const cwd = folderWith(`jobs:
+    job: { command: 'until [ -e go ]; do sleep 0.02; done', runOnStart: true, ping: '${url}/a' }`);
+  const running = await startRun(['jobs.yaml'], { cwd });
+  await eventually(() => expect(paths()).toEqual(['/a/start']));
+  writeFileSync(join(cwd, 'jobs.yaml'), 'jobs: {}');
+  running.kill('SIGHUP');
+  await prints(running, /reloaded/);
+  writeFileSync(join(cwd, 'go'), '');
+  await eventually(() => expect(paths()).toEqual(['/a/start', '/a']));
+});
+
 describe('as PID 1', () => {
   const recipe = readFileSync(join(ROOT, 'docs/containers.md'), 'utf8');
   const listAfter = (word) => JSON.parse(new RegExp(`^${word} (\\[.*\\])$`, 'm').exec(recipe)[1]);

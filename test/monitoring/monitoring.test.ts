@@ -103,6 +103,17 @@ describe('notify', () => {
     expect(eventsIn(requests)).toEqual(['failed', 'recovered']);
   });
 
+  test.each(['its own', 'another'])('tells of a run whose retries a pause in %s scheduler has ended', async (whose) => {
+    const { url, requests } = await startReceiver();
+    const file = join(scratchFolder(), 'jobs.db');
+    const { scheduler } = watchedScheduler({ backend: sqlite(file), modules: [notify(url)] });
+    await scheduler.add('job', fail, null, { runOnStart: true, retry: { attempts: 2, delay: '1h' } }).start();
+    await eventually(async () => expect((await scheduler.get('job')).retry).not.toBeNull());
+    const pauser = whose === 'its own' ? scheduler : watchedScheduler({ backend: sqlite(file) }).scheduler;
+    await pauser.pause('job');
+    await eventually(() => expect(eventsIn(requests)).toEqual(['failed']));
+  });
+
   test('tells of missed slots and of a stale job, and only of what `on` names', async () => {
     const { url, requests } = await startReceiver();
     const { scheduler, clock } = virtualScheduler({ modules: [notify({ url, on: ['missed', 'stale'] })] });
