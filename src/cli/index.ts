@@ -8,7 +8,7 @@ import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
 import { DIALECTS } from '../policies/schedules/cron.js';
 import { JOB_STATES } from '../scheduler/model/state.js';
 import { importCrontab } from './import.js';
-import { backfill, command, health, history, migrate, reschedule, status, why } from './manage.js';
+import { backfill, command, health, history, migrate, remove, reschedule, status, why } from './manage.js';
 import { printError, printJson } from './output.js';
 import { check, next, simulateFile } from './preview.js';
 import { runOnce } from './run-once.js';
@@ -106,7 +106,7 @@ onJob('why', 'say why a job did or did not run at some time')
   .action(why);
 onJob('pause', 'pause a job until it is resumed').action(command('pause'));
 onJob('resume', 'resume a job, without catching up').action(command('resume'));
-onJob('remove', 'delete a job and its history from the store').action(command('remove'));
+onJob('remove', 'delete a job and its history from the store').action(remove);
 onJob('run-now', 'ask the running scheduler for one extra run').action(command('runNow'));
 onJob('cancel', "abort a job's runs, and drop its retries and the runs that were asked for").action(command('cancel'));
 onJob('backfill', 'ask for a run of each past slot in a period that did not succeed')

@@ -4,12 +4,14 @@ import { readStore, type StoreOfFile } from '../config/open-store.js';
 import type { SourceOptions } from '../config/source.js';
 import { Actions } from '../dashboard/actions.js';
 import { readTypedPolicy } from '../dashboard/typed-policy.js';
-import { InvalidArgumentError, StorageError } from '../errors/errors.js';
+import { InvalidArgumentError, JobNotFoundError, StorageError } from '../errors/errors.js';
+import { show } from '../errors/show.js';
 import { describe } from '../policies/describe.js';
 import type { ParseOptions } from '../policies/parse-policy.js';
 import type { ListOptions } from '../scheduler/queries/job-filter.js';
 import { MAX_COUNT } from '../scheduler/queries/health.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
+import type { ErrorData } from '../scheduler/model/error-data.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import { Scheduler } from '../scheduler/scheduler.js';
 import { readTypedTime } from '../time/typed-time.js';
@@ -22,6 +24,7 @@ type Options = SourceOptions & JsonOption;
 type TextOptions = SourceOptions & Pick<ParseOptions, 'dialect' | 'dayRule'> & { zone?: string };
 
 const LINES_SHOWN = 10;
+const ERROR_SHOWN = 60;
 
 async function withStore(
   file: string,
@@ -38,6 +41,25 @@ async function withStore(
   } finally {
     await scheduler.stop();
   }
+}
+
+/** A crontab's names end in a hash, which people leave out. */
+function withJob(
+  file: string,
+  name: string,
+  options: SourceOptions,
+  act: (scheduler: Scheduler, store: StoreOfFile) => Promise<void>,
+): Promise<void> {
+  return withStore(file, options, async (scheduler, store) => {
+    try {
+      await act(scheduler, store);
+    } catch (error) {
+      if (!(error instanceof JobNotFoundError)) throw error;
+      const [meant, another] = (await scheduler.list({ prefix: name, limit: 2 })).jobs;
+      if (meant && !another) error.message += ` Did you mean ${show(meant.name)}?`;
+      throw error;
+    }
+  });
 }
 
 export async function migrate(file: string, options: SourceOptions): Promise<void> {
@@ -64,9 +86,15 @@ export function health(file: string, options: Options): Promise<void> {
   });
 }
 
+/** A command's error ends with the last that it printed, which is where it says what went wrong. */
+function gistOf({ code, message }: ErrorData): string {
+  if (message.length <= ERROR_SHOWN) return message;
+  return code === 'ERR_COMMAND_FAILED' ? `…${message.slice(-ERROR_SHOWN)}` : `${message.slice(0, ERROR_SHOWN)}…`;
+}
+
 function lastOutcome({ lastEndTime, lastSuccessTime, consecutiveFailures, lastError, state, retry }: JobInfo): string {
   if (consecutiveFailures > 0 || retry !== null || state === 'faulted')
-    return `error: ${lastError?.message.replace(/^(.{60}).+/s, '$1…') ?? ''}`;
+    return `error: ${lastError ? gistOf(lastError) : ''}`;
   if (lastEndTime === null) return '-';
   return lastSuccessTime !== null && lastSuccessTime >= lastEndTime ? 'succeeded' : 'cancelled';
 }
@@ -116,7 +144,7 @@ export function history(
   options: Options & { limit: number; full?: boolean },
 ): Promise<void> {
   const { limit, json, full = false } = options;
-  return withStore(file, options, async (scheduler, { zone }) => {
+  return withJob(file, name, options, async (scheduler, { zone }) => {
     const entries = await scheduler.history(name, { limit });
     const rows = entries.map((entry) => {
       const took = timeTaken(entry);
@@ -133,7 +161,7 @@ export function history(
 
 export function why(file: string, name: string, time: string, options: Options): Promise<void> {
   const { json } = options;
-  return withStore(file, options, async (scheduler, { zone }) => {
+  return withJob(file, name, options, async (scheduler, { zone }) => {
     const instant = new Date(readTypedTime('The time', time, zone, scheduler.now().getTime()));
     const explanation = await scheduler.explain(name, instant, { timeZone: zone.name });
     if (json) printJson(explanation);
@@ -147,7 +175,7 @@ function act(
   options: SourceOptions,
   action: (job: Actions, zone: Zone, now: number) => Promise<string>,
 ): Promise<void> {
-  return withStore(file, options, async (scheduler, { zone }) => {
+  return withJob(file, name, options, async (scheduler, { zone }) => {
     // A store on a server knows the time only once it is open.
     await scheduler.flush();
     printLine(await action(new Actions(scheduler, name), zone, scheduler.now().getTime()));
@@ -155,9 +183,17 @@ function act(
 }
 
 export function command(
-  call: 'pause' | 'resume' | 'remove' | 'runNow' | 'cancel',
+  call: 'pause' | 'resume' | 'runNow' | 'cancel',
 ): (file: string, name: string, options: SourceOptions) => Promise<void> {
   return (file, name, options) => act(file, name, options, (job) => job[call]());
+}
+
+export function remove(file: string, name: string, options: SourceOptions): Promise<void> {
+  return withJob(file, name, options, async (scheduler, { isInFile }) => {
+    printLine(await new Actions(scheduler, name).remove());
+    if (isInFile({ name, handler: null }))
+      printLine(`It is still in ${file}, so the next start or reload brings it back.`);
+  });
 }
 
 export function backfill(

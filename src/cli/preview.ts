@@ -116,12 +116,16 @@ export async function check(file: string, options: SourceOptions & JsonOption & 
     enabled: config.enabled && isOn(job),
     description: describeJob(job),
     command: 'handler' in job ? commandOf(job.handler) : null,
-    members: 'members' in job ? job.members.map((member) => ({ name: member.name, enabled: isOn(member) })) : undefined,
+    user: job.user ?? null,
+    members:
+      'members' in job
+        ? job.members.map((member) => ({ name: member.name, enabled: isOn(member), user: member.user }))
+        : undefined,
     ...upcoming(job, count),
   }));
   const zone = toZone(config.timeZone);
-  const label = ({ name, enabled }: { name: string; enabled: boolean }): string =>
-    enabled ? name : `${name} (disabled)`;
+  const label = ({ name, enabled, user }: { name: string; enabled: boolean; user?: string | null }): string =>
+    `${name}${user ? ` (as ${user})` : ''}${enabled ? '' : ' (disabled)'}`;
   if (json) printJson({ jobs });
   for (const job of json ? [] : jobs) {
     printLine(`${label(job)}: ${job.description}`);

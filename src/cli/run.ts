@@ -28,6 +28,7 @@ const WATCH_INTERVAL = 200;
 const SETTLE = 100;
 // Time to put aborted runs on record.
 const LAST_WORDS = 500;
+const MOST_NAMED = 10;
 
 async function openDashboard(scheduler: Scheduler, { dashboard, readOnly }: RunOptions, log: Log): Promise<void> {
   const { serveDashboard } = await import('../dashboard/index.js');
@@ -50,6 +51,12 @@ async function setUp(file: string, options: RunOptions, log: Log, stopTimeout: n
   return service;
 }
 
+function sayStopping({ namesInFlight: names }: Scheduler, log: Log): void {
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
+  const listed = names.length === 0 ? '' : ` (${names.slice(0, MOST_NAMED).join(', ')}${more})`;
+  log.say('stopping', `stopping: waiting for runs in flight${listed}; a second signal stops at once`, { names });
+}
+
 /** Runs until a signal says to stop, and gives the exit code. */
 export function run(file: string, options: RunOptions): Promise<number> {
   const log = new Log(options.json ?? false);
@@ -64,7 +71,7 @@ export function run(file: string, options: RunOptions): Promise<number> {
   const reload = (): void => {
     reloading = reloading
       .then(() => sleep(SETTLE))
-      .then(async () => service?.reload(await readConfig(file, { ...options, toRun: true })))
+      .then(async () => service?.reload(await readConfig(file, { ...options, toRun: true, isReload: true })))
       .catch((error: unknown) => log.error(`The old jobs go on. ${messageOf(error)}`));
   };
   // These come before the first reading, so that nothing is lost while slow modules load.
@@ -77,7 +84,7 @@ export function run(file: string, options: RunOptions): Promise<number> {
     const onSignal = (signal: 'SIGINT' | 'SIGTERM'): void => {
       if (service === undefined) resolve(0);
       else if (++signals === 1) {
-        log.say('stopping', 'stopping: waiting for runs in flight; a second signal stops at once');
+        sayStopping(service.scheduler, log);
         service
           .stop()
           .then(delivered)

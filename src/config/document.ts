@@ -1,4 +1,5 @@
 // From a file to plain data, keeping the line of each value.
+import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import {
@@ -31,17 +32,31 @@ const UNQUOTED = /([\w-]+):\s+(\*[\s/;,][^#}]*?|@\w+)\s*(?:[}#]|, \w+:|$)/;
 
 const CRONTAB_LINE = /^[ \t]*(?:@\w+|[\d*]\S*(?:[ \t]+\S+){4})[ \t]+\S/m;
 
-/** Its lines end with `\n` alone. */
-export async function readText(file: string, problems: Problems): Promise<string> {
+function whyUnread(error: unknown): string {
+  const isFolder = (error as NodeJS.ErrnoException).code === 'EISDIR';
+  return isFolder ? 'It is a folder. Give one file.' : `It cannot be read: ${messageOf(error)}`;
+}
+
+/** The number of the first line that is not UTF-8, or 0. */
+function firstGarbledLine(bytes: Buffer, ignored: RegExp | undefined): number {
+  if (isUtf8(bytes)) return 0;
+  const lines = bytes.toString('latin1').split(/\r\n?|\n/);
+  return lines.findIndex((line) => !ignored?.test(line) && !isUtf8(Buffer.from(line, 'latin1'))) + 1;
+}
+
+/**
+ * Its lines end with `\n` alone.
+ *
+ * @param ignored - The lines that will not be read, and so may be in any encoding.
+ */
+export async function readText(file: string, problems: Problems, ignored?: RegExp): Promise<string> {
   const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch((error: unknown) =>
-    problems.fail(`It cannot be read: ${messageOf(error)}`),
+    problems.fail(whyUnread(error)),
   );
   if (bytes.length > MAX_BYTES) problems.fail('It is larger than the limit of 5 MB.');
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
-  } catch {
-    return problems.fail('It is not UTF-8 text. Save it as UTF-8.');
-  }
+  const garbled = firstGarbledLine(bytes, ignored);
+  if (garbled > 0) problems.fail('It is not UTF-8 text. Save it as UTF-8.', garbled);
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
 }
 
 /** The significant digits of a number in decimal. */

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { isRecord } from '../errors/checks.js';
+import { InvalidArgumentError } from '../errors/errors.js';
 import type { Backend } from '../scheduler/store/store.js';
 import { toZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
@@ -37,8 +38,11 @@ export async function readStore(file: string, options: SourceOptions, toMigrate 
   const store = value.store as StoreSettings;
   if (store.postgres) store.postgres.migrate = toMigrate;
   const backend = problems.attempt(['store'], () => backendFor(store, folder));
-  if (backend && !toMigrate && store.sqlite !== undefined && !existsSync(pathIn(folder, store.sqlite)))
-    problems.add(['store', 'sqlite'], 'There is no such database yet. `tickwright run` makes it.');
+  if (backend && !toMigrate && store.sqlite !== undefined && !existsSync(pathIn(folder, store.sqlite))) {
+    const missing = 'There is no such database yet. `tickwright run` makes it.';
+    if (options.store !== undefined) throw new InvalidArgumentError(`--store ${options.store}: ${missing}`);
+    problems.add(['store', 'sqlite'], missing);
+  }
   const zone = problems.attempt(['timeZone'], () => toZone(value.timeZone));
   problems.throwIfAny();
   const keysOf = (section: unknown): string[] => (isRecord(section) ? Object.keys(section) : []);

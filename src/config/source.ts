@@ -1,6 +1,7 @@
 // Where settings come from: a settings file, a crontab or an object.
 import { basename, dirname, resolve } from 'node:path';
 import { isRecord } from '../errors/checks.js';
+import { show } from '../errors/show.js';
 import { toZone } from '../time/zone-names.js';
 import { readCrontab } from './crontab/crontab.js';
 import { readSettingsFile, readText, type Settings } from './document.js';
@@ -16,6 +17,8 @@ export interface SourceOptions {
   readonly store?: string;
   /** Whether only its store is wanted, so that a crontab's bad lines do not matter. */
   readonly isForStore?: boolean;
+  /** Whether its jobs are running already. */
+  readonly isReload?: boolean;
 }
 
 export interface Source extends Settings {
@@ -25,12 +28,26 @@ export interface Source extends Settings {
   readonly problems: Problems;
 }
 
+function hostZoneName(problems: Problems): string {
+  try {
+    return toZone(undefined).name;
+  } catch {
+    const { TZ } = process.env;
+    const fault = TZ === undefined ? "The host's time zone has no name" : `TZ is ${show(TZ)}, which is no time zone`;
+    problems.add([], `${fault}. Set TZ in the environment to a name such as Europe/Berlin or UTC.`, null);
+    return 'UTC';
+  }
+}
+
+/** The caller throws its problems, together with those that it finds in the settings. */
 async function readCrontabFile(file: string, options: SourceOptions, problems: Problems): Promise<Settings> {
-  const text = await readText(file, problems);
+  const text = await readText(file, problems, /^\s*#/);
+  // `generate > crontab` empties the file long before it writes to it.
+  if (options.isReload && text === '')
+    problems.fail('It is empty, as a file is while it is being written. For no jobs, leave a comment in it.');
   const settings = readCrontab(text, options.system ?? false, options.isForStore ? new Problems(file) : problems);
-  problems.throwIfAny();
   // A stored job keeps the zone that it was first given, unless one is named. Cron follows the host's.
-  return { value: { timeZone: toZone(undefined).name, ...settings }, keysAt: () => [] };
+  return { value: { timeZone: hostZoneName(problems), ...settings }, keysAt: () => [] };
 }
 
 function addStore({ value }: Settings, path: string, problems: Problems): void {

@@ -144,6 +144,15 @@ export class Scheduler extends JobManager {
     return [...this.#engine.registry.handlers.keys()];
   }
 
+  /**
+   * The jobs that have an attempt in flight in this process.
+   *
+   * @internal
+   */
+  get namesInFlight(): string[] {
+    return [...new Set(Array.from(this.#engine.runner.executions.values(), ({ name }) => name))];
+  }
+
   /** The logger that the scheduler prints through, for modules to share. It never throws. */
   get logger(): Logger {
     return this.#logger;

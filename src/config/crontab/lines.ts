@@ -50,6 +50,10 @@ function notAnEntry(line: string): InvalidArgumentError {
 export function readEntry(line: string, hasUser: boolean): Entry {
   const [, times, rest = ''] = ENTRY.exec(line) ?? [];
   if (times === undefined) throw notAnEntry(line);
+  if (/^@every\b/i.test(times))
+    throw new InvalidArgumentError(
+      'A crontab has no @every. Write five time fields, as in */5 * * * *, or use a settings file, with every: 5m.',
+    );
   if (TIME_FIELD.test(rest))
     throw new InvalidArgumentError(
       'It has more than five time fields. A schedule with seconds or a year goes in a settings file.',
