@@ -5,6 +5,8 @@
  *
  * @module tickwright
  */
+export type { CalendarEvent } from './calendar/rrule/select-events.js';
+export type { Dates } from './policies/combinators/whole-days.js';
 export type { DayRule, Dialect } from './calendar/pattern.js';
 export * from './errors/errors.js';
 

@@ -35,7 +35,13 @@ export default async function () {
   const refusals = Object.entries(await medians('rrule', Object.fromEntries(inputs), 3));
   const times = refusals.map(([rule, { milliseconds }]) => [`\`${rule}\``, milliseconds]);
   printTable('Refusing a rule that can never match, in a fresh process', ['', 'ms'], times);
+
+  const seeds = Object.fromEntries([1, 2, 3, 4, 5].map((seed) => [seed, { seed, count: 4000 }]));
+  const fuzzed = Object.entries(await medians('hostile', seeds, 3));
+  const slowest = fuzzed.map(([seed, { accepted, milliseconds }]) => [seed, accepted, milliseconds]);
+  printTable('The slowest call on 4,000 generated texts', ['seed', 'accepted', 'ms'], slowest);
   return [
+    atMost('ms for parsePolicy or a slot, slowest of 20,000 texts', Math.max(...slowest.map((row) => row[2])), 100),
     atLeast('rrule, × as fast as rrule-temporal alone, least of 6', Math.min(...rows.map((row) => row[3])), 0.5),
     atMost('ms to refuse a rule that can never match, slowest of 7', Math.max(...times.map(([, time]) => time)), 100),
   ];

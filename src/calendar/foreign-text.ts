@@ -14,12 +14,11 @@ const ADVICE_BY_KIND: Partial<Record<TextKind, string>> = {
     'it is an interval. Give its length to every, as in every: 5m in a settings file, or read it with parsePolicy().',
   awsAt: 'it is one date and time. Read it with parsePolicy(), or give the time to at.',
   date: 'it is one date and time. Give it to at, or read it with parsePolicy().',
+  systemd: "it is a systemd calendar. Pass dialect: 'systemd'.",
   calendar: 'it has a ";". For m;h;dom;mon;year;dow use new CalendarTriggerPolicy().',
 };
 
 const UNSET_VARIABLE = /^(?:undefined|null|\$\{?\w[^\s]*|%\w+%|\{\{.*\}\})$/;
-const SYSTEMD_WORD = /^(?:minutely|hourly|daily|weekly|monthly|quarterly|semiannually|yearly|annually)$/i;
-const SYSTEMD_CALENDAR = /^OnCalendar\s*=|^(?:[A-Z.,]+\s+)?(?:\S+-\S+\s+)?[\d*][^\s:]*:[\d*]|^(?:[A-Z.,]+\s+)?\*-\S+$/i;
 const YEAR_FIELD = /^\d{4}/;
 // What may stand after five fields in cron text: a day of the week, however misspelt, and a year.
 const LAST_FIELDS = /^(?:[\d*?,#()LH-]|\b\/\d|\*\/\d|(?:SUN|MON|TUE|WED|THU|FRI|SAT)[A-Z]*|\s)*$/i;
@@ -66,12 +65,6 @@ export function foreignTextAdvice(text: string, tryCron: TryCron): string | null
     return 'it looks like an interval. Give its length to every, or write it as in "@every 5m".';
   if (/^\d\d?:\d\d$/.test(text)) return 'it is a time of day. Give it to daily, or write 09:30 as "30 9 * * *".';
   if (/^#|\n/.test(text)) return 'it has a comment or several lines. Give one schedule, and join several with union.';
-  if (SYSTEMD_WORD.test(text) || SYSTEMD_CALENDAR.test(text.replace(/^\d{4}-\d\d-\d\d/, 'a date'))) {
-    return (
-      'it looks like a systemd calendar. Write it as "minute hour day-of-month month day-of-week": ' +
-      '"Mon..Fri *-*-* 09:30" is "30 9 * * MON-FRI", and "daily" is "@daily".'
-    );
-  }
   const fields = text.split(/\s+/);
   return (
     ADVICE_BY_KIND[kindOfText(text).kind] ??

@@ -16,7 +16,9 @@ function expandTerm(kind: FieldKind, position: number, term: string, key: string
   if (!HASHED_TERM.test(term)) return term;
   const match = HASHED.exec(term);
   if (!match) throw badTerm(kind, term, 'is not valid; H is written as H, H/15, H(0-29) or H(0-29)/10');
-  const [, range = `${kind.min}-${kind === MONTH_DAYS ? LAST_DAY_OF_EVERY_MONTH : kind.max}`, stepText = ''] = match;
+  const [, range = `${kind.min}-${kind === MONTH_DAYS ? LAST_DAY_OF_EVERY_MONTH : kind.max}`, writtenStep = ''] = match;
+  // Jenkins reads H/1 as a plain H.
+  const stepText = /^\/0*1$/.test(writtenStep) ? '' : writtenStep;
   const { from, to, step } = readRange(kind, term, range + stepText);
   if (from > to) throw badTerm(kind, term, 'has a range that runs backwards');
 
@@ -35,10 +37,7 @@ export function expandHashes(fields: FieldTexts, weekdays: FieldKind, key: strin
     );
   }
   const expand = (kind: FieldKind, position: number, field: string): string =>
-    field
-      .split(',')
-      .map((term) => expandTerm(kind, position, term, key))
-      .join();
+    [...new Set(field.split(','))].map((term) => expandTerm(kind, position, term, key)).join();
   return {
     second: expand(SECONDS, 0, fields.second),
     minute: expand(MINUTES, 1, fields.minute),

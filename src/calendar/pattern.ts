@@ -13,9 +13,9 @@ export type DayRule = 'or' | 'and';
 
 /**
  * Whose cron text it is. Sunday is 0 or 7 in `unix` and `spring`, and 1 in `quartz` and `aws`. In `spring` both day
- * fields must match. In `aws` the minute is first and the year last.
+ * fields must match. In `aws` the minute is first and the year last. `systemd` is the text of `OnCalendar=`.
  */
-export type Dialect = 'unix' | 'quartz' | 'spring' | 'aws';
+export type Dialect = 'unix' | 'quartz' | 'spring' | 'aws' | 'systemd';
 
 /** How weekdays are numbered. */
 export type Numbering = 'unix' | 'quartz';

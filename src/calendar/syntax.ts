@@ -7,6 +7,7 @@ import { QUARTZ_WEEKDAYS, WEEKDAYS } from './field-kinds.js';
 import { foreignTextAdvice } from './foreign-text.js';
 import { expandHashes } from './hashed-terms.js';
 import { buildPattern, type DayRule, type Dialect, type FieldTexts, type Pattern } from './pattern.js';
+import { readSystemd } from './systemd.js';
 
 const MAX_LENGTH = 4096;
 const NUMERIC_WEEKDAY = /(?:^|[,-])\d/;
@@ -28,7 +29,7 @@ export interface CronReading {
 
 export interface ParsedCron {
   readonly pattern: Pattern;
-  /** The zone in a `CRON_TZ=` or `TZ=` prefix. */
+  /** The zone in a `CRON_TZ=` or `TZ=` prefix, or at the end of systemd's text. */
   readonly zoneName: string | undefined;
   readonly isAws: boolean;
   readonly usesKey: boolean;
@@ -83,11 +84,13 @@ function splitAws(text: string): FieldTexts {
   return { second: '0', minute, hour, monthDay, month, weekday, year };
 }
 
-/** Spring's week runs from Monday to Sunday, which shows in a step that has no range. */
+/** Spring's week runs from Monday to Sunday, which shows in `SUN-SUN`, and in a step that has no range. */
 function withSpringWeek(field: string): string {
-  return field.replace(/(?<=^|,)(\*|\w+)\//g, (whole, from: string) =>
-    /^H$/i.test(from) ? whole : `${from.replace('*', '1').replace(/^SUN(DAY)?$/i, '7')}-7/`,
-  );
+  return field
+    .replace(/(?<=^|,)(?:SUN(?:DAY)?|7)-(?:SUN(?:DAY)?|7)\b|\b0-SUN(?:DAY)?\b/gi, '0-7')
+    .replace(/(?<=^|,)(\*|\w+)\//g, (whole, from: string) =>
+      /^H$/i.test(from) ? whole : `${from.replace('*', '1').replace(/^SUN(DAY)?$/i, '7')}-7/`,
+    );
 }
 
 function splitCron(text: string, dialect: Dialect | undefined): FieldTexts {
@@ -140,6 +143,10 @@ export function parseCalendar(expression: string, dayRule: DayRule): Pattern {
 }
 
 function readCron(text: string, reading: CronReading): ParsedCron {
+  if (reading.dialect === 'systemd') {
+    const { fields, zoneName } = readSystemd(text);
+    return { pattern: buildPattern(fields, 'and', 'unix'), zoneName, isAws: false, usesKey: false };
+  }
   const prefix = ZONE_PREFIX.exec(text);
   const body = prefix ? text.slice(prefix[0].length) : text;
   const aws = AWS_CRON.exec(body)?.[1]?.trim();
@@ -150,7 +157,9 @@ function readCron(text: string, reading: CronReading): ParsedCron {
   const dayRule = reading.dayRule ?? (dialect === 'spring' ? 'and' : undefined);
   const numbering = dialect === 'quartz' || dialect === 'aws' ? 'quartz' : 'unix';
 
-  const written = splitCron(aws ?? (isMacro ? expandMacro(body) : body), dialect);
+  const split = splitCron(aws ?? (isMacro ? expandMacro(body) : body), dialect);
+  // In Quartz and AWS, a lone L is the last day of the week.
+  const written = numbering === 'quartz' && /^L$/i.test(split.weekday) ? { ...split, weekday: 'SAT' } : split;
   const usesKey = HASHED_TERM.test(aws ?? body);
   const fields = usesKey
     ? expandHashes(written, numbering === 'unix' ? WEEKDAYS : QUARTZ_WEEKDAYS, reading.key)
@@ -176,11 +185,11 @@ export function parseCron(expression: string, reading: CronReading): ParsedCron 
     return readCron(text, reading);
   } catch (error) {
     const body = text.replace(ZONE_PREFIX, '');
-    const isAws = reading.dialect === 'aws' || AWS_CRON.test(body);
-    const advice = isAws ? null : foreignTextAdvice(body, tryCron);
+    const isKnown = reading.dialect === 'aws' || reading.dialect === 'systemd' || AWS_CRON.test(body);
+    const advice = isKnown ? null : foreignTextAdvice(body, tryCron);
     if (advice !== null) throw inExpression(text, new InvalidExpressionError(advice), '');
     // A stray space shifts every field, so the error is apt to name an unexpected one.
-    const count = isAws ? 0 : body.split(/\s+/).length;
+    const count = isKnown ? 0 : body.split(/\s+/).length;
     throw inExpression(text, error, count === 6 || count === 7 ? ` (read as ${count} fields, seconds first)` : '');
   }
 }

@@ -22,6 +22,7 @@ import {
 import { checkJobName } from '../scheduler/model/names.js';
 import type { JobKind } from '../scheduler/model/spec.js';
 import type { SchedulerModule, SchedulerOptions } from '../scheduler/scheduler.js';
+import { filesFor } from './calendars.js';
 import { loadHandler, loadInit, loadIsolated } from './code.js';
 import { readCommand } from './commands.js';
 import { checkSize } from './document.js';
@@ -278,9 +279,12 @@ class Reader {
     // A group's policy that is absent beside an unknown key has most likely been reported as misspelt.
     const isMisspelt = keys.length === 0 && Object.keys(fields).some((key) => problems.hasAt([...path, key]));
     const isReported = isMisspelt || keys.some((key) => problems.hasAt([...path, key]));
+    const files = filesFor(this.folder, path, problems);
     const policy = isReported
       ? undefined
-      : problems.attempt(path, () => readPolicyData(data, { timeZone: this.timeZone, key: String(path.at(-1)) }, true));
+      : problems.attempt(path, () =>
+          readPolicyData(data, { timeZone: this.timeZone, key: String(path.at(-1)) }, true, files),
+        );
     const { overlap } = options;
     const overlapPath = [...path, 'overlap'];
     if (policy !== undefined && overlap !== undefined && !problems.hasAt(overlapPath))

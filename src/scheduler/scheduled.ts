@@ -62,8 +62,8 @@ function policyMaker(when: Policy | string | undefined, options: ParseOptions): 
 /** Marks a method as a job, for `scheduler.attach`. Text is read by `parsePolicy`. */
 export function scheduled(when: Policy | string, options: ScheduledOptions = {}): ScheduledDecorator {
   checkOptions('@scheduled', options, [...JOB_OPTION_NAMES, 'name', ...PARSE_OPTION_NAMES]);
-  const { timeZone, dayRule, dialect, key, from, ...rest } = options;
-  const policyFor = policyMaker(when, { timeZone, dayRule, dialect, key, from });
+  const { timeZone, dayRule, dialect, key, from, minInterval, ...rest } = options;
+  const policyFor = policyMaker(when, { timeZone, dayRule, dialect, key, from, minInterval });
   if (rest.name !== undefined) checkJobName('name', rest.name);
   // A mistake is reported where the decorator stands, and not later by `attach`.
   toStoredOptions(rest, policyFor('any name'));

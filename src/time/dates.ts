@@ -13,8 +13,7 @@ export function toDayNumber(what: string, date: unknown): number {
 }
 
 /** In order, less repeats. */
-export function toDayNumbers(what: string, dates: unknown): number[] {
-  if (!Array.isArray(dates)) throw invalid(what, "an array of dates such as '2027-12-24'", dates);
+export function toDayNumbers(what: string, dates: readonly unknown[]): number[] {
   return sortedSet(Array.from(dates, (date, index) => toDayNumber(`${what}[${index}]`, date)));
 }
 

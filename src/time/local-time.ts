@@ -2,7 +2,7 @@
 import { checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
-import { type Period, toIso, toTime } from './instant.js';
+import { formatInstant, formatWall, type Period, toIso, toTime } from './instant.js';
 import { instantOf, wallAt } from './wall.js';
 import type { Zone } from './zone.js';
 
@@ -39,7 +39,7 @@ function namedZone(what: string, text: unknown, local: LocalZone): Zone {
 /** As `toTime`, but it also reads local text. */
 export function toTimeIn(what: string, instant: unknown, zone: LocalZone): number {
   const wall = wallInText(what, instant);
-  return wall === null ? toTime(what, instant) : instantOf(namedZone(what, instant, zone), wall);
+  return toTime(what, wall === null ? instant : instantOf(namedZone(what, instant, zone), wall));
 }
 
 /** As `toTimeIn`, for the end of a period. A date alone is refused, since people mean either end of that day by it. */
@@ -59,6 +59,12 @@ export function toPeriod(what: string, period: unknown, zone?: LocalZone): Perio
   if (until < from)
     throw new InvalidArgumentError(`In ${what}, until (${toIso(until)}) must not be before from (${toIso(from)}).`);
   return { from, until };
+}
+
+/** An instant as a person in that zone would write it. With no zone, it is in UTC. */
+export function formatIn(zone: Zone | undefined, time: number): string {
+  if (zone === undefined || zone.id === 'UTC') return formatInstant(time);
+  return `${formatWall(wallAt(zone, time))} (${zone.name})`;
 }
 
 export function toStart(what: string, instant: unknown, zone: Zone): Start {

@@ -42,6 +42,7 @@ export function writingHostZone<Result>(name: string | null, write: () => Result
 /** A time zone's offsets. Each 97-day chunk is scanned once, when first needed. */
 export class Zone {
   private readonly chunks = new Array<Chunk | undefined>(CACHED_CHUNKS);
+  private smallOffset = 0;
 
   constructor(
     private readonly writtenName: string,
@@ -110,8 +111,10 @@ export class Zone {
     const date = new Date(second * SECOND);
     const offset = Math.round(tzOffset(this.id, date) * 60) | 0;
     if (offset === 0 || Math.abs(offset) >= 3600) return offset;
-    // `tzOffset` loses the sign of an offset under one hour.
+    // `tzOffset` loses the sign of an offset under one hour. Finding it is slow, and no zone has had one with both signs.
+    if (Math.abs(offset) === Math.abs(this.smallOffset)) return this.smallOffset;
     const text = date.toLocaleString('en-US', { timeZone: this.id, timeZoneName: 'longOffset' });
-    return text.includes('GMT-') ? -Math.abs(offset) : Math.abs(offset);
+    this.smallOffset = text.includes('GMT-') ? -Math.abs(offset) : Math.abs(offset);
+    return this.smallOffset;
   }
 }

@@ -153,11 +153,6 @@ test.each([
   ['@daily ./backup.sh', /whole line of a crontab.*"@daily"/],
   ['0 3 * * * backup', /whole line of a crontab.*"backup" is not a day of week/],
   ['0 3 * * * # nightly', /ends in a comment/],
-  ['Mon..Fri *-*-* 09:00:00', /systemd calendar/],
-  ['OnCalendar=weekly', /systemd calendar/],
-  ['*-*-01 04:00', /systemd calendar/],
-  ['*:0/15', /systemd calendar/],
-  ['daily', /systemd calendar.*@daily/],
   ['0 8 ? * 2-6 *', /AWS's six fields.*"cron\(0 8 \? \* 2-6 \*\)"/],
   ['0/15 * * * ? *', /AWS's six fields/],
   ['0 12 1 1 * 2028', /AWS's six fields/],
@@ -183,4 +178,76 @@ test.each([
 
 test('@scheduled says that an undefined schedule may be an unset variable', () => {
   expect(() => scheduled(undefined)).toThrow(refusal(/got undefined.*environment variable.*not set/));
+});
+
+describe('systemd', () => {
+  test.each([
+    ['Mon..Fri *-*-* 09:30', ['2027-01-01T09:30Z', '2027-01-04T09:30Z']],
+    ['OnCalendar=weekly', ['2027-01-04T00:00Z', '2027-01-11T00:00Z']],
+    ['quarterly', ['2027-04-01T00:00Z', '2027-07-01T00:00Z']],
+    ['semiannually Asia/Tokyo', ['2027-06-30T15:00Z', '2027-12-31T15:00Z']],
+    ['*:0/15', ['2027-01-01T00:15Z', '2027-01-01T00:30Z']],
+    ['9..17/4:00:30.000', ['2027-01-01T09:00:30Z', '2027-01-01T13:00:30Z']],
+    ['Wed, 17:48', ['2027-01-06T17:48Z', '2027-01-13T17:48Z']],
+    ['Fri *-*-13', ['2027-08-13T00:00Z', '2028-10-13T00:00Z']],
+    ['*-02~3', ['2027-02-26T00:00Z', '2028-02-27T00:00Z']],
+    ['Mon *-05~07/1', ['2027-05-31T00:00Z', '2028-05-29T00:00Z']],
+    ['*-01~2..5/2', ['2027-01-27T00:00Z', '2027-01-29T00:00Z']],
+    ['28..29-03-05 6:00', ['2028-03-05T06:00Z', '2029-03-05T06:00Z']],
+    ['2027-03-05 09:00 Europe/Berlin', ['2027-03-05T08:00Z']],
+  ])('%s', (text, times) => {
+    for (const policy of [cron(text, { ...UTC, dialect: 'systemd' }), stored(parsePolicy(text, UTC))])
+      expect(preview(policy, 2)).toEqual(times);
+    expect(() => cron(text)).toThrow(refusal(/Pass dialect: 'systemd'/));
+  });
+
+  test('digits alone need the dialect, and a mistake is named', () => {
+    const systemd = { ...UTC, dialect: 'systemd' };
+    expect(() => parsePolicy('9-17', UTC)).toThrow(refusal(/needs 5 fields/));
+    expect(preview(parsePolicy('9-17', systemd), 1)).toEqual(['2027-09-17T00:00Z']);
+    expect(() => parsePolicy('25:00')).toThrow(refusal(/"25" in the hour field/));
+    expect(() => parsePolicy('*-*~0')).toThrow(refusal(/after ~/));
+    expect(() => parsePolicy('0 9 * * *', systemd)).toThrow(refusal(/weekdays, a date, a time and a zone/));
+  });
+});
+
+test.each([
+  ['H/1 * * * *', { key: 'a' }, 'H * * * *'],
+  ['0 H(8-17)/1 * * *', { key: 'a' }, '0 H(8-17) * * *'],
+  ['0 0 9 * * SUN-SUN', { dialect: 'spring' }, '0 0 9 * * *'],
+  ['0 0 9 * * 7-7/2', { dialect: 'spring' }, '0 0 9 * * SUN,TUE,THU,SAT'],
+  ['0 0 9 * * 0-0', { dialect: 'spring' }, '0 0 9 * * SUN'],
+  ['cron(0 9 ? * L *)', {}, 'cron(0 9 ? * SAT *)'],
+  ['0 0 9 ? * L', { dialect: 'quartz' }, '0 0 9 ? * SAT'],
+])('%s means what it does at home', (text, options, same) => {
+  expect(preview(cron(text, options), 30)).toEqual(preview(cron(same, options), 30));
+});
+
+describe('a time that was given in a zone', () => {
+  const timeZone = 'America/New_York';
+
+  test.each([
+    [parsePolicy('2027-03-05 09:00', { timeZone })],
+    [parsePolicy('@every 7h', { from: '2027-03-05 09:00', timeZone })],
+    [policyFromJSON({ between: { daily: '9:00' }, from: '2027-03-05 09:00', timeZone })],
+    [policyFromJSON({ union: [{ at: '2027-03-05 09:00' }], timeZone })],
+  ])('is described in that zone: %#', (policy) => {
+    for (const same of [policy, stored(policy)]) expect(english(same)).toContain('2027-03-05 09:00 (America/New_York)');
+  });
+
+  test('makes no new policy of the same instants', async () => {
+    const { scheduler, clock, record } = virtualScheduler();
+    const from = '2027-01-01T00:07Z';
+    scheduler.define('work', record);
+    await scheduler.start();
+    await scheduler.create('a', { handler: 'work', policy: { every: '1h', from }, maxCount: 2 });
+    await clock.advance('3h');
+    await scheduler.create('a', {
+      handler: 'work',
+      policy: { every: '1h', from, timeZone },
+      maxCount: 2,
+      replace: true,
+    });
+    expect(await scheduler.get('a')).toMatchObject({ state: 'finished' });
+  });
 });

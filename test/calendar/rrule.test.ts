@@ -210,6 +210,7 @@ test('where clocks do not change, it agrees with rrule-temporal given the whole 
       // It gives up on a rule whose times are rare.
       return;
     }
+    if (expected.length === 0) return void expect(() => rrule(text)).toThrow(/can never match/);
     compared++;
     expect(nextTimes(rrule(text), 12, 0).map(Number)).toEqual(expected.map((time) => time.epochMilliseconds));
   };
@@ -237,6 +238,16 @@ test('a rule with a large COUNT, a distant start or rare times works', () => {
   expect(preview(rrule(fromMonday('FREQ=SECONDLY;BYMONTH=2;BYMONTHDAY=29;BYDAY=MO')), 1)).toEqual([
     '2044-02-29T00:00Z',
   ]);
+  const lastEver = (text) => iso(previousTimes(rrule(text), 1, '9999-01-01T00:00Z')[0]);
+  expect(lastEver(`${NEW_YORK}:00010101T090000 FREQ=DAILY;COUNT=900000`)).toBe(
+    iso(Date.parse('0001-01-01T14:00Z') + 899_999 * DAY),
+  );
+  expect(lastEver(fromMonday('FREQ=WEEKLY;INTERVAL=3;BYDAY=MO,TU,SU;BYSETPOS=1,-1;COUNT=100000'))).toBe(
+    iso(Date.UTC(2027, 0, 4 + 49_999 * 21 + 6, 9)),
+  );
+  expect(lastEver(fromMonday('FREQ=HOURLY;INTERVAL=7;COUNT=3000000'))).toBe(
+    iso(Date.UTC(2027, 0, 4, 9 + 2_999_999 * 7)),
+  );
   expect(all(fromMonday('FREQ=YEARLY;INTERVAL=5000'))).toEqual(['2027-01-04T09:00Z', '7027-01-04T09:00Z']);
   expect(all(fromMonday('FREQ=MONTHLY;INTERVAL=1000000000'))).toEqual(['2027-01-04T09:00Z']);
 });
@@ -269,15 +280,13 @@ test.each([
   [fromMonday('FREQ=DAILY;COUNT=2;UNTIL=20280101'), /both COUNT and UNTIL/],
   [`${fromMonday('FREQ=DAILY')}\nEXRULE:FREQ=WEEKLY`, /EXRULE is not supported.*except/],
   [`${fromMonday('FREQ=DAILY')}\nEXDATES:20270105`, /"EXDATES" is not a known line.*EXDATE/],
-  [`${fromMonday('FREQ=DAILY')}\nRRULE:FREQ=WEEKLY`, /more than one RRULE.*union/],
   [`BEGIN:VEVENT\n${fromMonday('FREQ=DAILY')}`, /ends before END:VEVENT/],
-  [`BEGIN:VEVENT\n${fromMonday('FREQ=DAILY')}\nEND:VEVENT\n`.repeat(2), /more than one event/],
   ['DTSTART:20270230T090000Z\nFREQ=DAILY', /DTSTART must be a real date/],
   ['DTSTART:2027-01-04T09:00Z\nFREQ=DAILY', /DTSTART must be .* 20270305T090000/],
   ['FREQ=DAILY', /no start.*DTSTART.*from/],
   ['', /no RRULE/],
   ['0 9 * * *', /not an iCalendar line/],
-  ['x'.repeat(100_001), /the limit is 100,000/],
+  ['x'.repeat(2 ** 20 + 1), /the limit is 1 MB/],
   [undefined, /got undefined.*not set/],
 ])('bad rule %#: the error names the cause', (text, message) => {
   expect(() => rrule(text)).toThrow(withCode('ERR_INVALID_EXPRESSION', message));
@@ -285,8 +294,8 @@ test.each([
 
 test('an unknown TZID is named', () => {
   for (const line of ['DTSTART', 'DTSTART:20270101T090000Z\nEXDATE'])
-    expect(() => rrule(`${line};TZID=W. Europe Standard Time:20270104T090000\nFREQ=DAILY`)).toThrow(
-      withCode('ERR_INVALID_TIME_ZONE', /TZID of (DTSTART|EXDATE).*"W. Europe Standard Time".*IANA/),
+    expect(() => rrule(`${line};TZID=Europe/Berln:20270104T090000\nFREQ=DAILY`)).toThrow(
+      withCode('ERR_INVALID_TIME_ZONE', /TZID "Europe\/Berln".*IANA/),
     );
 });
 
@@ -336,13 +345,12 @@ test('it nests in every combinator, is written as plain data, and is simulated',
   expect(runs.map(({ startTime }) => iso(startTime))).toEqual(['2027-03-27T01:30Z', '2027-03-28T01:00Z']);
 });
 
-test("an export's zone is that of its all-day event, and a moved or cancelled event is refused", () => {
+test("an export's zone is that of its all-day event, and a cancelled event is refused", () => {
   const event = (...lines) => ['BEGIN:VEVENT', 'DTSTART;VALUE=DATE:20270104', ...lines, 'END:VEVENT'];
   const calendar = (...events) =>
     ['BEGIN:VCALENDAR', 'X-WR-TIMEZONE:Asia/Tokyo', ...events.flat(), 'END:VCALENDAR'].join('\r\n');
   const series = 'RRULE:FREQ=DAILY;COUNT=1';
   expect(preview(rrule(calendar(event(series))), 2)).toEqual(['2027-01-03T15:00Z']);
-  expect(() => rrule(calendar(event(series), event('RECURRENCE-ID:20270104')))).toThrow(/EXDATE.*RDATE/);
   expect(() => rrule(calendar(event(series, 'STATUS:CANCELLED')))).toThrow(/is cancelled/);
   expect(all('  DTSTART:20270104T090000Z\n  COUNT=1;FREQ=DAILY')).toEqual(['2027-01-04T09:00Z']);
 });

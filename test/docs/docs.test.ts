@@ -76,11 +76,12 @@ test('the README leads to every page', () => {
 test('the settings files in the docs are sound', async () => {
   const files = pages.flatMap((page) => [...read(page).matchAll(/^```yaml\n([^]*?)^```/gm)].map(([, text]) => text));
   expect(files.length).toBeGreaterThan(2);
+  const holidays = 'BEGIN:VEVENT\nSUMMARY:Public holiday\nDTSTART:20271225\nEND:VEVENT';
   vi.stubEnv('SLACK_WEBHOOK', 'https://chat.test/hook');
   for (const text of files) {
     const code = 'const work = () => {}; module.exports = Object.assign(work, { send: work, resizeAll: work });';
     const modules = Object.fromEntries((text.match(/\.\/[\w/]+\.js\b/g) ?? []).map((path) => [path, code]));
-    const folder = scratchFolder({ ...modules, 'backups/empty': '', 'jobs.yaml': text });
+    const folder = scratchFolder({ ...modules, 'backups/empty': '', 'holidays.ics': holidays, 'jobs.yaml': text });
     await expect(loadScheduler(join(folder, 'jobs.yaml'))).resolves.toBeDefined();
   }
 });

@@ -47,7 +47,7 @@ describe('the package', () => {
 
   test('depends only on what tasks and policies use', () => {
     const names = Object.keys(JSON.parse(read('package.json')).dependencies);
-    expect(names).toEqual(['@date-fns/tz', 'async-mutex', 'cron-parser', 'date-fns', 'rrule-temporal']);
+    expect(names).toEqual(['@date-fns/tz', 'async-mutex', 'cron-parser', 'date-fns']);
   });
 
   test.each(['@hono/node-server', 'commander', 'hono', 'preact', 'prom-client', 'yaml', 'zod'])(

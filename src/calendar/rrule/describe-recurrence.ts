@@ -1,14 +1,16 @@
 import { formatDay } from '../../time/dates.js';
 import { formatWall } from '../../time/instant.js';
 import { sortedSet } from '../../time/sorted.js';
-import { wallAt } from '../../time/wall.js';
+import { dayAt, wallAt } from '../../time/wall.js';
 import { describeHourRuns, describeMonths, describeTimes, weekdayName } from '../describe-pattern.js';
 import { listOf, ordinal, rangesOf } from '../english.js';
+import type { Calendar } from './calendar.js';
 import type { Recurrence } from './recurrence.js';
 import type { Rule } from './rule-parts.js';
 import { SECONDS_IN } from './rule-periods.js';
 
 const MAX_DATES = 3;
+const MAX_EVENTS = 3;
 const UNITS = {
   SECONDLY: 'second',
   MINUTELY: 'minute',
@@ -73,26 +75,26 @@ function few(dates: readonly string[]): string {
   return dates.length > MAX_DATES ? `${dates.length} listed dates` : listOf(dates);
 }
 
-/** In English, starting in lower case. */
-export function describeRecurrence({
-  rule,
-  start,
-  until,
-  zone,
-  added,
-  excludedTimes,
-  excludedDays,
-}: Recurrence): string {
+function describeEvent({ series, start, zone, added, excludedTimes, excludedDays, wholeDays }: Recurrence): string {
   const local = (time: number): string => formatWall(Math.floor(wallAt(zone, time) / 1000) * 1000);
+  const date = (time: number): string => (wholeDays > 0 ? formatDay(dayAt(zone, time)) : local(time));
   const excluded = [...sortedSet(excludedDays).map(formatDay), ...sortedSet(excludedTimes).map(local)];
-  const count = rule?.count ?? null;
-  return [
-    rule && `${describeRule(rule)}, starting ${formatWall(start.wall)}`,
-    count !== null && (count === 1 ? 'once' : `${count} times`),
+  const rules = series.flatMap(({ rule, until }, index) => [
+    `${index > 0 ? 'and ' : ''}${describeRule(rule)}, starting ${formatWall(start.wall)}`,
+    rule.count !== null && (rule.count === 1 ? 'once' : `${rule.count} times`),
     until !== Infinity && `until ${local(until)}`,
-    added.length > 0 && `${rule ? 'also ' : ''}on ${few(added.map(local))}`,
+  ]);
+  return [
+    ...rules,
+    added.length > 0 && `${series.length > 0 ? 'also ' : ''}on ${few(added.map(date))}`,
     excluded.length > 0 && `except on ${few(excluded)}`,
   ]
     .filter(Boolean)
     .join(', ');
+}
+
+/** In English, starting in lower case. */
+export function describeCalendar({ events, zone }: Calendar): string {
+  if (events.length > MAX_EVENTS) return `by a calendar of ${events.length} events (${zone.name})`;
+  return events.map((event) => `${describeEvent(event)} (${event.zone.name})`).join('; and also ');
 }

@@ -1,89 +1,106 @@
-// iCalendar text to the set of instants that it names: those of the rule and of RDATE, less those of EXDATE.
-import { InvalidExpressionError } from '../../errors/errors.js';
+// The instants of one event: those of its rules and of RDATE, less those of EXDATE.
 import type { Start } from '../../time/local-time.js';
 import { indexOfFirstFrom, sortedSet } from '../../time/sorted.js';
 import { DAY } from '../../time/units.js';
-import { dayAt, instantOf } from '../../time/wall.js';
+import { dayAt, instantOf, wallAt } from '../../time/wall.js';
+import { toZone } from '../../time/zone-names.js';
 import type { Zone } from '../../time/zone.js';
-import { type ContentLine, recurrenceLines } from './content-lines.js';
-import { type DateValue, dateValuesOf } from './date-values.js';
-import { readRuleParts, type Rule, withImpliedParts } from './rule-parts.js';
+import type { DateValue } from './date-values.js';
+import type { EventTimes } from './event-times.js';
+import { type Rule, withImpliedParts } from './rule-parts.js';
 import { RuleSlots } from './rule-slots.js';
+import type { ZoneIds } from './zone-ids.js';
 
-export interface RecurrenceText {
-  readonly start: DateValue | null;
-  /** What Google Calendar and Apple's say that an all-day event's dates are in. */
-  readonly calendarZone: string | undefined;
-  readonly rule: Rule | null;
-  readonly added: readonly DateValue[];
-  readonly excluded: readonly DateValue[];
+/** The times of one RRULE line. */
+export interface Series {
+  /** With its implied parts. */
+  readonly rule: Rule;
+  /** The last instant that the rule may give, by its UNTIL. */
+  readonly until: number;
+  readonly slots: RuleSlots;
 }
 
-export function readRecurrenceText(text: string): RecurrenceText {
-  const lines = recurrenceLines(text);
-  const named = (name: string): ContentLine[] => lines.filter((line) => line.name === name);
-  const [start = null, otherStart] = named('DTSTART').flatMap(dateValuesOf);
-  const [rule = null, otherRule] = named('RRULE').map(({ value }) => readRuleParts(value));
-  const added = named('RDATE').flatMap(dateValuesOf);
-  if (otherStart) throw new InvalidExpressionError('it has more than one DTSTART.');
-  if (otherRule)
-    throw new InvalidExpressionError('it has more than one RRULE. Read each on its own, and join them with union().');
-  if (rule === null && added.length === 0) {
-    throw new InvalidExpressionError('it has no RRULE or RDATE line. For a time that does not recur, use at().');
-  }
-  return {
-    start,
-    calendarZone: named('X-WR-TIMEZONE')[0]?.value,
-    rule,
-    added,
-    excluded: named('EXDATE').flatMap(dateValuesOf),
-  };
+/** An event's times, as instants. */
+interface Resolved {
+  readonly start: Start;
+  /** That of the start. */
+  readonly zone: Zone;
+  readonly rules: readonly Omit<Series, 'slots'>[];
+  readonly added: readonly number[];
+  readonly excludedTimes: Iterable<number>;
+  readonly excludedDays: Iterable<number>;
+  readonly wholeDays: number;
 }
 
 export class Recurrence {
-  /** With its implied parts. */
-  readonly rule: Rule | null;
-  /** The last instant that the rule may give, by its UNTIL. */
-  readonly until: number;
+  readonly start: Start;
+  readonly zone: Zone;
+  readonly series: readonly Series[];
   readonly added: readonly number[];
   readonly excludedTimes: ReadonlySet<number>;
   readonly excludedDays: ReadonlySet<number>;
-  private readonly slots: RuleSlots | null;
+  readonly wholeDays: number;
 
-  /** Floating times and dates are in the zone of the start. */
-  constructor(
-    { rule, added, excluded }: RecurrenceText,
-    readonly start: Start,
-    readonly zone: Zone,
-  ) {
-    const instant = (value: DateValue, shift = 0): number => instantOf(value.zone ?? zone, value.wall + shift);
-    const timeOfDay = start.wall - Math.floor(start.wall / DAY) * DAY;
-    const until = rule?.until;
-    this.rule = rule && withImpliedParts(rule, start.wall);
-    this.until = !until ? Infinity : until.isDate ? instant(until, DAY) - 1 : instant(until);
-    this.slots = this.rule && new RuleSlots(this.rule, zone, start, this.until);
-    const extra = added.map((value) => instant(value, value.isDate ? timeOfDay : 0));
-    this.added = sortedSet(rule ? extra : [start.time, ...extra]);
-    this.excludedTimes = new Set(excluded.filter(({ isDate }) => !isDate).map((value) => instant(value)));
-    this.excludedDays = new Set(excluded.filter(({ isDate }) => isDate).map(({ wall }) => wall / DAY));
-
-    if (this.after(Math.min(start.time, this.added[0] ?? Infinity) - 1) !== null) return;
-    const endsFirst = this.added.length === 0 && this.slots?.after(start.time - 1) === null;
-    throw new InvalidExpressionError(
-      `it can never match: ${endsFirst ? 'its UNTIL is before its first time' : 'EXDATE leaves out all of its times'}.`,
-    );
+  constructor({ start, zone, rules, added, excludedTimes, excludedDays, wholeDays }: Resolved) {
+    this.start = start;
+    this.zone = zone;
+    this.series = rules.map(({ rule, until }) => ({ rule, until, slots: new RuleSlots(rule, zone, start, until) }));
+    this.added = sortedSet(added);
+    this.excludedTimes = new Set(excludedTimes);
+    this.excludedDays = new Set(excludedDays);
+    this.wholeDays = wholeDays;
   }
 
-  /** The first instant strictly after `time`, or null. */
-  after(time: number): number | null {
+  /** The first instant strictly after `time`, or `Infinity`. */
+  after(time: number): number {
     for (;;) {
-      const added = this.added[indexOfFirstFrom(this.added, time + 1)] ?? Infinity;
-      const slot = Math.min(this.slots?.after(time) ?? Infinity, added);
-      if (slot === Infinity) return null;
+      let slot = this.added[indexOfFirstFrom(this.added, time + 1)] ?? Infinity;
+      for (const { slots } of this.series) slot = Math.min(slot, slots.after(time) ?? Infinity);
+      if (slot === Infinity) return slot;
       const day = this.excludedDays.size === 0 ? NaN : dayAt(this.zone, slot);
       if (this.excludedDays.has(day)) time = Math.max(slot, instantOf(this.zone, (day + 1) * DAY) - 1);
       else if (this.excludedTimes.has(slot)) time = slot;
       else return slot;
     }
   }
+
+  /** Its instants that are written out, and not left out again. */
+  listed(): number[] {
+    const isExcluded = (time: number): boolean =>
+      this.excludedTimes.has(time) || (this.excludedDays.size > 0 && this.excludedDays.has(dayAt(this.zone, time)));
+    return this.added.filter((time) => !isExcluded(time));
+  }
+
+  /** The same event, with each instant replaced by what this zone's clocks show then. */
+  onWallClockOf(zone: Zone): Recurrence {
+    const wall = (time: number): number => (time === Infinity ? time : wallAt(zone, time));
+    return new Recurrence({
+      start: { time: this.start.wall, wall: this.start.wall },
+      zone: toZone('UTC'),
+      rules: this.series.map(({ rule, until }) => ({ rule, until: wall(until) })),
+      added: this.added.map(wall),
+      excludedTimes: Array.from(this.excludedTimes, wall),
+      excludedDays: this.excludedDays,
+      wholeDays: this.wholeDays,
+    });
+  }
+}
+
+/** @param zone - That of the start. Floating times and dates are in it. */
+export function recurrenceOf(times: EventTimes, start: Start, zone: Zone, zones: ZoneIds): Recurrence {
+  const instant = ({ zoneId, wall }: DateValue, shift = 0): number =>
+    instantOf(zoneId === null ? zone : zones.get(zoneId), wall + shift);
+  const lastAllowed = ({ until }: Rule): number =>
+    until === null ? Infinity : until.isDate ? instant(until, DAY) - 1 : instant(until);
+  const timeOfDay = start.wall - Math.floor(start.wall / DAY) * DAY;
+  const extra = times.added.map((value) => instant(value, value.isDate ? timeOfDay : 0));
+  return new Recurrence({
+    start,
+    zone,
+    rules: times.rules.map((rule) => ({ rule: withImpliedParts(rule, start.wall), until: lastAllowed(rule) })),
+    added: times.rules.length > 0 ? extra : [start.time, ...extra],
+    excludedTimes: times.excluded.filter(({ isDate }) => !isDate).map((value) => instant(value)),
+    excludedDays: times.excluded.filter(({ isDate }) => isDate).map(({ wall }) => wall / DAY),
+    wholeDays: times.wholeDays,
+  });
 }

@@ -1,4 +1,4 @@
-// The value of an RRULE line. It is checked here, because rrule-temporal passes over parts and values that it does not know.
+// The value of an RRULE line.
 import { InvalidExpressionError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
 import { suggest } from '../../errors/suggest.js';

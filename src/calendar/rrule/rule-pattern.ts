@@ -1,13 +1,17 @@
 // The search for a rule's times on a wall clock with no zone, before COUNT and UNTIL.
-import { firstDayOfMonth } from '../../time/civil.js';
+import { firstDayOfMonth, yearOfDay } from '../../time/civil.js';
 import { indexOfFirstFrom } from '../../time/sorted.js';
 import { SECONDS_PER_DAY } from '../../time/units.js';
 import type { TimesOfDay } from '../search.js';
-import { daysOf, LAST_DAY, type RuleDays } from './rule-days.js';
+import { daysOf, LAST_DAY, LAST_YEAR, type RuleDays, yearShape } from './rule-days.js';
 import type { Rule } from './rule-parts.js';
 import { type Periods, periodsOf, SECONDS_IN } from './rule-periods.js';
 
 const FIRST_DAY = firstDayOfMonth(1, 1);
+/** The calendar repeats after this many days. */
+const FOUR_CENTURIES = 146_097;
+
+const startOfYear = (year: number): number => firstDayOfMonth(year, 1) * SECONDS_PER_DAY;
 
 export class RulePattern implements TimesOfDay {
   readonly hours: TimesOfDay['hours'];
@@ -30,7 +34,7 @@ export class RulePattern implements TimesOfDay {
   }
 
   /** The first wall second that is `from` or later. It is `Infinity` if there is none, or none within `maxDays` tries. */
-  next(from: number, maxDays = Infinity): number {
+  next(from: number, maxDays = FOUR_CENTURIES): number {
     let day = Math.max(Math.floor(from / SECONDS_PER_DAY), FIRST_DAY);
     for (let tried = 0; tried < maxDays && day <= LAST_DAY; tried++) {
       const allowed = this.days.from(day);
@@ -59,5 +63,23 @@ export class RulePattern implements TimesOfDay {
       last = midnight + (times[first + taken - 1] ?? 0);
     }
     return { count, last };
+  }
+
+  /** The wall second that is number `nth` from `from` on, or `Infinity`. Years that are alike are counted only once. */
+  nth(from: number, nth: number): number {
+    const countsByKind = new Map<number, number>();
+    let left = nth;
+    for (let wall = this.next(from); wall !== Infinity;) {
+      const year = yearOfDay(Math.floor(wall / SECONDS_PER_DAY));
+      const end = startOfYear(year + 1);
+      // BYSETPOS may count in a week that reaches into a neighbouring year. The first year is not a whole one.
+      const kind = left === nth ? -1 : this.periods.phaseOn(firstDayOfMonth(year, 1)) * 28 + yearShape(year, true);
+      const count = countsByKind.get(kind) ?? this.count(wall, end, left).count;
+      if (count >= left) return this.count(wall, end, left).last;
+      countsByKind.set(kind, count);
+      left -= count;
+      wall = year === LAST_YEAR ? Infinity : this.next(end);
+    }
+    return Infinity;
   }
 }

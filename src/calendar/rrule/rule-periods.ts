@@ -11,6 +11,8 @@ export interface Periods {
   dayFrom(day: number): number;
   /** The rule's times on such a day, if its day parts allow that day: seconds from midnight, in order. */
   timesOn(day: number): readonly number[];
+  /** How far this day is from the next chosen period. Years of one shape that start at one phase have the same times. */
+  phaseOn(day: number): number;
 }
 
 /** The frequencies that are shorter than a day. */
@@ -19,9 +21,10 @@ export const SECONDS_IN: Partial<Record<Frequency, number>> = { SECONDLY: 1, MIN
 const modulo = (value: number, divisor: number): number => ((value % divisor) + divisor) % divisor;
 
 function combine(hours: readonly number[], minutes: readonly number[], seconds: readonly number[]): number[] {
-  return hours.flatMap((hour) =>
-    minutes.flatMap((minute) => seconds.map((second) => hour * 3600 + minute * 60 + second)),
-  );
+  const times: number[] = [];
+  for (const hour of hours)
+    for (const minute of minutes) for (const second of seconds) times.push(hour * 3600 + minute * 60 + second);
+  return times;
 }
 
 /** Those of `times` that BYSETPOS picks, where they come after `before` others in a period that has `total`. */
@@ -85,9 +88,12 @@ class LongPeriods implements Periods {
   }
 
   dayFrom(day: number): number {
-    const number = this.numbering.numberOf(day);
-    const ahead = modulo(this.first - number, this.rule.interval);
-    return ahead === 0 ? day : this.numbering.firstDayOf(number + ahead);
+    const ahead = this.phaseOn(day);
+    return ahead === 0 ? day : this.numbering.firstDayOf(this.numbering.numberOf(day) + ahead);
+  }
+
+  phaseOn(day: number): number {
+    return modulo(this.first - this.numbering.numberOf(day), this.rule.interval);
   }
 
   timesOn(day: number): readonly number[] {
@@ -112,6 +118,8 @@ class ShortPeriods implements Periods {
   private readonly step: number;
   private readonly first: number;
   private readonly table: Map<number, readonly number[]>;
+  /** The times in each period, from its start. */
+  private readonly offsets: readonly number[];
 
   constructor(
     private readonly rule: Rule,
@@ -121,6 +129,8 @@ class ShortPeriods implements Periods {
     this.step = length * rule.interval;
     this.first = startSecond - modulo(startSecond, length);
     this.table = sharedTables.get(`${length};${this.step};${timesKey(rule)};${rule.positions.join()}`);
+    const filling = combine([0], length > 60 ? rule.minutes : [0], length > 1 ? rule.seconds : [0]);
+    this.offsets = rule.positions.length === 0 ? filling : pick(filling, rule.positions, 0, filling.length);
   }
 
   dayFrom(day: number): number {
@@ -134,23 +144,21 @@ class ShortPeriods implements Periods {
     return times;
   }
 
-  /** The seconds from this day's midnight to the start of the next chosen period. */
-  private phaseOn(day: number): number {
+  /** In seconds, from this day's midnight. */
+  phaseOn(day: number): number {
     return modulo(this.first - day * SECONDS_PER_DAY, this.step);
   }
 
   private expand(phase: number): number[] {
-    const { hours, minutes, seconds, positions } = this.rule;
+    const { hours, minutes, seconds } = this.rule;
     const [fillsMinutes, fillsSeconds] = [this.length > 60, this.length > 1];
-    const filling = combine([0], fillsMinutes ? minutes : [0], fillsSeconds ? seconds : [0]);
-    const offsets = positions.length === 0 ? filling : pick(filling, positions, 0, filling.length);
     const allows = (values: readonly number[], value: number): boolean => values.length === 0 || values.includes(value);
     const times: number[] = [];
     for (let start = phase; start < SECONDS_PER_DAY; start += this.step) {
       if (!allows(hours, Math.floor(start / 3600))) continue;
       if (!fillsMinutes && !allows(minutes, Math.floor(start / 60) % 60)) continue;
       if (!fillsSeconds && !allows(seconds, start % 60)) continue;
-      for (const offset of offsets) times.push(start + offset);
+      for (const offset of this.offsets) times.push(start + offset);
     }
     return times;
   }

@@ -22,7 +22,14 @@ const KINDS = {
 };
 const EXAMPLES = { text: '0 9 * * MON-FRI', every: '15m', timer: '30s', json: '{ "weekly": "Sunday, 2:00" }' };
 const DAY_RULES = { '': 'Not chosen', and: 'Both must match (and)', or: 'One is enough (or)' };
-const DIALECTS = { '': 'Not chosen', unix: 'Unix cron', quartz: 'Quartz', spring: 'Spring', aws: 'AWS' };
+const DIALECTS = {
+  '': 'Not chosen',
+  unix: 'Unix cron',
+  quartz: 'Quartz',
+  spring: 'Spring',
+  aws: 'AWS',
+  systemd: 'systemd',
+};
 
 type Kind = keyof typeof KINDS;
 /** Each kind has a text of its own, so a switch of kind loses nothing. */

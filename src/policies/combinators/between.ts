@@ -1,13 +1,15 @@
 import { checkOptions } from '../../errors/checks.js';
 import { InvalidArgumentError, PolicyFaultError } from '../../errors/errors.js';
-import { formatInstant, type Instant, toIso } from '../../time/instant.js';
-import { toEndIn, toTimeIn } from '../../time/local-time.js';
+import { type Instant, toIso } from '../../time/instant.js';
+import { formatIn, toEndIn, toTimeIn } from '../../time/local-time.js';
 import { toNamedZone } from '../../time/zone-names.js';
 import { checkPolicy, isSchedule, type Question } from '../ask.js';
 import type { BuiltInPolicy, Schedule } from '../built-in.js';
 import type { IAsyncTriggerPolicy, ISchedule, ITriggerPolicy, Policy } from '../interfaces.js';
 import { type PolicyData, toPolicyData } from '../json/plain-data.js';
 import { namedZoneOf } from '../named-zone.js';
+import { scheduleOf } from './jitter.js';
+import { zonesIn } from './members.js';
 import { PolicyWrapper, type Reply } from './policy-wrapper.js';
 import { askMember } from './search-budget.js';
 import { nestedPhrase, Wrapper } from './wrapper.js';
@@ -29,8 +31,9 @@ class Window {
   ) {}
 
   describe(policy: Policy): string {
-    const from = this.from === -Infinity ? '' : ` from ${formatInstant(this.from)}`;
-    return `${nestedPhrase(policy)};${from}${this.until === Infinity ? '' : ` until ${formatInstant(this.until)}`}`;
+    const zone = zonesIn(scheduleOf(policy) ?? policy)[0];
+    const from = this.from === -Infinity ? '' : ` from ${formatIn(zone, this.from)}`;
+    return `${nestedPhrase(policy)};${from}${this.until === Infinity ? '' : ` until ${formatIn(zone, this.until)}`}`;
   }
 
   toJSON(policy: Policy): PolicyData {
@@ -52,6 +55,10 @@ export class BoundedSchedule extends Wrapper<readonly [ISchedule]> {
 
   override get superset(): ISchedule {
     return this.members[0];
+  }
+
+  get from(): number {
+    return this.#window.from;
   }
 
   get until(): number {

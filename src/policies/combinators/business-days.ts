@@ -1,9 +1,9 @@
 import { listOf } from '../../calendar/english.js';
 import { WEEKDAY_NAMES } from '../../calendar/field-kinds.js';
 import { checkChoice, checkOptions, invalid } from '../../errors/checks.js';
-import { InvalidArgumentError } from '../../errors/errors.js';
+import { InvalidArgumentError, SearchLimitError } from '../../errors/errors.js';
 import { weekdayOfDay } from '../../time/civil.js';
-import { formatDay, toDayNumbers } from '../../time/dates.js';
+import { formatDay } from '../../time/dates.js';
 import { DAY } from '../../time/units.js';
 import { dayAt, highestWallAt, instantOf, piecesShowing } from '../../time/wall.js';
 import { toZone } from '../../time/zone-names.js';
@@ -14,11 +14,12 @@ import { checkSchedule, innerZone } from './members.js';
 import { type PolicyData, toPolicyData } from '../json/plain-data.js';
 import { askMember } from './search-budget.js';
 import { toWeekday, type Weekday } from '../schedules/wall-times.js';
+import { type Dates, toWholeDays, type WholeDays } from './whole-days.js';
 import { nestedPhrase, Wrapper } from './wrapper.js';
 
 export interface BusinessDaysOptions {
-  /** Closed dates, such as `'2027-12-24'`. */
-  holidays?: readonly string[];
+  /** Closed dates, such as `'2027-12-24'`, or a calendar of all-day events. */
+  holidays?: Dates;
   /** Closed days of the week. Default: Saturday and Sunday. */
   weekend?: readonly Weekday[];
   /** Which open day a slot moves to. Default: `'next'`. */
@@ -29,8 +30,11 @@ export interface BusinessDaysOptions {
 
 export const SHIFTS = ['next', 'previous'] as const;
 
+// A calendar's rule may close every day for ever.
+const MAX_CLOSED_DAYS = 10 * 366;
+
 interface Office {
-  readonly holidays: ReadonlySet<number>;
+  readonly holidays: WholeDays;
   readonly weekend: readonly number[];
   readonly shift: 'next' | 'previous';
   readonly zone: Zone;
@@ -72,9 +76,17 @@ class BusinessDays extends Wrapper<readonly [ISchedule]> {
     }
   }
 
-  #openDayFrom(day: number, direction: 1 | -1): number {
+  #openDayFrom(from: number, direction: 1 | -1): number {
     const { holidays, weekend } = this.#office;
-    while (holidays.has(day) || weekend.includes(weekdayOfDay(day))) day += direction;
+    let day = from;
+    while (weekend.includes(weekdayOfDay(day)) || holidays.lastCovered(day) !== null) {
+      day += direction;
+      if (holidays.count === null && Math.abs(day - from) > MAX_CLOSED_DAYS)
+        throw new SearchLimitError(
+          `The holidays leave no business day within 10 years of ${formatDay(from)}.`,
+          from * DAY,
+        );
+    }
     return day;
   }
 
@@ -98,10 +110,9 @@ class BusinessDays extends Wrapper<readonly [ISchedule]> {
 
   describe(): string {
     const { holidays, shift } = this.#office;
-    const closed = [
-      ...this.#weekendNames(),
-      ...(holidays.size > 0 ? [`${holidays.size} holiday${holidays.size > 1 ? 's' : ''}`] : []),
-    ];
+    const { count } = holidays;
+    const phrase = count === null ? holidays.describe() : `${count} holiday${count > 1 ? 's' : ''}`;
+    const closed = [...this.#weekendNames(), ...(count === 0 ? [] : [phrase])];
     if (closed.length === 0) return nestedPhrase(this.members[0]);
     return `${nestedPhrase(this.members[0])}; moved from ${listOf(closed)} to the ${shift} business day (${this.timeZone})`;
   }
@@ -111,7 +122,7 @@ class BusinessDays extends Wrapper<readonly [ISchedule]> {
     const businessDays = toPolicyData(this.members[0]);
     return {
       businessDays,
-      holidays: [...holidays].map(formatDay),
+      holidays: holidays.toJSON(),
       weekend: this.#weekendNames(),
       shift,
       timeZone: this.timeZone,
@@ -132,7 +143,7 @@ export function businessDays(schedule: ISchedule, options: BusinessDaysOptions =
   checkOptions('businessDays', options, ['holidays', 'weekend', 'shift', 'timeZone']);
   const { holidays = [], weekend = [6, 0], shift = 'next', timeZone } = options;
   return new BusinessDays(schedule, {
-    holidays: new Set(toDayNumbers('holidays', holidays)),
+    holidays: toWholeDays('holidays', holidays),
     weekend: toWeekend('weekend', weekend),
     shift: checkChoice('shift', shift, SHIFTS),
     zone: timeZone === undefined ? innerZone('businessDays', schedule) : toZone(timeZone),

@@ -8,6 +8,7 @@ import type { ISchedule } from '../interfaces.js';
 import { checkSchedule, innerZone } from './members.js';
 import { type DaysData, type PolicyData, toPolicyData } from '../json/plain-data.js';
 import { askMember, search } from './search-budget.js';
+import { calendarOf, toWholeDays } from './whole-days.js';
 import { nestedPhrase, Wrapper } from './wrapper.js';
 
 interface Exclusion {
@@ -54,7 +55,7 @@ function ofDays(days: Days, zone: Zone): Exclusion {
   };
 }
 
-/** A schedule without the instants of another, or without whole `days`. */
+/** A schedule without the instants of another, or without whole days: `days`, or a calendar's all-day events. */
 export function except(schedule: ISchedule, excluded: ISchedule | Days, ...more: never[]): Schedule {
   if (more.length > 0 || Array.isArray(excluded)) {
     throw new InvalidArgumentError(
@@ -68,9 +69,10 @@ export function except(schedule: ISchedule, excluded: ISchedule | Days, ...more:
   }
   checkSchedule('except[1]', excluded);
   const kept = widened(schedule);
+  const isAllDay = calendarOf(excluded)?.events.every(({ wholeDays }) => wholeDays > 0);
   return new Except([schedule, excluded], {
     coveredUntil: (slot) => coveredUntil(excluded, kept, slot),
-    describe: () => nestedPhrase(excluded),
+    describe: () => (isAllDay ? `on ${toWholeDays('except[1]', excluded).describe()}` : nestedPhrase(excluded)),
     toJSON: () => toPolicyData(excluded),
   });
 }

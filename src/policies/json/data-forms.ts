@@ -1,9 +1,9 @@
 // The keys of each kind of policy in plain data, their shapes, and how they are read.
 // Options are checked one by one, so an error has the exact path.
+import { ZONE_PREFIX } from '../../calendar/cron-text.js';
 import { checkChoice, checkFactor, checkName, checkOptions, invalid, isRecord } from '../../errors/checks.js';
-import { toDayNumber } from '../../time/dates.js';
 import type { Instant } from '../../time/instant.js';
-import { toEndIn, toTimeIn } from '../../time/local-time.js';
+import { toEndIn, toTimeIn, wallInText } from '../../time/local-time.js';
 import { checkZoneName, toNamedZone } from '../../time/zone-names.js';
 import type { Zone } from '../../time/zone.js';
 import { Instants } from '../schedules/at.js';
@@ -14,6 +14,7 @@ import { businessDays, SHIFTS, toWeekend } from '../combinators/business-days.js
 import { calendarInterval, type CalendarStep } from '../schedules/calendar-interval.js';
 import { CalendarTriggerPolicy, DAY_RULES } from '../schedules/calendar-trigger-policy.js';
 import { cron, DIALECTS } from '../schedules/cron.js';
+import { readCalendar, readDates } from './calendar-data.js';
 import type { DataNode } from './data-node.js';
 import { days } from '../combinators/days.js';
 import { customPolicy } from './define-policy.js';
@@ -24,7 +25,6 @@ import { Intersection } from '../combinators/intersection.js';
 import { jitter } from '../combinators/jitter.js';
 import { checkSchedule, innerZone } from '../combinators/members.js';
 import { namedZoneOf } from '../named-zone.js';
-import { rrule } from '../schedules/rrule.js';
 import type { ObjectShape, Shape } from '../shape.js';
 import { spread } from '../combinators/spread.js';
 import { TimerTriggerPolicy } from '../timers/timer-trigger-policy.js';
@@ -68,6 +68,23 @@ const WEEKDAY: Shape = {
   shapes: [TEXT, { type: 'integer', min: 0, max: 7 }],
   expected: 'a day name such as Sunday, or 0 to 7',
 };
+const WORDS: Shape = { type: 'either', shapes: [TEXT, TEXTS] };
+const CALENDAR_FILE: Shape = {
+  type: 'object',
+  fields: { file: TEXT, filter: WORDS, exclude: WORDS },
+  required: ['file'],
+};
+const DATES: Shape = {
+  type: 'either',
+  shapes: [
+    TEXTS,
+    TEXT,
+    CALENDAR_FILE,
+    { type: 'object', fields: { rrule: TEXT, from: TEXT, timeZone: ZONE }, required: ['rrule'] },
+  ],
+  isLeftToReader: true,
+  description: 'Dates such as 2027-12-24, or an .ics file, or { file, filter, exclude }.',
+};
 const TIMER: ObjectShape = {
   type: 'object',
   fields: { firstDelay: { type: 'delay' }, interval: INTERVAL },
@@ -80,7 +97,7 @@ const BACKOFF: ObjectShape = {
 };
 
 /** The form of `days`, which is no policy, but may stand second in an `except`. */
-export const DAYS_KEYS: Readonly<Record<string, Shape>> = { days: TEXTS, timeZone: ZONE };
+export const DAYS_KEYS: Readonly<Record<string, Shape>> = { days: DATES, timeZone: ZONE };
 
 export function zoneOn(node: DataNode): string | undefined {
   return node.get('timeZone').read((_, name) => checkZoneName(name));
@@ -100,6 +117,11 @@ function optionalInstant(node: DataNode, timeZone: string | undefined): Instant 
   return node.optional(() => instant(node, timeZone));
 }
 
+/** A zone from further out becomes that of `at` or `every` only if a local time needs it. */
+function zoneOfInstants(items: readonly DataNode[], { ownZone, timeZone }: Scope): string | undefined {
+  return items.some((item) => item.read(wallInText) !== null) ? timeZone : ownZone;
+}
+
 function schedule(node: DataNode, scope: Scope): ISchedule {
   const policy = scope.policy(node);
   return node.read((what) => checkSchedule(what, policy));
@@ -108,11 +130,6 @@ function schedule(node: DataNode, scope: Scope): ISchedule {
 function schedules(list: DataNode, scope: Scope): ISchedule[] {
   const members = list.items().map((item) => schedule(item, scope));
   return members.length > 0 ? members : list.refuse('needs at least one schedule.');
-}
-
-function dates(list: DataNode): string[] {
-  for (const item of list.items()) item.read(toDayNumber);
-  return list.value as string[];
 }
 
 function dayAndTime(what: string, text: unknown, example: string): [day: string, time: string] {
@@ -147,14 +164,14 @@ function readExcept(value: DataNode, scope: Scope): BuiltInPolicy {
   if (!isRecord(second.value) || !('days' in second.value)) return except(base, schedule(second, scope));
   second.read((_, options) => checkOptions('days', options, Object.keys(DAYS_KEYS)));
   const timeZone = zoneOn(second) ?? scope.ownZone ?? second.read(() => innerZone('days', base, scope.timeZone).option);
-  return except(base, days(dates(second.get('days')), { timeZone }));
+  return except(base, days(readDates(second.get('days'), scope), { timeZone }));
 }
 
 function readBusinessDays(value: DataNode, scope: Scope): BuiltInPolicy {
   const { node } = scope;
   const inner = schedule(value, scope);
   return businessDays(inner, {
-    holidays: node.get('holidays').optional(() => dates(node.get('holidays'))),
+    holidays: node.get('holidays').optional(() => readDates(node.get('holidays'), scope)),
     weekend: node.get('weekend').optional((what) =>
       toWeekend(
         what,
@@ -204,7 +221,7 @@ export const FORMS: Readonly<Record<string, Form>> = {
       value.read((_, text: unknown) =>
         cron(text as string, {
           // A zone in the expression outranks a default from further out.
-          timeZone: typeof text === 'string' && text.includes('=') ? ownZone : timeZone,
+          timeZone: typeof text === 'string' && ZONE_PREFIX.test(text.trim()) ? ownZone : timeZone,
           dayRule: choice(node.get('dayRule'), DAY_RULES),
           dialect: choice(node.get('dialect'), DIALECTS),
           key: node.get('key').optional(checkName) ?? key,
@@ -212,16 +229,24 @@ export const FORMS: Readonly<Record<string, Form>> = {
       ),
   },
   rrule: {
-    shape: { type: 'text', description: 'An iCalendar rule, with its DTSTART line or a from beside it.' },
+    shape: {
+      type: 'either',
+      shapes: [TEXT, CALENDAR_FILE],
+      isLeftToReader: true,
+      description: 'An iCalendar rule, or an .ics file, or { file, filter, exclude }.',
+    },
     options: { from: TEXT },
     read: (value, { node, timeZone }) =>
-      value.read((_, text: string) => rrule(text, { timeZone, from: optionalInstant(node.get('from'), timeZone) })),
+      readCalendar(value, { timeZone, from: optionalInstant(node.get('from'), timeZone) }),
   },
   every: {
     shape: INTERVAL,
     options: { from: TEXT },
-    read: (value, { node, timeZone }) =>
-      every(value.duration(), { from: optionalInstant(node.get('from'), timeZone), timeZone }),
+    read(value, scope) {
+      const from = scope.node.get('from');
+      const timeZone = zoneOfInstants([from], scope);
+      return every(value.duration(), { from: optionalInstant(from, timeZone), timeZone });
+    },
   },
   at: {
     shape: {
@@ -229,10 +254,16 @@ export const FORMS: Readonly<Record<string, Form>> = {
       shapes: [TEXT, TEXTS],
       expected: 'an instant such as 2027-01-01T09:00Z, or a list of them',
     },
-    read(value, { timeZone }) {
-      const zone = toNamedZone(timeZone);
+    read(value, scope) {
       const items = Array.isArray(value.value) ? value.items() : [value];
-      return value.read(() => new Instants(items.map((item) => item.read((what, text) => toTimeIn(what, text, zone)))));
+      const zone = toNamedZone(zoneOfInstants(items, scope));
+      return value.read(
+        () =>
+          new Instants(
+            items.map((item) => item.read((what, text) => toTimeIn(what, text, zone))),
+            zone,
+          ),
+      );
     },
   },
   hourly: {
@@ -273,7 +304,7 @@ export const FORMS: Readonly<Record<string, Form>> = {
   except: { shape: POLICIES, read: readExcept },
   businessDays: {
     shape: POLICY,
-    options: { holidays: TEXTS, weekend: { type: 'list', items: WEEKDAY }, shift: { type: 'choice', choices: SHIFTS } },
+    options: { holidays: DATES, weekend: { type: 'list', items: WEEKDAY }, shift: { type: 'choice', choices: SHIFTS } },
     read: readBusinessDays,
   },
   between: {

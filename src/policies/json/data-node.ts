@@ -3,10 +3,18 @@ import { InvalidArgumentError, InvalidDurationError, TickwrightError } from '../
 import { formatPath, type Path } from '../../errors/path.js';
 import { toDelay, toInterval } from '../../time/duration.js';
 
+/** What the reader of a settings file adds. Other plain data may come from anyone, so it can name no file. */
+export interface Files {
+  read(name: string): string;
+  /** Is told of the last day that a list of holidays, or a calendar file, writes out. */
+  holidaysEnd(path: Path, lastDay: number): void;
+}
+
 /** What stays the same through one reading. */
 export interface Reading {
   /** Whether a bare number is refused as a duration, as it is where people type: is 60 seconds, or minutes? */
   readonly needsUnits: boolean;
+  readonly files?: Files;
   policiesLeft: number;
 }
 

@@ -4,7 +4,7 @@ import { suggest } from '../../errors/suggest.js';
 import { checkZoneName } from '../../time/zone-names.js';
 import type { BuiltInPolicy } from '../built-in.js';
 import { FORMS, zoneOn } from './data-forms.js';
-import { DataNode } from './data-node.js';
+import { DataNode, type Files } from './data-node.js';
 import { POLICY_KEYS } from './policy-keys.js';
 import { checkTimeLimit } from '../time-limit.js';
 import type { ZoneOptions } from '../schedules/wall-times.js';
@@ -56,8 +56,13 @@ function readNode(node: DataNode, { timeZone: outerZone, key }: FromJsonOptions,
   });
 }
 
-export function readPolicyData(data: unknown, defaults: FromJsonOptions, needsUnits: boolean): BuiltInPolicy {
-  return readNode(new DataNode(data, [], { needsUnits, policiesLeft: MAX_POLICIES }), defaults, 1);
+export function readPolicyData(
+  data: unknown,
+  defaults: FromJsonOptions,
+  needsUnits: boolean,
+  files?: Files,
+): BuiltInPolicy {
+  return readNode(new DataNode(data, [], { needsUnits, files, policiesLeft: MAX_POLICIES }), defaults, 1);
 }
 
 /** Reads the plain-data form that `toJSON` writes. An error has the `path` to the bad value. */

@@ -7,7 +7,7 @@ export type DurationData = string | number | DurationParts;
 
 /** The plain-data form of `days`. */
 export interface DaysData {
-  days: string[];
+  days: string[] | PolicyData;
   timeZone?: string;
 }
 
@@ -28,7 +28,12 @@ export type PolicyData = { timeZone?: string } & (
   | { union: PolicyData[] }
   | { intersection: PolicyData[] }
   | { except: [PolicyData, PolicyData | DaysData] }
-  | { businessDays: PolicyData; holidays?: string[]; weekend?: (string | number)[]; shift?: 'next' | 'previous' }
+  | {
+      businessDays: PolicyData;
+      holidays?: string[] | PolicyData;
+      weekend?: (string | number)[];
+      shift?: 'next' | 'previous';
+    }
   | { between: PolicyData; from?: string; until?: string }
   | { spread: PolicyData; window: DurationData; key: string }
   | { jitter: PolicyData; max: DurationData }

@@ -1,8 +1,8 @@
 import { listOf } from '../../calendar/english.js';
 import { checkOptions, isDate, isRecord } from '../../errors/checks.js';
 import { InvalidArgumentError } from '../../errors/errors.js';
-import { formatInstant, type Instant, toIso } from '../../time/instant.js';
-import { toTimeIn } from '../../time/local-time.js';
+import { type Instant, toIso } from '../../time/instant.js';
+import { formatIn, toTimeIn } from '../../time/local-time.js';
 import { indexOfFirstFrom, sortedSet } from '../../time/sorted.js';
 import { toNamedZone } from '../../time/zone-names.js';
 import type { Zone } from '../../time/zone.js';
@@ -16,11 +16,14 @@ function toTimes(instants: readonly unknown[], zone: Zone | undefined): readonly
 
 export class Instants extends Schedule {
   readonly #times: readonly number[];
+  /** Only for saying the times. */
+  readonly #zone: Zone | undefined;
 
   constructor(instants: readonly unknown[], zone?: Zone) {
     super();
     if (instants.length === 0) throw new InvalidArgumentError('at needs at least one instant.');
     this.#times = instants.length === 1 ? [toTimeIn('The time', instants[0], zone)] : toTimes(instants, zone);
+    this.#zone = zone?.id === 'UTC' ? undefined : zone;
   }
 
   /** Its instant, if it has just the one. */
@@ -33,11 +36,11 @@ export class Instants extends Schedule {
   }
 
   describe(): string {
-    return `at ${listOf(this.#times.map(formatInstant))}`;
+    return `at ${listOf(this.#times.map((time) => formatIn(this.#zone, time)))}`;
   }
 
   toJSON(): PolicyData {
-    return { at: this.#times.map(toIso) };
+    return { at: this.#times.map(toIso), ...(this.#zone && { timeZone: this.#zone.name }) };
   }
 }
 

@@ -23,7 +23,7 @@ export interface CronOptions extends CalendarOptions {
 }
 
 export const CRON_OPTION_NAMES = ['timeZone', 'dayRule', 'dialect', 'key'];
-export const DIALECTS = ['unix', 'quartz', 'spring', 'aws'] as const;
+export const DIALECTS = ['unix', 'quartz', 'spring', 'aws', 'systemd'] as const;
 
 function agreedZone(prefix: string | undefined, option: string | undefined): Zone {
   const zone = toZone(option === undefined ? prefix : option);
@@ -50,10 +50,9 @@ export class CronSchedule extends PatternSchedule {
       dialect,
       key,
     });
-    super(
-      pattern,
-      agreedZone(zoneName, isAws && zoneName === undefined ? (options.timeZone ?? 'UTC') : options.timeZone),
-    );
+    // systemd's text may end in a zone, for which the option is only a default.
+    const option = dialect === 'systemd' ? (zoneName ?? options.timeZone) : options.timeZone;
+    super(pattern, agreedZone(zoneName, isAws && zoneName === undefined ? (option ?? 'UTC') : option));
     this.#expression = expression;
     if (dialect || usesKey) rareOptions.set(this, { ...(dialect && { dialect }), ...(usesKey && { key }) });
   }

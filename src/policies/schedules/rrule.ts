@@ -1,59 +1,50 @@
-import { describeRecurrence } from '../../calendar/rrule/describe-recurrence.js';
-import { readRecurrenceText, Recurrence } from '../../calendar/rrule/recurrence.js';
+import type { Calendar } from '../../calendar/rrule/calendar.js';
+import { describeCalendar } from '../../calendar/rrule/describe-recurrence.js';
+import {
+  buildCalendar,
+  type BuiltCalendar,
+  type CalendarText,
+  readCalendarText,
+} from '../../calendar/rrule/read-calendar.js';
+import type { CalendarEvent } from '../../calendar/rrule/select-events.js';
 import { checkString } from '../../calendar/syntax.js';
-import { checkOptions } from '../../errors/checks.js';
+import { checkFunction, checkOptions } from '../../errors/checks.js';
 import { InvalidExpressionError } from '../../errors/errors.js';
 import { show } from '../../errors/show.js';
 import type { Instant } from '../../time/instant.js';
-import { type Start, startText, toStart } from '../../time/local-time.js';
-import { SECOND } from '../../time/units.js';
-import { instantOf } from '../../time/wall.js';
-import { checkZoneName, toZone } from '../../time/zone-names.js';
+import { startText } from '../../time/local-time.js';
+import { checkZoneName } from '../../time/zone-names.js';
 import type { Zone } from '../../time/zone.js';
 import { Schedule } from '../built-in.js';
 import type { PolicyData } from '../json/plain-data.js';
 
 export interface RRuleOptions {
-  /** The zone of a `DTSTART` that has no `TZID` or `Z`, and of `from`. The default is the host's zone. */
+  /** The zone of `from`, of a `DTSTART` that has no `TZID` or `Z`, and of a `TZID` that is only spelled out. */
   timeZone?: string;
   /** Stands in for a missing `DTSTART`. */
   from?: Instant;
+  /** Is given each event. Only those for which it is true are read and stored. */
+  filter?: (event: CalendarEvent) => unknown;
 }
 
-const MAX_LENGTH = 100_000;
-
-function startFrom(from: Instant | undefined, zone: Zone): Start {
-  if (from === undefined) {
-    throw new InvalidExpressionError(
-      'it has no start, from which a rule takes its time of day and counts its INTERVAL and COUNT. ' +
-        'Put a line such as "DTSTART:20270305T090000" before it, or give the option from.',
-    );
-  }
-  const { time, wall } = toStart('from', from, zone);
-  return { time: Math.floor(time / SECOND) * SECOND, wall: Math.floor(wall / SECOND) * SECOND };
-}
+export const MAX_CALENDAR_LENGTH = 2 ** 20;
 
 class RRuleSchedule extends Schedule {
   readonly #text: string;
-  readonly #recurrence: Recurrence;
-  readonly #hasStart: boolean;
-  readonly #isFloating: boolean;
+  readonly #built: BuiltCalendar;
 
-  constructor(text: string, { timeZone, from }: RRuleOptions) {
+  constructor(text: string, built: BuiltCalendar) {
     super();
-    const read = readRecurrenceText(text);
-    const zone = read.start?.zone ?? toZone(timeZone ?? read.calendarZone);
-    const start = read.start
-      ? { time: instantOf(zone, read.start.wall), wall: read.start.wall }
-      : startFrom(from, zone);
     this.#text = text;
-    this.#recurrence = new Recurrence(read, start, zone);
-    this.#hasStart = read.start !== null;
-    this.#isFloating = !read.start?.zone;
+    this.#built = built;
+  }
+
+  get calendar(): Calendar {
+    return this.#built.calendar;
   }
 
   get zone(): Zone {
-    return this.#recurrence.zone;
+    return this.calendar.zone;
   }
 
   get timeZone(): string {
@@ -61,32 +52,43 @@ class RRuleSchedule extends Schedule {
   }
 
   find(time: number): number | null {
-    return this.#recurrence.after(time);
+    const slot = this.calendar.starts.after(time);
+    return slot === Infinity ? null : slot;
   }
 
   describe(): string {
-    return `${describeRecurrence(this.#recurrence)} (${this.timeZone})`;
+    return describeCalendar(this.calendar);
   }
 
   toJSON(): PolicyData {
+    const { givenStart, defaultZone } = this.#built;
     return {
       rrule: this.#text,
-      ...(!this.#hasStart && { from: startText(this.#recurrence.start, this.zone) }),
-      ...(this.#isFloating && { timeZone: this.timeZone }),
+      ...(givenStart && { from: startText(givenStart, this.zone) }),
+      ...(defaultZone && { timeZone: defaultZone.name }),
     };
   }
 }
 
-/** An iCalendar recurrence (RFC 5545) as a schedule: the lines `DTSTART`, `RRULE`, `RDATE` and `EXDATE`, or a whole event. */
-export function rrule(text: string, options: RRuleOptions = {}): Schedule {
-  checkOptions('rrule', options, ['timeZone', 'from']);
-  checkZoneName(options.timeZone);
-  if (checkString(text).length > MAX_LENGTH)
-    throw new InvalidExpressionError(`The rule has ${text.length} characters; the limit is 100,000.`);
+/** @param check - May refuse the text, before the work of building it is done. */
+export function readRRule(text: string, options: RRuleOptions, check?: (read: CalendarText) => void): Schedule {
   try {
-    return new RRuleSchedule(text, options);
+    const read = readCalendarText(text, options.filter);
+    check?.(read);
+    return new RRuleSchedule(read.stored, buildCalendar(read, options.timeZone, options.from));
   } catch (error) {
     if (!(error instanceof InvalidExpressionError)) throw error;
-    throw new InvalidExpressionError(`Invalid rule ${show(text.trim())}: ${error.message}`);
+    const what = /^\s*BEGIN:VCALENDAR/i.test(text) ? 'calendar' : `rule ${show(text.trim())}`;
+    throw new InvalidExpressionError(`Invalid ${what}: ${error.message}`);
   }
+}
+
+/** iCalendar text (RFC 5545) as a schedule: the lines `DTSTART`, `RRULE`, `RDATE` and `EXDATE`, or a whole calendar. */
+export function rrule(text: string, options: RRuleOptions = {}): Schedule {
+  checkOptions('rrule', options, ['timeZone', 'from', 'filter']);
+  checkZoneName(options.timeZone);
+  if (options.filter !== undefined) checkFunction('filter', options.filter);
+  if (checkString(text).length > MAX_CALENDAR_LENGTH)
+    throw new InvalidExpressionError(`The calendar has ${text.length} characters; the limit is 1 MB.`);
+  return readRRule(text, options);
 }

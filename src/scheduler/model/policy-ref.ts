@@ -46,6 +46,11 @@ function isOwn(stored: StoredPolicy): stored is OwnPolicyData {
   return typeof stored === 'object' && 'own' in stored;
 }
 
+/** The zone beside `at` or `every` is only for saying their instants, so it makes no policy a different one. */
+function withoutShownZones(this: object, key: string, value: unknown): unknown {
+  return key === 'timeZone' && ('at' in this || 'every' in this) ? undefined : value;
+}
+
 function isTimer(data: PolicyData): boolean {
   if ('jitter' in data) return isTimer(data.jitter);
   return 'between' in data ? isTimer(data.between) : 'timer' in data || 'backoff' in data;
@@ -124,7 +129,11 @@ export class PolicyRef {
   }
 
   equals(other: PolicyRef): boolean {
-    return (this.live !== null && this.live === other.live) || JSON.stringify(this) === JSON.stringify(other);
+    if (this.live !== null && this.live === other.live) return true;
+    const [text, otherText] = [JSON.stringify(this), JSON.stringify(other)];
+    // The options of a custom policy are its author's, whatever they look like.
+    if (text === otherText || text.includes('"custom":')) return text === otherText;
+    return JSON.stringify(this, withoutShownZones) === JSON.stringify(other, withoutShownZones);
   }
 
   toJSON(): StoredPolicy {

@@ -1,0 +1,108 @@
+// Which events of a calendar count. An edited occurrence becomes an EXDATE of its series, and an event of its own.
+import { InvalidExpressionError } from '../../errors/errors.js';
+import { DAY } from '../../time/units.js';
+import { type ContentLine, type EventLines, linesNamed, unescaped, valueOf } from './content-lines.js';
+import { inEvent, lengthOf } from './event-times.js';
+
+/** What an event says of itself. A text that it lacks is empty. */
+export interface CalendarEvent {
+  readonly summary: string;
+  readonly description: string;
+  readonly categories: readonly string[];
+}
+
+export type EventFilter = (event: CalendarEvent) => unknown;
+
+const OF_OCCURRENCE = ['DTSTART', 'DTEND', 'DURATION', 'SUMMARY'];
+const OF_SERIES = [...OF_OCCURRENCE, 'RRULE', 'RDATE', 'EXDATE', 'EXRULE'];
+
+function textsOf(event: EventLines): CalendarEvent {
+  return {
+    summary: unescaped(valueOf(event, 'SUMMARY') ?? ''),
+    description: unescaped(valueOf(event, 'DESCRIPTION') ?? ''),
+    categories: linesNamed(event, 'CATEGORIES')
+      .flatMap(({ value }) => value.split(/(?<!\\),/))
+      .map((category) => unescaped(category).trim()),
+  };
+}
+
+function groupBy(events: readonly EventLines[], keyOf: (event: EventLines) => unknown): EventLines[][] {
+  const groups = new Map<unknown, EventLines[]>();
+  for (const event of events) {
+    const key = keyOf(event);
+    if (groups.get(key)?.push(event) === undefined) groups.set(key, [event]);
+  }
+  return [...groups.values()];
+}
+
+const originalTime = (event: EventLines): ContentLine | undefined => linesNamed(event, 'RECURRENCE-ID')[0];
+
+/** An export may hold earlier versions of an event. */
+function newest(versions: readonly EventLines[]): EventLines[] {
+  const sequenceOf = (event: EventLines): number => Number(valueOf(event, 'SEQUENCE')) || 0;
+  const highest = versions.reduce((most, event) => Math.max(most, sequenceOf(event)), -Infinity);
+  return versions.filter((event) => sequenceOf(event) === highest);
+}
+
+const isCancelled = (event: EventLines): boolean => valueOf(event, 'STATUS')?.toUpperCase() === 'CANCELLED';
+
+const only = (names: readonly string[], event: EventLines): EventLines =>
+  event.filter(({ name }) => names.includes(name));
+
+/** @param related - The events that share a UID. */
+function selectRelated(related: readonly EventLines[], filter: EventFilter | undefined): EventLines[] {
+  const current = groupBy(related, (event) => originalTime(event)?.value).flatMap(newest);
+  const series = current.filter((event) => !originalTime(event));
+  const edited = current.filter(originalTime);
+  if (series.length > 0 && series.every(isCancelled)) return [];
+  if (series.length > 1 && edited.length > 0)
+    throw new InvalidExpressionError('two events share the UID of an edited occurrence, so its series is unknown.');
+
+  const isKept = (event: EventLines): boolean => !isCancelled(event) && (!filter || Boolean(filter(textsOf(event))));
+  // An edited occurrence need not repeat the texts of its series.
+  const inherited = only(['SUMMARY', 'DESCRIPTION', 'CATEGORIES'], series[0] ?? []);
+  const withTexts = (event: EventLines): EventLines => [
+    ...event,
+    ...inherited.filter(({ name }) => valueOf(event, name) === undefined),
+  ];
+  const originals = edited.flatMap((event) => originalTime(event) ?? []);
+  const kept = [
+    ...series
+      .filter(isKept)
+      .map((event) => [...only(OF_SERIES, event), ...originals.map((line) => ({ ...line, name: 'EXDATE' }))]),
+    ...edited.filter((event) => isKept(filter ? withTexts(event) : event)).map(asOwnEvent),
+  ];
+  if (kept.length > 0 && originals.some(({ parameters }) => parameters.has('RANGE'))) {
+    throw new InvalidExpressionError(
+      'RECURRENCE-ID with RANGE is not supported. End the series with UNTIL, and write the rest as an event of its own.',
+    );
+  }
+  return kept;
+}
+
+/** With no DTSTART, it keeps its time. */
+function asOwnEvent(edited: EventLines): EventLines {
+  // The two may be in different zones, so a few hours prove nothing.
+  if (lengthOf(edited) < -2 * DAY)
+    throw new InvalidExpressionError(
+      'a moved occurrence ends days before it starts, so its new time is in doubt. Mend its DTSTART or DTEND.',
+    );
+  const start = valueOf(edited, 'DTSTART') === undefined ? linesNamed(edited, 'RECURRENCE-ID') : [];
+  return [...start.map((line) => ({ ...line, name: 'DTSTART' })), ...only(OF_OCCURRENCE, edited)];
+}
+
+/** Each event that is given has only its SUMMARY and the lines that say when it is. */
+export function selectEvents(events: readonly EventLines[], filter: EventFilter | undefined): EventLines[] {
+  // Events with no UID are related only if one of them is an edited occurrence.
+  const hasEdits = events.some((event) => originalTime(event) && valueOf(event, 'UID') === undefined);
+  const keyOf = (event: EventLines): unknown => valueOf(event, 'UID') ?? (hasEdits ? '' : event);
+  const selected = groupBy(events, keyOf).flatMap((related) =>
+    inEvent(related[0] ?? [], () => selectRelated(related, filter)),
+  );
+  if (selected.length > 0) return selected;
+  if (events.every(isCancelled) || !filter)
+    throw new InvalidExpressionError(
+      'every event in it is cancelled. To run one all the same, remove its STATUS line.',
+    );
+  throw new InvalidExpressionError('the filter keeps none of its events.');
+}
