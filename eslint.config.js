@@ -20,6 +20,7 @@ const LAYERS = [
   ['sqlite', 'postgres', 'bullmq'],
   ADAPTERS,
   ['config'],
+  ['operations'],
   ['dashboard'],
   ['cli'],
 ];

@@ -1,3 +1,5 @@
+import { withCure } from '../errors/cure.js';
+import { InvalidExpressionError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { ordinal } from './english.js';
 import { WEEKDAY_NAMES } from './field-kinds.js';
@@ -23,10 +25,13 @@ export function nthWeekdayAdvice(dates: DatePattern): string {
 }
 
 /** Why text that needs a `dayRule` is refused, and each way to mend it. */
-export function dayRuleAdvice({ monthDay, weekday }: FieldTexts, pattern: Pattern): string {
-  return (
+export function dayRuleError({ monthDay, weekday }: FieldTexts, pattern: Pattern): InvalidExpressionError {
+  const cure =
+    "Give cron the option dayRule: 'and' if a day must match both, as in Spring, Azure, Jenkins and Vixie cron, " +
+    "or dayRule: 'or' if one is enough";
+  const error = new InvalidExpressionError(
     `it restricts both the day of month (${show(monthDay)}) and the day of week (${show(weekday)}), and systems ` +
-    "disagree on what that means. Give cron the option dayRule: 'and' if a day must match both, as in Spring, Azure, " +
-    `Jenkins and Vixie cron, or dayRule: 'or' if one is enough.${nthWeekdayAdvice(pattern.dates)}`
+      `disagree on what that means. ${cure}.${nthWeekdayAdvice(pattern.dates)}`,
   );
+  return withCure(error, 'dayRule', cure);
 }

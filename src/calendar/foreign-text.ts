@@ -39,7 +39,7 @@ function awsAdvice(fields: readonly string[], tryCron: TryCron): string | null {
   const wrapped = `cron(${fields.join(' ')})`;
   if (fields.length !== 6 || !(monthDay === '?' || weekday === '?' || YEAR_FIELD.test(year))) return null;
   if (!tryCron(wrapped)) return null;
-  return `it looks like AWS's six fields, which start with the minute and end with the year. Write ${show(wrapped)}, or pass dialect: 'aws'.`;
+  return `it looks like AWS's six fields, which start with the minute and end with the year. Write ${show(wrapped)}, or choose the dialect 'aws'.`;
 }
 
 // Vixie cron needs both day fields to match if one starts with `*`, so people start one with a step too long to matter.
@@ -51,7 +51,7 @@ function longStepAdvice(fields: readonly string[], tryCron: TryCron): string | n
   if (!pattern) return null;
   return (
     `"*/${String(step)}" is a trick that makes Vixie cron need both day fields to match. ` +
-    `Leave it out, and pass dayRule: 'and'.${nthWeekdayAdvice(pattern.dates)}`
+    `Leave it out, and choose the day rule 'and'.${nthWeekdayAdvice(pattern.dates)}`
   );
 }
 

@@ -1,4 +1,5 @@
 // Jenkins's `H`: a value that is picked by a hash of a key, so that jobs with the same text do not all start together.
+import { withCure } from '../errors/cure.js';
 import { parse } from '#cron-parser';
 import { InvalidExpressionError } from '../errors/errors.js';
 import { HASHED_TERM } from './cron-text.js';
@@ -32,9 +33,10 @@ function expandTerm(kind: FieldKind, position: number, term: string, key: string
 /** The fields with a plain term in place of each `H`. */
 export function expandHashes(fields: FieldTexts, weekdays: FieldKind, key: string | undefined): FieldTexts {
   if (key === undefined) {
-    throw new InvalidExpressionError(
+    const error = new InvalidExpressionError(
       "H picks a value by a hash, so it needs the option key: any text that is this job's own, such as its name.",
     );
+    throw withCure(error, 'key', 'the option key');
   }
   const expand = (kind: FieldKind, position: number, field: string): string =>
     [...new Set(field.split(','))].map((term) => expandTerm(kind, position, term, key)).join();

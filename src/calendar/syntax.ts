@@ -1,8 +1,9 @@
+import { withCure, withCureOf } from '../errors/cure.js';
 import { InvalidExpressionError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
 import { AWS_CRON, HASHED_TERM, needsDayRule, ZONE_PREFIX } from './cron-text.js';
-import { dayRuleAdvice } from './day-rule-advice.js';
+import { dayRuleError } from './day-rule-advice.js';
 import { QUARTZ_WEEKDAYS, WEEKDAYS } from './field-kinds.js';
 import { foreignTextAdvice } from './foreign-text.js';
 import { expandHashes } from './hashed-terms.js';
@@ -52,7 +53,10 @@ function checkText(given: unknown): string {
 /** Field errors know only their field, so the whole expression is put in front here. */
 function inExpression(expression: string, error: unknown, reading: string): unknown {
   if (!(error instanceof InvalidExpressionError)) return error;
-  return new InvalidExpressionError(`Invalid expression ${show(expression)}${reading}: ${error.message}`);
+  return withCureOf(
+    error,
+    new InvalidExpressionError(`Invalid expression ${show(expression)}${reading}: ${error.message}`),
+  );
 }
 
 function splitCalendar(text: string): FieldTexts {
@@ -110,10 +114,12 @@ function splitCron(text: string, dialect: Dialect | undefined): FieldTexts {
   if (count === 5) fields.unshift('0');
   const [second = '', minute = '', hour = '', monthDay = '', month = '', weekday = '', year = '*'] = fields;
   if (dialect === undefined && (count === 7 || monthDay === '?') && NUMERIC_WEEKDAY.test(weekday)) {
-    throw new InvalidExpressionError(
+    const cure = "pass dialect: 'quartz', 'spring' or 'unix'";
+    const error = new InvalidExpressionError(
       `${show(weekday)} in the day of week field is ambiguous: 1 is Sunday in Quartz and Monday in Spring and Unix. ` +
-        "Write day names such as MON, or pass dialect: 'quartz', 'spring' or 'unix'.",
+        `Write day names such as MON, or ${cure}.`,
     );
+    throw withCure(error, 'dialect', cure);
   }
   return {
     second,
@@ -166,7 +172,7 @@ function readCron(text: string, reading: CronReading): ParsedCron {
     : written;
   const pattern = buildPattern(fields, dayRule ?? 'or', numbering);
   if (dayRule === undefined && pattern.dates.eitherDay && needsDayRule(text, dialect))
-    throw new InvalidExpressionError(dayRuleAdvice(written, pattern));
+    throw dayRuleError(written, pattern);
   return { pattern, zoneName: prefix?.[1], isAws: aws !== undefined || reading.dialect === 'aws', usesKey };
 }
 

@@ -3,16 +3,19 @@ import { Console } from 'node:console';
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { ConfigError } from '../config/problems.js';
-import { messageOf } from '../errors/show.js';
+import type { BulkAction } from '../operations/bulk-actions.js';
 import { DAY_RULES } from '../policies/schedules/calendar-trigger-policy.js';
 import { DIALECTS } from '../policies/schedules/cron.js';
-import { JOB_STATES } from '../scheduler/model/state.js';
+import { OUTCOMES } from '../scheduler/model/history.js';
+import { withFilters } from './filters.js';
 import { importCrontab } from './import.js';
-import { backfill, command, health, history, migrate, remove, reschedule, status, why } from './manage.js';
+import { failures, health, history, runs, status, why } from './inspect.js';
+import { backfill, change, migrate, reschedule, runNow } from './manage.js';
 import { printError, printJson } from './output.js';
 import { check, next, simulateFile } from './preview.js';
 import { runOnce } from './run-once.js';
 import { run, type RunOptions } from './run.js';
+import { inFlags } from './wording.js';
 
 function positive(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
@@ -40,6 +43,13 @@ function onFile(name: string, description: string): Command {
 
 function onJob(name: string, description: string): Command {
   return onFile(name, description).argument('<job>', 'the name of a job or group');
+}
+
+function onJobs(action: BulkAction, description: string): void {
+  withFilters(onFile(action, `${description}, or do so to all that match`))
+    .argument('[job]', 'the name of a job or group')
+    .option('--yes', 'go ahead with all the jobs that match (default: only count them)')
+    .action(change(action));
 }
 
 const json = (): Option => new Option('--json', 'print JSON');
@@ -84,14 +94,20 @@ onFile('simulate', 'show what would run, without calling any job')
   .requiredOption('--until <time>', TIME)
   .addOption(json())
   .action(simulateFile);
-onFile('status', "list the jobs in the file's store")
-  .addOption(new Option('--state <state>', 'only jobs in this state').choices(JOB_STATES))
-  .option('--failing', 'only jobs that are failing')
-  .option('--prefix <text>', 'only names that start with this')
-  .option('--search <text>', 'only names that contain this')
+withFilters(onFile('status', "list the jobs in the file's store"))
   .option('--limit <n>', 'at most this many', positive)
   .addOption(json())
   .action(status);
+withFilters(onFile('failures', 'group the failing jobs by handler and cause')).addOption(json()).action(failures);
+onFile('runs', 'show the runs of all jobs, newest first')
+  .option('--handler <name>', 'only the runs of this handler')
+  .addOption(new Option('--outcome <outcomes...>', 'only runs with one of these outcomes').choices(OUTCOMES))
+  .addOption(new Option('--last <duration>', 'only runs that ended this recently, such as 1h').conflicts('from'))
+  .option('--from <time>', `only runs that ended then or later, ${TIME}`)
+  .option('--until <time>', 'only runs that ended before then')
+  .option('--limit <n>', 'how many to show', positive, 50)
+  .addOption(json())
+  .action(runs);
 onFile('health', "show what is wrong with the store's jobs, and exit with 1 if anything is")
   .addOption(json())
   .action(health);
@@ -104,11 +120,12 @@ onJob('why', 'say why a job did or did not run at some time')
   .argument('<time>', `'09:00', or ${TIME}`)
   .addOption(json())
   .action(why);
-onJob('pause', 'pause a job until it is resumed').action(command('pause'));
-onJob('resume', 'resume a job, without catching up').action(command('resume'));
-onJob('remove', 'delete a job and its history from the store').action(remove);
-onJob('run-now', 'ask the running scheduler for one extra run').action(command('runNow'));
-onJob('cancel', "abort a job's runs, and drop its retries and the runs that were asked for").action(command('cancel'));
+onJobs('retry', "run a job's latest failed or missed slot again");
+onJobs('pause', 'pause a job until it is resumed');
+onJobs('resume', 'resume a job, without catching up');
+onJobs('cancel', "abort a job's runs, and drop its retries and the runs that were asked for");
+onJobs('remove', 'delete a job and its history from the store');
+onJob('run-now', 'ask the running scheduler for one extra run').action(runNow);
 onJob('backfill', 'ask for a run of each past slot in a period that did not succeed')
   .requiredOption('--from <time>', TIME)
   .requiredOption('--until <time>', TIME)
@@ -134,23 +151,11 @@ function withFileBeforeDashboard(args: readonly string[]): readonly string[] {
   return at < 0 || /^(-|\d+$)/.test(next) ? args : [...args.toSpliced(at, 1), '--dashboard'];
 }
 
-/** The library's errors name its own options. */
-function inFlags(message: string): string {
-  return message
-    .replace('force: true', '--force')
-    .replace('use runNow', 'use run-now')
-    .replace(/\bdialect: /g, '--dialect ')
-    .replace(
-      /(Give cron the option|, or) dayRule: '(and|or)'/g,
-      (_, lead: string, rule: string) => `${lead.startsWith('G') ? 'Give' : lead} --day-rule ${rule}`,
-    );
-}
-
 void program
   .parseAsync(withFileBeforeDashboard(process.argv))
   .catch((error: unknown) => {
     if (error instanceof ConfigError && process.argv.includes('--json')) printJson({ problems: error.problems });
-    printError(error instanceof ConfigError ? error.message : inFlags(messageOf(error)));
+    printError(inFlags(error));
     process.exitCode = 1;
   })
   // The jobs' modules may hold handles of their own.

@@ -29,24 +29,11 @@ interface NextOptions extends JsonOption {
   key?: string;
 }
 
-/** An error's advice names an option as code writes it, and here it is a flag. */
-function withFlags(message: string): string {
-  return message
-    .replace(/dayRule: '(\w+)'/g, "'--day-rule $1'")
-    .replace(/dialect: '(\w+)'/g, "'--dialect $1'")
-    .replace(/the option (key|from)/g, '--$1')
-    .replace('a timeZone is named', '--zone is given');
-}
-
 function readExpression(text: string, { zone: timeZone, dialect, dayRule, key, from }: NextOptions): Schedule {
-  try {
-    // A rule with no DTSTART starts where the preview does. The grid of an interval must stay where it is.
-    const isStart = from !== undefined && kindOfText(text).kind === 'rrule';
-    const start = isStart ? readTypedTime('--from', from, toZone(timeZone), systemClock.now()) : undefined;
-    return parsePolicy(text, { timeZone, dayRule, dialect, key, from: start });
-  } catch (error) {
-    throw new InvalidArgumentError(withFlags(messageOf(error)), { cause: error });
-  }
+  // A rule with no DTSTART starts where the preview does. The grid of an interval must stay where it is.
+  const isStart = from !== undefined && kindOfText(text).kind === 'rrule';
+  const start = isStart ? readTypedTime('--from', from, toZone(timeZone), systemClock.now()) : undefined;
+  return parsePolicy(text, { timeZone, dayRule, dialect, key, from: start });
 }
 
 export function next(expression: string, options: NextOptions): void {

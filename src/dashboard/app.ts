@@ -37,7 +37,7 @@ export function createApp(scheduler: Scheduler, authorize: Authorize, readOnly: 
     .onError((error, context) => {
       if (error instanceof HTTPException) return context.json({ error: error.message }, error.status);
       if (error instanceof TickwrightError)
-        return context.json({ error: forThePage(error.message), code: error.code }, STATUSES[error.code] ?? 400);
+        return context.json({ error: forThePage(error), code: error.code }, STATUSES[error.code] ?? 400);
       // It may come from `authorize`, and the caller may be anyone.
       scheduler.logger.error({ err: error }, 'the dashboard failed');
       return context.json({ error: "The dashboard failed. The server's log has the cause." }, 500);

@@ -9,8 +9,9 @@ import { nextTimes } from '../policies/next-times.js';
 import { withTimeLimit } from '../policies/time-limit.js';
 import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
+import { checkZoneName } from '../time/zone-names.js';
 import type { Preview } from './protocol.js';
-import { readTypedPolicy } from './typed-policy.js';
+import { readTypedPolicy } from '../operations/typed-policy.js';
 
 export type WorkedOut = Pick<Preview, 'description' | 'times'> & { policy: BuiltInPolicy };
 
@@ -42,9 +43,10 @@ function isWithin(data: unknown, length: number): boolean {
   }
 }
 
-/** The editor sends plain data, `{ json }` with that as it was typed, or `{ text }` with the options of `parsePolicy`. */
+/** The editor sends plain data, `{ json, timeZone }` with that as it was typed, or `{ text }` with the options of `parsePolicy`. */
 function readTyped(data: unknown, key: string, now: Date): BuiltInPolicy {
-  if (isRecord(data) && 'json' in data) return readPolicyData(readJsonText(data.json), { key }, true);
+  if (isRecord(data) && 'json' in data)
+    return readPolicyData(readJsonText(data.json), { key, timeZone: checkZoneName(data.timeZone) }, true);
   if (!isRecord(data) || !('text' in data)) return readPolicyData(data, { key }, true);
   const { text, ...options } = data;
   return readTypedPolicy(String(text), { key, ...options }, now.getTime());

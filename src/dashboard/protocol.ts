@@ -1,4 +1,7 @@
 // What the page and the server say to each other.
+import type { Failures } from '../operations/failures.js';
+import type { MissedCount } from '../operations/slots.js';
+import type { RunInProgress } from '../scheduler/queries/activity.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { HistoryEntry, Outcome } from '../scheduler/model/history.js';
 
@@ -11,11 +14,23 @@ export type JobSummary = Omit<Sent<JobInfo>, 'data' | 'options' | 'policy' | 're
   lacksCode: boolean;
 };
 export type Job = JobSummary & Pick<JobInfo, 'data' | 'options' | 'policy'> & { isDataHidden: boolean };
-export type Entry = Sent<HistoryEntry>;
+export type Entry = Sent<Omit<HistoryEntry, 'output'>> &
+  MissedCount & {
+    hasOutput: boolean;
+    /** Whether its slot has been run again since. It is known only in a job's own history. */
+    sequel?: 'succeeded' | 'running' | null;
+  };
+export type { Failures };
+
+/** The filters of the list, as they stand in the page's URL. */
+export type FilterTexts = Partial<Record<'search' | 'handler' | 'inCode' | 'tenant' | 'cause' | 'show', string>>;
 
 export interface About {
   readOnly: boolean;
+  /** Those that this process has the code for. */
   handlers: string[];
+  /** Those that stored jobs name. */
+  storedHandlers: string[];
   /** That of the settings file. */
   timeZone?: string;
   /** How many schedulers are started. Null if the store did not say. */
@@ -29,9 +44,66 @@ export interface JobList {
   cursor: string | null;
 }
 
+export interface HistoryFacts {
+  /** How many entries there are of the kind that was asked for. */
+  matching: number;
+  problems: number;
+  byHand: number;
+  backfilled: number;
+  /** Whether the history is longer than what these were counted from. */
+  isCut: boolean;
+  /** How many entries are no longer kept. */
+  dropped: number;
+}
+
 export interface JobDetail {
   job: Job;
+  open: RunInProgress<string>[];
+  /** How many runs have been asked for, and are waiting behind those. */
+  requested: number;
   history: Entry[];
+  facts: HistoryFacts;
+}
+
+export interface Output {
+  /** The lines before a cut and after it. Null if the run is no longer on record. */
+  parts: string[][] | null;
+}
+
+export interface Runs {
+  runs: (Entry & { name: string; handler: string | null })[];
+  cursor: string | null;
+}
+
+export interface Hour {
+  runs: number;
+  failures: number;
+  /** Of all the runs, in milliseconds. */
+  duration: number;
+}
+
+export interface HandlerFigures {
+  handler: string | null;
+  /** In English. Null if it has none, or this process does not have the handler. */
+  limit: string | null;
+  running: number;
+  /** The first few. */
+  runningNames: string[];
+  waiting: number;
+  /** Of the last two days, oldest first. */
+  hours: Hour[];
+}
+
+export interface Handlers {
+  /** When the first hour begins. */
+  from: number;
+  handlers: HandlerFigures[];
+}
+
+export interface BackfillCount {
+  count: number;
+  /** Whether the job has overdue slots in the period, which a backfill may take over too. */
+  isAtLeast: boolean;
 }
 
 export interface Preview {
@@ -44,8 +116,8 @@ export interface Preview {
   timeZone?: string;
 }
 
-/** One character for each column of the timeline: nothing, a good run, a bad one, missed slots, a run in flight, or a slot to come. */
-export type Mark = ' ' | 'o' | 'x' | 'm' | 'r' | 'p';
+/** One character for each column of the timeline: nothing, a good run, a cancelled one, a bad one, missed slots, a run in flight, or a slot to come. */
+export type Mark = ' ' | 'o' | 'c' | 'x' | 'm' | 'r' | 'p';
 
 export interface Timeline {
   from: number;
@@ -54,13 +126,14 @@ export interface Timeline {
   step: number;
   /** For each column, how many jobs are planned to start in it. A group counts as its members. */
   planned: number[];
-  /** The same for the jobs that did start. Null if there are too many histories to read. */
-  started: number[] | null;
+  /** For each column, how many runs ended in it, and how many of those failed. */
+  ended: number[];
+  failed: number[];
+  /** Whether a search has found too many histories to read them all. */
+  isPastPartial: boolean;
   lanes: { name: string; marks: string }[];
   /** The columns with most planned, and the first few of their jobs. The one that was asked for has them all. */
   busiest: { column: number; names: string[] }[];
-  /** How many jobs and groups could have had a lane. */
-  jobCount: number;
   /** Whether there are more jobs than were counted. */
   isPartial: boolean;
 }

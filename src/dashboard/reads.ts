@@ -1,22 +1,30 @@
 import { type Context, Hono } from 'hono';
 import { appliedSettingsOf } from '../config/applied.js';
-import { checkName } from '../errors/checks.js';
+import { checkInteger, checkName } from '../errors/checks.js';
 import { toJsonValue } from '../errors/json.js';
-import type { JobState } from '../scheduler/model/state.js';
+import { requireJob } from '../operations/actions.js';
+import { findFailures } from '../operations/failures.js';
+import { withMissedCounts } from '../operations/slots.js';
+import type { Outcome } from '../scheduler/model/history.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import { lacksCode } from '../scheduler/queries/workers.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { within } from '../time/clock.js';
 import { readTypedTime } from '../time/typed-time.js';
+import { toInterval } from '../time/duration.js';
 import { SECOND } from '../time/units.js';
 import { toZone } from '../time/zone-names.js';
-import { requireJob } from './actions.js';
+import { readHandlers } from './handler-figures.js';
+import { readFilter, readHandler } from './job-filter.js';
+import { readHistory, readOutput, withoutOutput } from './job-history.js';
 import type { About } from './protocol.js';
 import { buildTimeline } from './timeline.js';
 
 const PAGE_SIZE = 50;
 const RECENT_OUTCOMES = 12;
 const HISTORY_SHOWN = 100;
+const FAILURES_READ = 5000;
+const PROBLEMS: readonly Outcome[] = ['failed', 'timedOut', 'interrupted', 'missed'];
 
 // Names go in the query or the body, where `..` or a slash is only text.
 const nameIn = (context: Context): string => checkName('name', context.req.query('name'));
@@ -43,23 +51,21 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
   api
     .get('/about', async (context) => {
       // The page takes a slow answer for a lost connection, so a slow store is not waited for.
-      const counting = scheduler.workers().then(
-        ({ count }) => count,
-        () => null,
-      );
+      const asking = Promise.all([scheduler.workers(), scheduler.storedHandlers()]).catch(() => null);
+      const [workers, storedHandlers = []] = ((await within(SECOND, asking)) ? await asking : null) ?? [];
       return context.json({
         readOnly,
+        storedHandlers,
         handlers: scheduler.handlerNames,
         timeZone: appliedSettingsOf(scheduler)?.timeZone,
-        workers: (await within(SECOND, counting)) ? await counting : null,
+        workers: workers?.count ?? null,
         now: scheduler.now().getTime(),
       } satisfies About);
     })
     .get('/health', async (context) => context.json(await scheduler.health()))
     .get('/jobs', async (context) => {
-      const { state, failing, cursor } = context.req.query();
-      const filter = { search: searchIn(context), state: state as JobState | undefined, failing: failing === 'true' };
-      const page = await scheduler.list({ ...filter, cursor, limit: PAGE_SIZE });
+      const query = context.req.query();
+      const page = await scheduler.list({ ...readFilter(query), cursor: query.cursor, limit: PAGE_SIZE });
       const workers = await scheduler.workers();
       const jobs = page.jobs.map(async (job) => ({
         ...job,
@@ -71,13 +77,44 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
       }));
       return context.json({ jobs: await Promise.all(jobs), cursor: page.cursor });
     })
+    .get('/count', async (context) => context.json({ count: await scheduler.count(readFilter(context.req.query())) }))
+    .get('/failures', async (context) => context.json(await findFailures(scheduler, {}, FAILURES_READ)))
     .get('/job', async (context) => {
+      const { rows = HISTORY_SHOWN, only } = context.req.query();
       const job = await requireJob(scheduler, nameIn(context));
+      const activity = await scheduler.jobActivity(job.name);
+      const wanted = { limit: checkInteger('rows', Number(rows)), onlyProblems: only === 'problems' };
       return context.json({
         job: { ...job, ...presentable(job.data), lacksCode: lacksCode(job, await scheduler.workers()) },
-        history: await scheduler.history(job.name, { limit: HISTORY_SHOWN }),
+        open: activity.runs,
+        requested: activity.requested,
+        ...(await readHistory(scheduler, job, activity, wanted)),
       });
     })
+    .get('/output', async (context) => {
+      const { id = '', endTime = '' } = context.req.query();
+      return context.json(await readOutput(scheduler, nameIn(context), id, endTime));
+    })
+    .get('/runs', async (context) => {
+      const query = context.req.query();
+      const { last, from, until, zone = 'UTC', outcome, cursor } = query;
+      const now = scheduler.now().getTime();
+      const timeIn = (what: string, text?: string): number | undefined =>
+        text === undefined ? undefined : readTypedTime(what, text, toZone(zone), now);
+      const page = await scheduler.runs({
+        handler: readHandler(query),
+        outcome: outcome === 'problems' ? PROBLEMS : (outcome as Outcome | undefined),
+        from: last === undefined ? timeIn('From', from) : now - toInterval('The period', last),
+        until: timeIn('Until', until),
+        cursor,
+        limit: PAGE_SIZE,
+      });
+      return context.json({
+        runs: await withMissedCounts(scheduler, page.runs.map(withoutOutput)),
+        cursor: page.cursor,
+      });
+    })
+    .get('/handlers', async (context) => context.json(await readHandlers(scheduler)))
     .get('/why', async (context) => {
       const { time = '', zone = 'UTC' } = context.req.query();
       const instant = readTypedTime('The time', time.trim(), toZone(zone), scheduler.now().getTime());

@@ -6,9 +6,9 @@ import type { PolicyData } from '../policies/json/plain-data.js';
 import { askMember } from '../policies/combinators/search-budget.js';
 import { checkTimeLimit, withTimeLimit } from '../policies/time-limit.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
-import type { HistoryEntry } from '../scheduler/model/history.js';
+import type { HistoryEntry, Outcome } from '../scheduler/model/history.js';
 import { DAY, MINUTE } from '../time/units.js';
-import { runsLeft } from './actions.js';
+import { runsLeft } from '../operations/actions.js';
 import type { Mark } from './protocol.js';
 
 export const STEP = 10 * MINUTE;
@@ -16,7 +16,15 @@ export const COLUMNS = (2 * DAY) / STEP + 1;
 const MAX_COUNTED = 100_000;
 const TIME_LIMIT = 100;
 // In a column with several marks, the one that most needs attention shows.
-const URGENCY = ' pomrx';
+const URGENCY = ' pocmrx';
+const MARKS: Record<Outcome, Mark> = {
+  succeeded: 'o',
+  cancelled: 'c',
+  missed: 'm',
+  failed: 'x',
+  timedOut: 'x',
+  interrupted: 'x',
+};
 
 /** Marks the slots from `first` to `last`. With no limit on their count it steps by columns, so a job that runs every second costs no more. */
 function markSlots(data: PolicyData, first: number, last: number, count: number, mark: (time: number) => void): void {
@@ -50,20 +58,23 @@ export class Marker {
 
   /** The columns in which the job is going to start. */
   planned(job: JobInfo): readonly number[] {
-    const { policy, state, running, nextTriggerTime } = job;
+    const { policy, state, running, nextTriggerTime, retry, options } = job;
+    // The slots that come during a wait to retry do not run, unless they may run beside it or cancel it.
+    const blockedUntil = retry && (options.overlap ?? 'skip') === 'skip' ? Math.max(+retry.time, this.now) : null;
     // A run in flight has no next slot yet, so the search begins now.
-    const first = nextTriggerTime ? Math.max(nextTriggerTime.getTime(), this.now) : this.now;
+    const next = blockedUntil === null && nextTriggerTime ? Math.max(+nextTriggerTime, this.now) : null;
+    const first = blockedUntil ?? next ?? this.now;
     const last = this.from + COLUMNS * STEP - 1;
-    if ((state !== 'scheduled' && state !== 'running') || (!nextTriggerTime && !running) || first > last) return [];
-    const count = runsLeft(job) + Number(!nextTriggerTime);
-    const key = JSON.stringify([policy, count, first, !nextTriggerTime]);
+    if ((state !== 'scheduled' && state !== 'running') || (next === null && !running) || first > last) return [];
+    const count = runsLeft(job) + Number(next === null);
+    const key = JSON.stringify([policy, count, first, next === null]);
     let columns = this.plans.get(key);
     if (columns === undefined) {
-      const found = new Set(nextTriggerTime ? [this.columnOf(first)] : []);
+      const found = new Set(next === null ? [] : [this.columnOf(first)]);
       if (policy) markSlots(policy, first, last, count, (time) => found.add(this.columnOf(time)));
       this.plans.set(key, (columns = [...found]));
     }
-    return columns;
+    return retry ? [...new Set([this.columnOf(Math.max(+retry.time, this.now)), ...columns])] : columns;
   }
 
   /** What is on record, and the run in flight. */
@@ -73,8 +84,8 @@ export class Marker {
     if (running && lastTriggerTime !== null && lastTriggerTime >= (lastEndTime ?? lastTriggerTime))
       mark(Math.max(lastTriggerTime.getTime(), this.from), retry ? 'x' : 'r');
     for (const { outcome, scheduledTime, startTime, until } of history) {
-      const [slot, isGood] = [scheduledTime.getTime(), outcome === 'succeeded' || outcome === 'cancelled'];
-      mark(startTime?.getTime() ?? slot, until ? 'm' : isGood ? 'o' : 'x');
+      const slot = scheduledTime.getTime();
+      mark(startTime?.getTime() ?? slot, MARKS[outcome]);
       if (until === undefined || until.getTime() < this.from) continue;
       mark(until.getTime(), 'm');
       if (policy && until.getTime() - slot > STEP)

@@ -5,36 +5,72 @@ import type { Scheduler } from '../scheduler/scheduler.js';
 import { breathe, realClock } from '../time/clock.js';
 import type { Timeline } from './protocol.js';
 import { addMark, COLUMNS, Marker, STEP } from './timeline-marks.js';
+import { chooseLanes, findJobs, type Row } from './timeline-rows.js';
 
-const MAX_JOBS = 10_000;
-const MAX_LANES = 60;
 // Each is a call to the store.
 const MAX_HISTORIES = 300;
 const MAX_ENTRIES = 5000;
 const NAMES_SHOWN = 5;
 const YIELD_AFTER = 10;
 
-/** A job, a group, or a member whose group was not found by the search. */
-interface Row {
-  readonly job: JobInfo;
-  /** The jobs that will start at each of its slots. */
-  readonly starting: readonly string[];
+type Past = Pick<Timeline, 'ended' | 'failed'>;
+
+const noColumns = (): number[] => Array<number>(COLUMNS).fill(0);
+
+function add(columns: number[], column: number, count: number): void {
+  if (column >= 0 && column < COLUMNS) columns[column] = (columns[column] ?? 0) + count;
 }
 
-async function rowsOf(scheduler: Scheduler, jobs: readonly JobInfo[]): Promise<Row[]> {
+/** A member has no row if its group has one. */
+async function rowsOf(scheduler: Scheduler, jobs: readonly JobInfo[], marker: Marker): Promise<Row[]> {
   const workers = await scheduler.workers();
   const found = new Map(jobs.map((job) => [job.name, job]));
   const willStart = (job: JobInfo | null): job is JobInfo =>
     (job?.state === 'scheduled' || job?.state === 'running') && !lacksCode(job, workers);
   const rows: Row[] = [];
-  for (const job of jobs.filter(({ group }) => group === null || !found.has(group))) {
+  let restedAt = realClock.now();
+  for (const job of [...found.values()].filter(({ group }) => group === null || !found.has(group))) {
+    if (realClock.now() - restedAt > YIELD_AFTER) restedAt = await breathe().then(() => realClock.now());
     const parts =
       job.kind === 'group'
         ? await Promise.all(job.members.map(async (name) => found.get(name) ?? scheduler.get(name)))
         : [job];
-    rows.push({ job, starting: parts.filter(willStart).map(({ name }) => name) });
+    const starting = parts.filter(willStart).map(({ name }) => name);
+    rows.push({ job, starting, planned: starting.length > 0 ? marker.planned(job) : [] });
   }
   return rows;
+}
+
+/** The store keeps these totals, so they hold for any number of jobs, and for jobs that have gone. */
+async function pastOfAll(scheduler: Scheduler, marker: Marker): Promise<Past> {
+  const past = { ended: noColumns(), failed: noColumns() };
+  for (const { time, counts } of await scheduler.stats({ from: marker.from, step: STEP })) {
+    const failed = counts.failed + counts.timedOut + counts.interrupted;
+    add(past.ended, marker.columnOf(+time), counts.succeeded + counts.cancelled + failed);
+    add(past.failed, marker.columnOf(+time), failed);
+  }
+  return past;
+}
+
+function pastOfHistories(histories: readonly HistoryEntry[][], marker: Marker): Past {
+  const past = { ended: noColumns(), failed: noColumns() };
+  for (const { endTime, outcome } of histories.flat()) {
+    if (endTime === null) continue;
+    add(past.ended, marker.columnOf(+endTime), 1);
+    if (outcome !== 'succeeded' && outcome !== 'cancelled') add(past.failed, marker.columnOf(+endTime), 1);
+  }
+  return past;
+}
+
+function busiestOf(rows: readonly Row[], planned: readonly number[], expanded: number): Timeline['busiest'] {
+  return [...planned.entries()]
+    .filter(([, count]) => count > 1)
+    .sort(([, a], [, b]) => b - a)
+    .slice(0, 3)
+    .map(([column]) => {
+      const names = rows.flatMap((row) => (row.planned.includes(column) ? row.starting : []));
+      return { column, names: column === expanded ? names : names.slice(0, NAMES_SHOWN) };
+    });
 }
 
 /**
@@ -43,44 +79,35 @@ async function rowsOf(scheduler: Scheduler, jobs: readonly JobInfo[]): Promise<R
  * @param expand - A time. If it is in one of the busiest columns, all of that column's jobs are named.
  */
 export async function buildTimeline(scheduler: Scheduler, search: string, expand: number): Promise<Timeline> {
-  const { jobs, cursor } = await scheduler.list({ search, limit: MAX_JOBS });
-  const rows = await rowsOf(scheduler, jobs);
+  await scheduler.flush();
   const marker = new Marker(scheduler.now().getTime());
   const { from, now } = marker;
-  const hasPast = ({ lastEndTime, options }: JobInfo): boolean =>
-    Number(lastEndTime) >= from || options.missed === 'skip';
-  const countsPast = rows.filter(({ job }) => hasPast(job)).length <= MAX_HISTORIES;
+  const { jobs, troubled, isPartial } = await findJobs(scheduler, search, from);
+  const rows = await rowsOf(scheduler, jobs, marker);
+  const planned = noColumns();
+  for (const row of rows) for (const column of row.planned) add(planned, column, row.starting.length);
+
   // It may have been removed since it was listed.
-  const historyOf = async (job: JobInfo): Promise<HistoryEntry[]> =>
-    hasPast(job) ? scheduler.history(job.name, { limit: MAX_ENTRIES }).catch(() => []) : [];
-
-  const [planned, started] = [Array<number>(COLUMNS).fill(0), Array<number>(COLUMNS).fill(0)];
-  const plans: (readonly number[])[] = [];
-  const lanes: Timeline['lanes'] = [];
-  let restedAt = realClock.now();
-  for (const { job, starting } of rows) {
-    if (realClock.now() - restedAt > YIELD_AFTER) restedAt = await breathe().then(() => realClock.now());
-    const columns = starting.length > 0 ? marker.planned(job) : [];
-    plans.push(columns);
-    for (const column of columns) planned[column] = (planned[column] ?? 0) + starting.length;
-    if (lanes.length >= MAX_LANES && !(countsPast && (hasPast(job) || job.running))) continue;
-
+  const historyOf = ({ name }: JobInfo): Promise<HistoryEntry[]> =>
+    scheduler.history(name, { limit: MAX_ENTRIES }).catch(() => []);
+  const lanes = chooseLanes(rows, troubled, from, search !== '').map(async ({ job, planned: columns }) => {
     const marks = marker.past(job, await historyOf(job));
-    marks.forEach((mark, column) => {
-      if (mark !== ' ' && mark !== 'm') started[column] = (started[column] ?? 0) + Math.max(starting.length, 1);
-    });
     for (const column of columns) addMark(marks, column, 'p');
-    if (lanes.length < MAX_LANES) lanes.push({ name: job.name, marks: marks.join('') });
-  }
+    return { name: job.name, marks: marks.join('') };
+  });
 
-  const busiest = [...planned.entries()]
-    .filter(([, count]) => count > 1)
-    .sort(([, a], [, b]) => b - a)
-    .slice(0, 3)
-    .map(([column]) => {
-      const names = rows.flatMap(({ starting }, index) => (plans[index]?.includes(column) ? starting : []));
-      return { column, names: column === marker.columnOf(expand) ? names : names.slice(0, NAMES_SHOWN) };
-    });
-  const totals = { planned, started: countsPast ? started : null };
-  return { from, now, step: STEP, ...totals, lanes, busiest, jobCount: rows.length, isPartial: cursor !== null };
+  // A group counts as its members.
+  const haveRun = search === '' ? [] : jobs.filter((job) => job.kind !== 'group' && Number(job.lastEndTime) >= from);
+  const histories = await Promise.all(haveRun.slice(0, MAX_HISTORIES).map(historyOf));
+  return {
+    from,
+    now,
+    step: STEP,
+    planned,
+    ...(search === '' ? await pastOfAll(scheduler, marker) : pastOfHistories(histories, marker)),
+    isPastPartial: haveRun.length > MAX_HISTORIES,
+    lanes: await Promise.all(lanes),
+    busiest: busiestOf(rows, planned, marker.columnOf(expand)),
+    isPartial,
+  };
 }

@@ -1,23 +1,26 @@
-import { isDeepStrictEqual } from 'node:util';
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { readJsonText } from '../config/document.js';
-import { checkName, checkOptions, invalid, isRecord } from '../errors/checks.js';
-import { DuplicateJobError, NoHandlerError } from '../errors/errors.js';
-import { copyOf, toJsonValue } from '../errors/json.js';
+import { checkChoice, checkInteger, checkName, checkOptions } from '../errors/checks.js';
+import { NoHandlerError } from '../errors/errors.js';
+import { toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
+import { Actions, requireJob, runsLeft } from '../operations/actions.js';
+import { actOnAll, BULK_ACTIONS } from '../operations/bulk-actions.js';
+import { counted } from '../operations/english.js';
+import { JobSlots } from '../operations/slots.js';
 import type { ISchedule } from '../policies/interfaces.js';
-import type { JobChanges } from '../scheduler/management.js';
 import { checkJobName } from '../scheduler/model/names.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-import { toTime } from '../time/instant.js';
+import { type Period, toTime } from '../time/instant.js';
 import { readTypedTime } from '../time/typed-time.js';
 import { toZone } from '../time/zone-names.js';
-import { Actions, requireJob, runsLeft } from './actions.js';
 import { readBody } from './body.js';
 import { sameOriginJson } from './guards.js';
-import { slotOnSchedule } from './jobs.js';
+import { readFilter } from './job-filter.js';
+import { changedOptions, checkUnchanged } from './option-edits.js';
 import { Previewer, type WorkedOut } from './preview.js';
+import type { BackfillCount } from './protocol.js';
 import { inField } from './wording.js';
 
 type Body = Record<string, unknown>;
@@ -25,24 +28,7 @@ type Body = Record<string, unknown>;
 /** Data comes as it was typed, since the browser's own reader would round a long number and drop a repeated key. */
 const readData = (text: unknown): Promise<unknown> => inField('Data', () => toJsonValue('data', readJsonText(text)));
 
-/** Only what the operator changed, so that an edit which someone else has made meanwhile stays. */
-function changedOptions(text: unknown, was: unknown): JobChanges {
-  const [options, old] = [readJsonText(text) ?? {}, isRecord(was) ? was : {}];
-  if (!isRecord(options) || 'data' in options)
-    throw invalid('They', 'an object of options, with no data in it', options);
-  const changed = Object.keys({ ...old, ...options }).filter((key) => !isDeepStrictEqual(old[key], options[key]));
-  return Object.fromEntries(changed.map((key) => [key, options[key] ?? null]));
-}
-
-function checkUnchanged(what: string, was: unknown, stored: unknown): void {
-  // The comparison minds prototypes, and under Jest the job's copy may be from another realm than the request's.
-  if (isDeepStrictEqual(was ?? null, copyOf(stored ?? null))) return;
-  throw new HTTPException(409, {
-    message: `The ${what} has been changed since this editor was opened. Cancel, and look again.`,
-  });
-}
-
-/** The page's calls that have a body. All but the preview change a job. */
+/** The page's calls that have a body. All but the two previews change jobs. */
 export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
   const api = new Hono();
   api.post('*', sameOriginJson);
@@ -51,11 +37,24 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
   const preview = (policy: unknown, name: string): Promise<WorkedOut> =>
     inField('Schedule', () => previewer.preview(policy, name, scheduler.now()));
 
+  async function readChange(request: Request, keys: string[]): Promise<Body> {
+    if (readOnly) throw new HTTPException(403, { message: 'This dashboard is read-only.' });
+    const body = await readBody(request);
+    checkOptions('This call', body, keys);
+    return body;
+  }
+
+  async function readPeriod(body: Body): Promise<Period> {
+    const timeIn = (field: string, text: unknown): Promise<number> =>
+      inField(field, () => readTypedTime('It', checkName('It', text), toZone(body.zone), scheduler.now().getTime()));
+    const period = { from: await timeIn('From', body.from), until: await timeIn('Until', body.until) };
+    if (period.until < period.from) throw new HTTPException(400, { message: 'Until: It is earlier than "From".' });
+    return period;
+  }
+
   function write(call: string, keys: string[], act: (job: Actions, body: Body, name: string) => Promise<string>): void {
     api.post(`/${call}`, async (context) => {
-      if (readOnly) throw new HTTPException(403, { message: 'This dashboard is read-only.' });
-      const body = await readBody(context.req.raw);
-      checkOptions('This call', body, ['name', ...keys]);
+      const body = await readChange(context.req.raw, ['name', ...keys]);
       const name = await inField('Name', () => checkJobName('It', body.name));
       return context.json({ message: await act(new Actions(scheduler, name), body, name) });
     });
@@ -81,22 +80,42 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
     });
   });
 
-  for (const call of ['pause', 'resume', 'runNow', 'cancel', 'remove'] as const) write(call, [], (job) => job[call]());
+  api.post('/previewBackfill', async (context) => {
+    const body = await readBody(context.req.raw);
+    const { name, nextTriggerTime } = await requireJob(scheduler, checkJobName('name', body.name));
+    const period = await readPeriod(body);
+    return context.json({
+      count: await scheduler.countToBackfill(name, period, body.force === true),
+      isAtLeast: nextTriggerTime !== null && +nextTriggerTime <= Math.min(period.until, +scheduler.now()),
+    } satisfies BackfillCount);
+  });
+
+  api.post('/all', async (context) => {
+    const body = await readChange(context.req.raw, ['action', 'filter', 'shown']);
+    const action = checkChoice('action', body.action, BULK_ACTIONS);
+    const filter = readFilter(Object.fromEntries(new URLSearchParams(checkName('filter', body.filter))));
+    const matching = await scheduler.count(filter);
+    // Nothing brings a removed job back, so no more may go than the operator was shown.
+    if (action === 'remove' && matching > checkInteger('shown', body.shown, 0))
+      throw new HTTPException(409, {
+        message: `More jobs match than were shown: there are now ${counted(matching, 'job')}.`,
+      });
+    return context.json({ message: await actOnAll(scheduler, action, filter, matching) });
+  });
+
+  for (const call of ['pause', 'resume', 'runNow', 'cancel', 'retry'] as const) write(call, [], (job) => job[call]());
+  write('remove', ['cancelsRun'], (job, { cancelsRun }) => job.remove(cancelsRun === true));
 
   write('rerun', ['from', 'until'], async (job, { from, until }, name) => {
-    const slot = slotOnSchedule(await requireJob(scheduler, name), toTime('from', from));
+    const slot = new JobSlots(await requireJob(scheduler, name)).slotAt(toTime('from', from));
     if (slot === null)
       return `That time is not on its present schedule, so it gets an extra run for now. ${await job.runNow()}`;
     return job.backfill({ from: slot, until: toTime('until', until) });
   });
 
-  write('backfill', ['from', 'until', 'zone', 'force'], async (job, body) => {
-    const timeIn = (field: string, text: unknown): Promise<number> =>
-      inField(field, () => readTypedTime('It', checkName('It', text), toZone(body.zone), scheduler.now().getTime()));
-    const period = { from: await timeIn('From', body.from), until: await timeIn('Until', body.until) };
-    if (period.until < period.from) throw new HTTPException(400, { message: 'Until: It is earlier than "From".' });
-    return job.backfill({ ...period, force: body.force === true });
-  });
+  write('backfill', ['from', 'until', 'zone', 'force'], async (job, body) =>
+    job.backfill({ ...(await readPeriod(body)), force: body.force === true }),
+  );
 
   write('reschedule', ['policy', 'was'], async (job, body, name) => {
     const { policy } = await preview(body.policy, name);
@@ -105,10 +124,10 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
   });
 
   write('update', ['data', 'dataWas', 'options', 'was'], async (job, body, name) => {
-    if (body.data !== undefined && 'dataWas' in body)
-      checkUnchanged('data', body.dataWas, (await requireJob(scheduler, name)).data);
+    const stored = await requireJob(scheduler, name);
+    if (body.data !== undefined && 'dataWas' in body) checkUnchanged('data', body.dataWas, stored.data);
     const data = body.data === undefined ? {} : { data: (await readData(body.data)) ?? null };
-    return inField('Options', () => job.update({ ...changedOptions(body.options, body.was), ...data }));
+    return inField('Options', () => job.update({ ...changedOptions(body.options, body.was, stored.options), ...data }));
   });
 
   write('create', ['handler', 'policy', 'data'], async (job, body, name) => {
@@ -116,10 +135,7 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
     if (handler === undefined)
       throw new NoHandlerError(`Handler: ${show(body.handler)} is not a name that was given to define().`);
     const [{ policy }, data] = [await preview(body.policy, name), await readData(body.data ?? '')];
-    await scheduler.create(name, { handler, data, policy }).catch((error: unknown) => {
-      if (error instanceof DuplicateJobError) error.message = `Name: ${error.message}`;
-      throw error;
-    });
+    await inField('Job', () => scheduler.create(name, { handler, data, policy }));
     return job.saved(`${name} is created.`);
   });
   return api;

@@ -5,6 +5,8 @@ export abstract class TickwrightError extends Error {
   abstract readonly code: string;
   /** For an error in plain data, the keys and indexes that lead to the bad value. */
   declare path?: readonly (string | number)[];
+  /** @internal */
+  declare readonly cure?: { readonly name: string; readonly words: string };
 
   constructor(message: string, options?: { cause?: unknown }) {
     super(message, options);

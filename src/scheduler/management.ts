@@ -6,7 +6,7 @@ import type { PolicyData } from '../policies/json/plain-data.js';
 import { namedZoneOf } from '../policies/named-zone.js';
 import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
-import type { Instant } from '../time/instant.js';
+import type { Instant, Period } from '../time/instant.js';
 import { toPeriod, toTimeIn } from '../time/local-time.js';
 import { toNamedZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
@@ -26,10 +26,11 @@ import {
 } from './job-options.js';
 import { reschedule, setPaused, settleSlots, update } from './model/edits.js';
 import { type HistoryEntry, ALL_HISTORY, toHistoryEntry } from './model/history.js';
-import { type Job, queueOf } from './model/job.js';
+import { CODE_QUEUE, type Job, queueOf } from './model/job.js';
 import { checkJobName } from './model/names.js';
 import { PolicyRef } from './model/policy-ref.js';
 import { isOutstanding, requestBackfill, requestRun } from './model/requests.js';
+import { handlerActivity, type HandlerActivity, jobActivity, type JobActivity } from './queries/activity.js';
 import { rangesToBackfill } from './queries/backfill.js';
 import { explain, type Explanation } from './queries/explain.js';
 import { toSelection } from './queries/filter.js';
@@ -336,6 +337,40 @@ export abstract class JobManager {
       if (wait) await this.#waitFor(owner, number);
       return count;
     }
+  }
+
+  /**
+   * How many slots of the period are known to need a backfill. It changes nothing.
+   *
+   * @internal
+   */
+  async countToBackfill(name: string, { from, until }: Period, force: boolean): Promise<number> {
+    const { store, registry } = this.#engine;
+    const subject = await this.#editor.require(name);
+    const history = await store.history(name, ALL_HISTORY);
+    const period = { from, until: Math.min(until, store.clock.now()) };
+    return rangesToBackfill(subject, registry.policyFor(subject.timedBy), history, period, force).count;
+  }
+
+  /** @internal */
+  async jobActivity(name: string): Promise<JobActivity> {
+    return jobActivity(await this.#editor.require(name), (job) => this.#engine.registry.policyFor(job));
+  }
+
+  /** @internal */
+  async handlerActivity(): Promise<HandlerActivity[]> {
+    await this.#engine.connection.flush();
+    return handlerActivity(this.#engine.store, (await this.#engine.workers()).alive);
+  }
+
+  /**
+   * The handlers that stored jobs name.
+   *
+   * @internal
+   */
+  async storedHandlers(): Promise<string[]> {
+    await this.#engine.connection.flush();
+    return (await this.#engine.store.queues()).filter((queue) => queue !== CODE_QUEUE);
   }
 
   /** @internal */

@@ -1,3 +1,4 @@
+import { withCure } from '../errors/cure.js';
 import { DuplicateJobError, JobNotFoundError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
 import type { Policy } from '../policies/interfaces.js';
@@ -116,8 +117,12 @@ export class Registry {
 }
 
 export function duplicate(name: string): DuplicateJobError {
-  return new DuplicateJobError(
-    `There is already a job or group named ${show(name)}. Choose another name, or pass replace: true.`,
+  return withCure(
+    new DuplicateJobError(
+      `There is already a job or group named ${show(name)}. Choose another name, or pass replace: true.`,
+    ),
+    'replace',
+    ', or pass replace: true',
   );
 }
 

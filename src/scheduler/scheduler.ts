@@ -30,6 +30,7 @@ import { checkLogger, type Logger } from './logger.js';
 import { JobManager } from './management.js';
 import { MemoryStore } from './memory/memory-store.js';
 import type { Middleware } from './middleware.js';
+import type { Caps } from './model/limit-options.js';
 import { MAX_HISTORY } from './model/history.js';
 import { enabledModules } from './modules.js';
 import { type Health, health } from './queries/health.js';
@@ -151,6 +152,15 @@ export class Scheduler extends JobManager {
    */
   get namesInFlight(): string[] {
     return [...new Set(Array.from(this.#engine.runner.executions.values(), ({ name }) => name))];
+  }
+
+  /**
+   * The limit that `define` gave this handler in this process.
+   *
+   * @internal
+   */
+  limitOfHandler(name: string): Caps | null {
+    return this.#engine.registry.handlers.get(name)?.defaults.limit ?? null;
   }
 
   /** The logger that the scheduler prints through, for modules to share. It never throws. */

@@ -1,4 +1,5 @@
 // Text with no offset, such as '2027-03-05 09:00'. It is read only in a zone that has been named, never in the host's.
+import { withCure } from '../errors/cure.js';
 import { checkOptions } from '../errors/checks.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { show } from '../errors/show.js';
@@ -31,9 +32,10 @@ export function wallInText(what: string, text: unknown): number | null {
 function namedZone(what: string, text: unknown, local: LocalZone): Zone {
   const zone = typeof local === 'function' ? local() : local;
   if (zone !== undefined && !zone.isHost) return zone;
-  throw new InvalidArgumentError(
+  const error = new InvalidArgumentError(
     `${what} must be ISO text with an offset, such as '2027-01-01T09:00Z', unless a timeZone is named; got ${show(text)}.`,
   );
+  throw withCure(error, 'timeZone', 'a timeZone is named');
 }
 
 /** As `toTime`, but it also reads local text. */

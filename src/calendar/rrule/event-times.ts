@@ -75,7 +75,8 @@ export function inEvent<Result>(lines: EventLines, step: () => Result): Result {
   } catch (error) {
     const summary = valueOf(lines, 'SUMMARY');
     if (summary === undefined || !(error instanceof InvalidExpressionError)) throw error;
-    throw new InvalidExpressionError(`in the event ${show(unescaped(summary))}, ${error.message}`);
+    error.message = `in the event ${show(unescaped(summary))}, ${error.message}`;
+    throw error;
   }
 }
 

@@ -1,4 +1,5 @@
 // iCalendar text to a calendar, in two steps, so that a caller can see what the second would cost.
+import { withCure } from '../../errors/cure.js';
 import { InvalidExpressionError } from '../../errors/errors.js';
 import type { Instant } from '../../time/instant.js';
 import { type Start, toStart } from '../../time/local-time.js';
@@ -43,10 +44,11 @@ export function readCalendarText(text: string, filter?: EventFilter): CalendarTe
 }
 
 function noStart(): never {
-  throw new InvalidExpressionError(
+  const error = new InvalidExpressionError(
     'it has no start, from which a rule takes its time of day and counts its INTERVAL and COUNT. ' +
       'Put a line such as "DTSTART:20270305T090000" before it, or give the option from.',
   );
+  throw withCure(error, 'from', 'the option from');
 }
 
 function startFrom(from: Instant | undefined, zone: Zone): Start {

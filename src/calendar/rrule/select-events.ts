@@ -1,5 +1,6 @@
 // Which events of a calendar count. An edited occurrence becomes an EXDATE of its series, and an event of its own.
 import { InvalidExpressionError } from '../../errors/errors.js';
+import { groupBy } from '../../time/maps.js';
 import { DAY } from '../../time/units.js';
 import { type ContentLine, type EventLines, linesNamed, unescaped, valueOf } from './content-lines.js';
 import { inEvent, lengthOf } from './event-times.js';
@@ -26,15 +27,6 @@ function textsOf(event: EventLines): CalendarEvent {
   };
 }
 
-function groupBy(events: readonly EventLines[], keyOf: (event: EventLines) => unknown): EventLines[][] {
-  const groups = new Map<unknown, EventLines[]>();
-  for (const event of events) {
-    const key = keyOf(event);
-    if (groups.get(key)?.push(event) === undefined) groups.set(key, [event]);
-  }
-  return [...groups.values()];
-}
-
 const originalTime = (event: EventLines): ContentLine | undefined => linesNamed(event, 'RECURRENCE-ID')[0];
 
 /** An export may hold earlier versions of an event. */
@@ -51,7 +43,7 @@ const only = (names: readonly string[], event: EventLines): EventLines =>
 
 /** @param related - The events that share a UID. */
 function selectRelated(related: readonly EventLines[], filter: EventFilter | undefined): EventLines[] {
-  const current = groupBy(related, (event) => originalTime(event)?.value).flatMap(newest);
+  const current = [...groupBy(related, (event) => originalTime(event)?.value).values()].flatMap(newest);
   const series = current.filter((event) => !originalTime(event));
   const edited = current.filter(originalTime);
   if (series.length > 0 && series.every(isCancelled)) return [];
@@ -96,7 +88,7 @@ export function selectEvents(events: readonly EventLines[], filter: EventFilter 
   // Events with no UID are related only if one of them is an edited occurrence.
   const hasEdits = events.some((event) => originalTime(event) && valueOf(event, 'UID') === undefined);
   const keyOf = (event: EventLines): unknown => valueOf(event, 'UID') ?? (hasEdits ? '' : event);
-  const selected = groupBy(events, keyOf).flatMap((related) =>
+  const selected = [...groupBy(events, keyOf).values()].flatMap((related) =>
     inEvent(related[0] ?? [], () => selectRelated(related, filter)),
   );
   if (selected.length > 0) return selected;

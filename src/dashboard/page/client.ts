@@ -5,6 +5,8 @@ const token = new URLSearchParams(location.search).get('token');
 const authorization: Record<string, string> = token === null ? {} : { authorization: `Bearer ${token}` };
 export const hasToken = token !== null;
 const TIMEOUT = 15_000;
+// A change to many jobs takes a while.
+const CHANGE_TIMEOUT = 120_000;
 
 /** The server answered, and said no. Any other failure is a lost connection. */
 export class Refusal extends Error {
@@ -41,8 +43,14 @@ async function send<Reply>(
   }
 }
 
-export function pathOf(call: string, query: Record<string, string> = {}): string {
-  return `${call}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value !== '')).toString()}`;
+type Query = Partial<Record<string, string>>;
+
+export function queryOf(query: Query): string {
+  return new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : []))).toString();
+}
+
+export function pathOf(call: string, query: Query = {}): string {
+  return `${call}?${queryOf(query)}`;
 }
 
 export function get<Reply>(path: string, controller = new AbortController(), timeout = TIMEOUT): Promise<Reply> {
@@ -50,7 +58,12 @@ export function get<Reply>(path: string, controller = new AbortController(), tim
 }
 
 export function post<Reply>(call: string, body: object): Promise<Reply> {
-  return send(call, { method: 'POST', body: JSON.stringify(body) }, new AbortController(), TIMEOUT);
+  return send(
+    call,
+    { method: 'POST', body: JSON.stringify(body) },
+    new AbortController(),
+    call === 'all' ? CHANGE_TIMEOUT : TIMEOUT,
+  );
 }
 
 export function explainFailure(error: unknown): string {

@@ -9,6 +9,8 @@ interface DialogProps {
   /** The label of the button that submits it. */
   action: string;
   isDangerous?: boolean;
+  /** If false, it cannot be submitted yet. */
+  isReady?: boolean;
   submit: () => Promise<void>;
   /** Where to go when it has succeeded. */
   thenGoTo?: string;
@@ -16,7 +18,7 @@ interface DialogProps {
 }
 
 /** A modal form. It stays open, with what was typed, if `submit` fails. */
-export function Dialog({ title, action, isDangerous, submit, thenGoTo, children }: DialogProps): VNode {
+export function Dialog({ title, action, isDangerous, isReady = true, submit, thenGoTo, children }: DialogProps): VNode {
   const { open, notify, isLost } = useShell();
   const [dialog, isPending] = [useRef<HTMLDialogElement>(null), useRef(false)];
   const [problem, setProblem] = useState('');
@@ -58,7 +60,7 @@ export function Dialog({ title, action, isDangerous, submit, thenGoTo, children 
         }}
         onSubmit={(event) => {
           event.preventDefault();
-          if (!isPending.current && !isLost) void send();
+          if (!isPending.current && !isLost && isReady) void send();
         }}
       >
         <h2 id="dialog-title">{title}</h2>
@@ -70,7 +72,7 @@ export function Dialog({ title, action, isDangerous, submit, thenGoTo, children 
           <button type="button" onClick={leave}>
             Cancel
           </button>
-          <button class={isDangerous ? 'danger' : 'primary'} disabled={isLost}>
+          <button class={isDangerous ? 'danger' : 'primary'} disabled={isLost || !isReady}>
             {action}
           </button>
         </div>

@@ -1,9 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { DAY } from '../../time/units.js';
 import type { Job } from '../protocol.js';
 import { Dialog, useTexts } from './dialog.js';
-import { inputTime, toJson } from './format.js';
+import { toJson } from './format.js';
 import { Field } from './parts.js';
 import { useSchedule } from './schedule-fields.js';
 import { useShell } from './shell.js';
@@ -74,42 +73,15 @@ export function EditSettings({ job }: { job: Job }): VNode {
   );
 }
 
-export function Backfill({ job: { name } }: { job: Job }): VNode {
-  const { about, zone, change } = useShell();
-  const [period, bind] = useTexts(() => ({
-    from: inputTime(about.now - DAY, zone),
-    until: inputTime(about.now, zone),
-  }));
-  const [force, setForce] = useState(false);
-  return (
-    <Dialog
-      title={`Backfill ${name}`}
-      action="Backfill"
-      submit={() => change('backfill', { name, ...period, zone, force })}
-    >
-      <p>This runs each past slot in the period that has not succeeded, oldest first. Times are in {zone}.</p>
-      <Field label="From">
-        <input type="datetime-local" required {...bind('from')} />
-      </Field>
-      <Field label="Until">
-        <input type="datetime-local" required {...bind('until')} />
-      </Field>
-      <label class="check">
-        <input type="checkbox" checked={force} onInput={({ currentTarget }) => setForce(currentTarget.checked)} />
-        Include slots that history no longer covers, though they may have succeeded
-      </label>
-    </Dialog>
-  );
-}
-
-export function Removal({ job: { name, kind, handler } }: { job: Job }): VNode {
+export function Removal({ job: { name, kind, handler, running } }: { job: Job }): VNode {
   const { route, change } = useShell();
+  const [cancelsRun, setCancelsRun] = useState(false);
   return (
     <Dialog
       title={`Remove ${name}?`}
       action="Remove"
       isDangerous
-      submit={() => change('remove', { name })}
+      submit={() => change('remove', { name, cancelsRun })}
       thenGoTo={route.to({})}
     >
       <p>
@@ -117,6 +89,16 @@ export function Removal({ job: { name, kind, handler } }: { job: Job }): VNode {
         {handler === null &&
           ' If the code or settings still add it, it comes back at the next start. To stop it for good, pause it.'}
       </p>
+      {running && (
+        <label class="check">
+          <input
+            type="checkbox"
+            checked={cancelsRun}
+            onChange={({ currentTarget }) => setCancelsRun(currentTarget.checked)}
+          />
+          Also cancel its run in flight, which otherwise goes on to its end
+        </label>
+      )}
     </Dialog>
   );
 }

@@ -14,6 +14,10 @@ export function clockTime(time: number, timeZone: string): string {
   return format(time, { timeZone, hour: '2-digit', minute: '2-digit' });
 }
 
+export function dayAndTime(time: number, timeZone: string): string {
+  return format(time, { timeZone, weekday: 'short', hour: '2-digit', minute: '2-digit' });
+}
+
 /** As an input of the type `datetime-local` holds it. Swedish writes dates in the order of ISO 8601. */
 export function inputTime(time: string | number, timeZone: string): string {
   return format(time, { timeZone, dateStyle: 'short', timeStyle: 'short' }, 'sv-SE').replace(' ', 'T');
@@ -39,6 +43,7 @@ export function span(milliseconds: number): string {
   return `${(milliseconds / size).toLocaleString('en-GB', { maximumFractionDigits })} ${unit}`;
 }
 
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 export const number = (count: number): string => count.toLocaleString('en-GB');
 export const toJson = (value: unknown): string => (value === undefined ? '' : JSON.stringify(value, null, 2));
 

@@ -68,7 +68,7 @@ export function HealthSummary({ health: { storeError, counts, problems } }: { he
           </a>
         ))}
         {problems.length === 0 && (
-          <span class="muted">No job is overdue, overrunning, faulted, stale or without code.</span>
+          <span class="muted">No active job is overdue, overrunning, faulted, stale or without code.</span>
         )}
       </div>
       {problems.length > 0 && (

@@ -1,28 +1,14 @@
 import type { VNode } from 'preact';
+import { counted } from '../../operations/english.js';
 import type { Entry, JobDetail } from '../protocol.js';
+import { durationOf, EntryCells, EntryTable, keyOf, Started } from './entry.js';
 import { fullTime, number, OUTCOME_NAMES, span } from './format.js';
-import { Badge, ChangeButton, ErrorView, Time } from './parts.js';
+import { Badge, ChangeButton, Time } from './parts.js';
 import { useShell } from './shell.js';
 
 const CHART_BARS = 60;
-const MISSED_BECAUSE = {
-  late: 'the process was down or late',
-  overlap: 'an earlier run was still going',
-  catchUpLimit: 'it was too far behind',
-  change: 'the schedule changed',
-  paused: 'the job was paused or disabled',
-  shutdown: 'it was shut down',
-};
-const LATE_BECAUSE = {
-  down: 'the process was down or blocked',
-  overlap: 'an earlier run was still going',
-  concurrency: 'the process was full',
-  limit: 'it waited for its limit',
-  rate: 'it waited under a rate limit',
-};
-
-const durationOf = ({ startTime, endTime }: Entry): number =>
-  Math.max(Date.parse(endTime ?? '') - Date.parse(startTime ?? ''), 0);
+const MORE_ROWS = 200;
+const OPEN_STATES = { queued: 'waiting', running: 'running', retrying: 'retrying' };
 
 export function DurationChart({ detail: { job, history } }: { detail: JobDetail }): VNode {
   const { zone } = useShell();
@@ -59,45 +45,13 @@ export function DurationChart({ detail: { job, history } }: { detail: JobDetail 
   );
 }
 
-function Started({ entry: { startTime, scheduledTime, trigger, late } }: { entry: Entry }): VNode | null {
-  if (startTime === null) return null;
-  const lateness = `${span(Date.parse(startTime) - Date.parse(scheduledTime))} late`;
-  const note = {
-    runNow: 'run by hand',
-    backfill: 'backfilled',
-    schedule: late && `${lateness}: ${LATE_BECAUSE[late]}`,
-  };
-  return (
-    <>
-      <Time time={startTime} />
-      {note[trigger] && <small>{note[trigger]}</small>}
-    </>
-  );
-}
-
-function Detail({ entry: { error, reason, count = 1, until, attempts } }: { entry: Entry }): VNode {
-  const { zone } = useShell();
-  const slots = count === 1 ? 'Missed' : `${number(count)} slots up to ${fullTime(until ?? 0, zone)}`;
-  return (
-    <>
-      {reason && `${slots}: ${MISSED_BECAUSE[reason]}.`}
-      {error && <ErrorView error={error} />}
-      {attempts > 1 && <small>{attempts} attempts</small>}
-    </>
-  );
-}
-
 /** A slot runs again under its own id. A timer's run, or one by hand, has no slot to go back to. */
-function RunAgain({ entry, detail: { job, history } }: { entry: Entry; detail: JobDetail }): VNode | null {
-  const { scheduledTime: from, until = from, outcome, trigger, count = 1 } = entry;
-  if (useShell().about.readOnly || outcome === 'succeeded') return null;
+function RunAgain({ entry, job }: { entry: Entry; job: JobDetail['job'] }): VNode | null {
+  const { scheduledTime: from, until = from, outcome, trigger, count = 1, sequel } = entry;
+  const { readOnly } = useShell().about;
+  if (sequel) return <small>{sequel === 'succeeded' ? 'succeeded later' : 'running again'}</small>;
+  if (readOnly || outcome === 'succeeded') return null;
   const isSlot = job.isSchedule && trigger !== 'runNow';
-  const successes = history.filter((other) => other.outcome === 'succeeded' && other.trigger !== 'runNow');
-  if (
-    isSlot &&
-    successes.filter(({ scheduledTime }) => scheduledTime >= from && scheduledTime <= until).length >= count
-  )
-    return <small>succeeded later</small>;
   return (
     <ChangeButton call={isSlot ? 'rerun' : 'runNow'} body={{ name: job.name, ...(isSlot && { from, until }) }}>
       {outcome !== 'missed' ? 'Run again' : isSlot && count > 1 ? 'Run these' : 'Run it'}
@@ -105,42 +59,82 @@ function RunAgain({ entry, detail: { job, history } }: { entry: Entry; detail: J
   );
 }
 
-export function History({ detail }: { detail: JobDetail }): VNode {
-  if (detail.history.length === 0) return <p class="empty">No run has ended, and no slot has been missed.</p>;
+function OpenRow({ run }: { run: JobDetail['open'][number] }): VNode {
+  const { now } = useShell().about;
+  const { state, startTime, attempts } = run;
   return (
-    <table class="history">
-      <thead>
-        <tr>
-          {['Slot', 'Outcome', 'Started', 'Took', 'Detail'].map((label) => (
-            <th key={label} scope="col">
-              {label}
-            </th>
-          ))}
-          <td />
-        </tr>
-      </thead>
-      <tbody>
-        {detail.history.map((entry) => (
-          <tr key={`${entry.id ?? entry.scheduledTime} ${entry.endTime ?? ''}`}>
+    <tr>
+      <th scope="row">
+        <Time time={run.scheduledTime} />
+      </th>
+      <td>
+        <Badge tone={state === 'retrying' ? 'failed' : 'in-flight'}>{OPEN_STATES[state]}</Badge>
+      </td>
+      <td data-label="Started">
+        <Started entry={run} />
+      </td>
+      <td data-label="So far">{startTime !== null && span(Math.max(now - Date.parse(startTime), 0))}</td>
+      <td>{attempts > (state === 'running' ? 1 : 0) && <small>{counted(attempts, 'attempt')} so far</small>}</td>
+      <td />
+    </tr>
+  );
+}
+
+/** Says what the table leaves out, and leads to it. */
+function Extent({ detail: { history, facts } }: { detail: JobDetail }): VNode {
+  const { route } = useShell();
+  const { matching, problems, isCut, dropped } = facts;
+  const isFiltered = route.params.get('only') === 'problems';
+  const more = isCut ? '+' : '';
+  return (
+    <div class="toolbar summary">
+      <p class="muted">
+        {history.length < matching && `These are the latest ${number(history.length)} of ${number(matching)}${more}. `}
+        {dropped > 0 && `${number(dropped)} older ${dropped === 1 ? 'entry is' : 'entries are'} no longer kept.`}
+      </p>
+      {(problems > 0 || isFiltered || isCut) && (
+        <a
+          href={route.here({ only: isFiltered ? '' : 'problems', rows: '', scroll: route.params.get('scroll') ?? '' })}
+        >
+          {isFiltered ? 'Show successes too' : `Show only the ${number(problems)}${more} that did not succeed`}
+        </a>
+      )}
+    </div>
+  );
+}
+
+export function History({ detail }: { detail: JobDetail }): VNode {
+  const { route } = useShell();
+  const { job, open, history, facts } = detail;
+  if (history.length + open.length === 0 && !route.params.has('only'))
+    return <p class="empty">No run has ended, and no slot has been missed.</p>;
+  const rows = String(history.length + MORE_ROWS);
+  return (
+    <>
+      <Extent detail={detail} />
+      <EntryTable first="Slot" last>
+        {open.map((run) => (
+          <OpenRow key={run.id} run={run} />
+        ))}
+        {history.map((entry) => (
+          <tr key={keyOf(entry)}>
             <th scope="row">
               <Time time={entry.scheduledTime} />
             </th>
+            <EntryCells name={job.name} entry={entry} />
             <td>
-              <Badge tone={entry.outcome}>{OUTCOME_NAMES[entry.outcome]}</Badge>
-            </td>
-            <td data-label="Started">
-              <Started entry={entry} />
-            </td>
-            <td data-label="Took">{entry.startTime !== null && span(durationOf(entry))}</td>
-            <td>
-              <Detail entry={entry} />
-            </td>
-            <td>
-              <RunAgain entry={entry} detail={detail} />
+              <RunAgain entry={entry} job={job} />
             </td>
           </tr>
         ))}
-      </tbody>
-    </table>
+      </EntryTable>
+      {history.length < facts.matching && (
+        <p>
+          <a href={route.here({ rows })} onClick={(event) => (event.preventDefault(), route.replace({ rows }))}>
+            Show older entries
+          </a>
+        </p>
+      )}
+    </>
   );
 }

@@ -1,8 +1,10 @@
 import type { ComponentChild, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Job, JobDetail } from '../protocol.js';
+import { counted } from '../../operations/english.js';
+import type { JobDetail } from '../protocol.js';
+import { Backfill } from './backfill.js';
 import { explainFailure, get, pathOf, Refusal } from './client.js';
-import { Backfill, EditSchedule, EditSettings, Removal } from './dialogs.js';
+import { EditSchedule, EditSettings, Removal } from './dialogs.js';
 import { fullTime, number, toJson } from './format.js';
 import { DurationChart, History } from './history.js';
 import {
@@ -21,10 +23,24 @@ import { useScroll } from './route.js';
 import { useShell } from './shell.js';
 import { useLoad } from './use-load.js';
 
-function Facts({ job }: { job: Job }): VNode {
+/** The job counts only the runs of its schedule, so the others are counted from its history. */
+function describeRuns({ job, facts: { byHand, backfilled, isCut, dropped } }: JobDetail): string {
+  const atLeast = isCut || dropped > 0 ? 'at least ' : '';
+  return [
+    `${number(job.triggerCount)} on schedule`,
+    byHand > 0 && `${atLeast}${number(byHand)} by hand`,
+    backfilled > 0 && `${atLeast}${number(backfilled)} backfilled or run again`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+function Facts({ detail }: { detail: JobDetail }): VNode {
+  const { job, requested } = detail;
   const json = (value: unknown): ComponentChild => !['', '{}'].includes(toJson(value)) && <pre>{toJson(value)}</pre>;
   const facts: [string, ComponentChild][] = [
     ['Schedule', job.description],
+    ['Command', job.command !== null && <pre>{job.command}</pre>],
     [job.retry ? 'Next attempt' : 'Next run', <NextRun key="next" job={job} />],
     [
       `Attempt ${(job.retry?.attempt ?? 0) - 1} of ${job.options.retry?.attempts ?? 1} failed`,
@@ -37,11 +53,13 @@ function Facts({ job }: { job: Job }): VNode {
     ['Code', job.lacksCode && 'No started process has it, so the job cannot run.'],
     ['Last run', <Moment key="run" time={job.lastTriggerTime} />],
     ['Last success', <Moment key="success" time={job.lastSuccessTime} />],
-    ['Runs', number(job.triggerCount)],
+    ['Runs', describeRuns(detail)],
+    ['Waiting', requested > 0 && `${counted(requested, 'run')} asked for`],
     ['Fault', job.state === 'faulted' && job.lastError && <ErrorView error={job.lastError} />],
     ['Group', job.group !== null && <JobLink name={job.group} />],
     ['Members', job.members.length > 0 && <JobLinks names={job.members} />],
     ['Handler', job.handler],
+    ['Tenant', job.tenant],
     ['Options', json(job.options)],
     ['Data', job.isDataHidden ? '(not plain data)' : json(job.data)],
   ];
@@ -117,7 +135,8 @@ function Why({ name }: { name: string }): VNode {
 
 export function JobView({ name }: { name: string }): VNode {
   const { about, route, version } = useShell();
-  const { data, error } = useLoad<JobDetail>(pathOf('job', { name }), 1500, version);
+  const query = { name, rows: route.params.get('rows') ?? '', only: route.params.get('only') ?? '' };
+  const { data, error } = useLoad<JobDetail>(pathOf('job', query), 1500, version);
   const isGone = error instanceof Refusal && error.status === 404;
   const detail = isGone ? undefined : data;
   useScroll(route, isGone || detail !== undefined);
@@ -137,7 +156,7 @@ export function JobView({ name }: { name: string }): VNode {
         <>
           <div class="columns">
             <Card title="Summary">
-              <Facts job={detail.job} />
+              <Facts detail={detail} />
             </Card>
             <div>
               <Card title="Durations">

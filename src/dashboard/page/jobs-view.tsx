@@ -1,17 +1,21 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useLayoutEffect } from 'preact/hooks';
+import { counted } from '../../operations/english.js';
+import { summaryOf } from '../../scheduler/model/cause.js';
 import type { Health } from '../../scheduler/queries/health.js';
-import type { JobList } from '../protocol.js';
+import type { Failures, FilterTexts, JobList } from '../protocol.js';
+import { BulkButtons } from './bulk.js';
 import { pathOf } from './client.js';
 import { NewJob } from './dialogs.js';
+import { FailuresByCause } from './failures.js';
+import { Choice, describeFilter, filterIn, HandlerChoice, Search, SHOWS, TextFilter } from './filters.js';
 import { OUTCOME_NAMES } from './format.js';
 import { HealthSummary } from './health.js';
-import { Badges, Field, JobLink, LoadFailure, Moment, NextRun, Search } from './parts.js';
+import { Pager, useFallBack } from './pager.js';
+import { Badges, ErrorView, JobLink, LoadFailure, Moment, NextRun } from './parts.js';
 import { useScroll } from './route.js';
 import { useShell } from './shell.js';
 import { useLoad } from './use-load.js';
 
-const FILTERS = ['failing', 'running', 'scheduled', 'paused', 'disabled', 'finished', 'faulted'];
 const COLUMNS = ['Job', 'State', 'Schedule', 'Next', 'Last', 'Recent'];
 
 function Cell({ label, children }: { label: string; children: ComponentChildren }): VNode {
@@ -22,22 +26,34 @@ function Cell({ label, children }: { label: string; children: ComponentChildren 
   );
 }
 
+/** Two lines at most, which open to the whole error. */
+function Reason({ job: { cause, lastError } }: { job: JobList['jobs'][number] }): VNode | null {
+  if (cause === null) return null;
+  if (lastError === null) return <div class="error reason">{cause}</div>;
+  return (
+    <details class="error reason">
+      <summary>{summaryOf(lastError)}</summary>
+      <ErrorView error={lastError} />
+    </details>
+  );
+}
+
 function Row({ job }: { job: JobList['jobs'][number] }): VNode {
   const recent = job.recent.map((outcome) => OUTCOME_NAMES[outcome]).join(', ') || 'none';
   const kind = job.kind === 'group' ? `group of ${job.members.length}` : job.group !== null && `in ${job.group}`;
-  const error = job.retry?.error ?? (job.consecutiveFailures > 0 || job.state === 'faulted' ? job.lastError : null);
+  const notes = [kind, job.handler, job.tenant !== null && `tenant ${job.tenant}`].filter(Boolean).join(' · ');
   return (
     <tr>
       <th scope="row">
         <JobLink name={job.name} />
-        {kind && <small>{kind}</small>}
+        {notes && <small>{notes}</small>}
       </th>
       <Cell label="State">
         <Badges job={job} />
       </Cell>
       <Cell label="Schedule">
         {job.description}
-        {error && <small class="error brief">{error.message}</small>}
+        <Reason job={job} />
       </Cell>
       <Cell label="Next">
         <NextRun job={job} />
@@ -56,69 +72,66 @@ function Row({ job }: { job: JobList['jobs'][number] }): VNode {
   );
 }
 
-function Pager({ cursors, next }: { cursors: string[]; next: string | null }): VNode | null {
-  const { route } = useShell();
-  if (cursors.length === 0 && next === null) return null;
+/** Counting may take longer than a page does, so the list does not wait for it. */
+function Total({ filter, next }: { filter: FilterTexts; next: string | null }): VNode {
+  const { route, version } = useShell();
+  const { data, isCurrent } = useLoad<{ count: number }>(pathOf('count', filter), 5000, version);
+  const isFiltered = Object.keys(filter).length > 0;
   return (
-    <nav class="pager" aria-label="Pages">
-      <a href={cursors.length > 0 ? route.here({ after: cursors.slice(0, -1) }) : undefined}>Previous</a>
-      <span>Page {cursors.length + 1}</span>
-      <a href={next === null ? undefined : route.here({ after: [...cursors, next] })}>Next</a>
-    </nav>
+    <div class="toolbar summary">
+      <p class="total">
+        <strong>{isCurrent && data ? counted(data.count, 'job') : 'Counting…'}</strong>
+        {isFiltered && (
+          <>
+            : {describeFilter(filter)}. <a href={route.to({})}>Show all</a>
+          </>
+        )}
+      </p>
+      {isFiltered && data?.count !== 0 && <BulkButtons filter={filter} label="Act on all that match" />}
+      <Pager next={next} />
+    </div>
   );
-}
-
-function nothingFor(search: string, filter: string): string {
-  if (search !== '') return `No ${filter && `${filter} `}job has "${search}" in its name.`;
-  return filter === '' ? 'There are no jobs.' : `No job is ${filter}.`;
 }
 
 export function JobsView(): VNode {
   const { about, route, version, open } = useShell();
-  const search = route.params.get('search')?.trim() ?? '';
-  const filter = FILTERS.find((name) => name === route.params.get('show')) ?? '';
-  const cursors = route.params.getAll('after');
-  const query = {
-    search,
-    cursor: cursors.at(-1) ?? '',
-    ...(filter === 'failing' ? { failing: 'true' } : { state: filter }),
-  };
-  const { data: list, isCurrent, error } = useLoad<JobList>(pathOf('jobs', query), 2000, version);
+  const filter = filterIn(route);
+  const isFiltered = Object.keys(filter).length > 0;
+  const cursor = route.params.getAll('after').at(-1);
+  const { data: list, isCurrent, error } = useLoad<JobList>(pathOf('jobs', { ...filter, cursor }), 2000, version);
   const { data: health, error: healthError } = useLoad<Health>('health', 4000, version);
-  useScroll(route, isCurrent && (health !== undefined || healthError !== null));
-  // A later page whose jobs have all gone gives way to the one before.
-  const isPastEnd = isCurrent && list?.jobs.length === 0 && cursors.length > 0;
-  useLayoutEffect(() => {
-    if (isPastEnd) route.replace({ after: cursors.slice(0, -1) });
-  });
+  const { data: failures, error: failuresError } = useLoad<Failures>('failures', 4000, version);
+  const isAboveSettled = (health ?? healthError) !== null && (failures ?? failuresError) !== null;
+  useScroll(route, isCurrent && isAboveSettled);
+  const isPastEnd = useFallBack(isCurrent && list?.jobs.length === 0);
+  const next = isCurrent ? (list?.cursor ?? null) : null;
 
   return (
     <>
       <div class="toolbar">
         <h1 tabindex={-1}>Jobs</h1>
         <Search />
-        <Field label="Show">
-          <select
-            value={filter}
-            onChange={({ currentTarget }) => (location.hash = route.here({ show: currentTarget.value, after: '' }))}
-          >
-            <option value="">All</option>
-            {FILTERS.map((name) => (
-              <option key={name} value={name}>
-                {name === 'running' ? 'In progress' : name.charAt(0).toUpperCase() + name.slice(1)}
-              </option>
-            ))}
-          </select>
-        </Field>
+        <HandlerChoice />
+        {(about.storedHandlers.length > 0 ||
+          filter.tenant !== undefined ||
+          list?.jobs.some(({ tenant }) => tenant !== null)) && <TextFilter label="Of tenant" name="tenant" />}
+        <Choice
+          label="Show"
+          value={filter.show ?? ''}
+          choices={Object.entries(SHOWS)}
+          changesFor={(show) => ({ show })}
+        />
         {!about.readOnly && about.handlers.length > 0 && (
           <button class="primary" onClick={() => open(<NewJob />)}>
             New job
           </button>
         )}
       </div>
-      <LoadFailure error={error ?? healthError} />
+      <LoadFailure error={error ?? healthError ?? failuresError} />
       {health && <HealthSummary health={health} />}
-      <div class="card" aria-busy={!isCurrent}>
+      {failures && !isFiltered && cursor === undefined && <FailuresByCause failures={failures} />}
+      <Total filter={filter} next={next} />
+      <div class="card rows" aria-busy={!isCurrent}>
         {list?.jobs.length ? (
           <table class="jobs">
             <thead>
@@ -137,10 +150,12 @@ export function JobsView(): VNode {
             </tbody>
           </table>
         ) : (
-          <p class="empty">{isCurrent && !isPastEnd ? nothingFor(search, filter) : 'Loading…'}</p>
+          <p class="empty">
+            {isCurrent && !isPastEnd ? (isFiltered ? 'No job matches.' : 'There are no jobs.') : 'Loading…'}
+          </p>
         )}
       </div>
-      {isCurrent && <Pager cursors={cursors} next={list?.cursor ?? null} />}
+      {isCurrent && <Pager next={next} isBelow />}
     </>
   );
 }

@@ -27,20 +27,6 @@ export function Card({ title, children }: { title: string; children: ComponentCh
   );
 }
 
-export function Search(): VNode {
-  const { route } = useShell();
-  return (
-    <Field label="Search">
-      <input
-        type="search"
-        placeholder="Name"
-        value={route.params.get('search') ?? ''}
-        onInput={({ currentTarget }) => route.replace({ search: currentTarget.value, after: '' })}
-      />
-    </Field>
-  );
-}
-
 /** Why a view could not be loaded. A lost connection has a banner of its own. */
 export function LoadFailure({ error }: { error: unknown }): VNode | null {
   const { isLost } = useShell();
@@ -71,12 +57,7 @@ export function ChangeButton({
       .catch((error: unknown) => notify(explainUndone(error), true))
       .then(() => (isPending.current = false));
   };
-  // A key that is held down repeats.
-  return (
-    <button onClick={act} onKeyDown={(event) => event.repeat && event.key === 'Enter' && event.preventDefault()}>
-      {children}
-    </button>
-  );
+  return <button onClick={act}>{children}</button>;
 }
 
 export function Time({ time }: { time: string }): VNode {
@@ -108,7 +89,7 @@ export function Badge({ tone, children }: { tone: string; children: ComponentChi
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-export function Badges({ job: { state, retry, consecutiveFailures, lacksCode } }: { job: JobSummary }): VNode {
+export function Badges({ job: { state, retry, cause, lacksCode } }: { job: JobSummary }): VNode {
   return (
     <span class="badges">
       {retry && state === 'running' ? (
@@ -116,7 +97,7 @@ export function Badges({ job: { state, retry, consecutiveFailures, lacksCode } }
       ) : (
         !(lacksCode && state === 'scheduled') && <Badge tone={state}>{state}</Badge>
       )}
-      {consecutiveFailures > 0 && <Badge tone="failed">failing</Badge>}
+      {cause !== null && !retry && state !== 'faulted' && <Badge tone="failed">failing</Badge>}
       {lacksCode && <Badge tone="missed">no code</Badge>}
     </span>
   );
@@ -130,7 +111,9 @@ export function JobLinks({ names }: { names: readonly string[] }): VNode {
   return <>{names.map((name, index) => [index > 0 && ', ', <JobLink key={name} name={name} />])}</>;
 }
 
-export function ErrorView({ error: { message, stack, cause, errors = [] } }: { error: ErrorData }): VNode {
+export function ErrorView({ error }: { error: ErrorData }): VNode {
+  const { stack, cause, errors = [] } = error;
+  const message = error.message || error.name;
   return (
     <>
       {stack ? (

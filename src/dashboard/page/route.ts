@@ -34,6 +34,9 @@ function fragment(from: URLSearchParams, changes: Changes): string {
 /** The fragment as this page last saw or set it. */
 let shown = location.hash;
 
+/** The zone that the operator has chosen. Back goes to another place, and not to another zone. */
+let chosenZone: string | undefined;
+
 function rewrite(changes: Changes): void {
   history.replaceState(null, '', (shown = fragment(current(), changes)));
 }
@@ -43,8 +46,10 @@ export function useRoute(): Route {
   useLayoutEffect(() => {
     history.scrollRestoration = 'manual';
     addEventListener('hashchange', () => {
-      if (mayLeave()) setPlace(({ visit }) => ({ params: current(), visit: visit + 1 }));
-      else history.pushState(null, '', shown || '#');
+      if (mayLeave()) {
+        if (chosenZone !== undefined) rewrite({ zone: chosenZone });
+        setPlace(({ visit }) => ({ params: current(), visit: visit + 1 }));
+      } else history.pushState(null, '', shown || '#');
       shown = location.hash;
     });
   }, []);
@@ -54,6 +59,7 @@ export function useRoute(): Route {
     here: (changes) => fragment(params, { scroll: '', ...changes }),
     to: (changes) => fragment(new URLSearchParams(), { ...changes, zone: params.get('zone') ?? '' }),
     replace(changes) {
+      if (typeof changes.zone === 'string') chosenZone = changes.zone;
       rewrite(changes);
       setPlace({ params: current(), visit });
     },

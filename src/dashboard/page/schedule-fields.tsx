@@ -1,18 +1,16 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useRef } from 'preact/hooks';
 import { needsDayRule } from '../../calendar/cron-text.js';
 import { hasOwnZone, isAwsText, kindOfText } from '../../calendar/text-kind.js';
-import { systemClock } from '../../time/clock.js';
 import { MINUTE } from '../../time/units.js';
 import type { Job, Preview } from '../protocol.js';
-import { explainFailure, post } from './client.js';
 import { useTexts } from './dialog.js';
 import { fullTime, inputTime, toJson } from './format.js';
 import { Field } from './parts.js';
 import { useShell } from './shell.js';
+import { usePreview } from './use-preview.js';
 import { findZone } from './zones.js';
 
-const TYPING_PAUSE = 150;
 const KINDS = {
   text: 'Cron, RRULE or other text',
   once: 'Once, at a date and time',
@@ -82,25 +80,7 @@ function toPolicy(kind: Kind, text: string, zone: string, { dayRule, dialect }: 
   const timeZone = findZone(zone) ?? zone.trim();
   if (kind === 'once') return { text, timeZone };
   if (kind === 'text') return { text, timeZone, dayRule: dayRule || undefined, dialect: dialect || undefined };
-  return { [kind]: text };
-}
-
-/** The English and next times of what is typed, or why it cannot be read. Null is for nothing typed. */
-function usePreview(body: object | null): Preview | string | null {
-  const [preview, setPreview] = useState<Preview | string | null>(null);
-  useEffect(() => {
-    let isWanted = true;
-    const ask = async (): Promise<void> => {
-      const answer = body && (await post<Preview>('preview', body).catch(explainFailure));
-      if (isWanted) setPreview(answer);
-    };
-    const timer = systemClock.setTimeout(ask, TYPING_PAUSE);
-    return () => {
-      isWanted = false;
-      systemClock.clearTimeout(timer);
-    };
-  }, [JSON.stringify(body)]);
-  return preview;
+  return kind === 'json' ? { json: text, timeZone } : { [kind]: text };
 }
 
 function PreviewView({ preview }: { preview: Preview | string | null }): VNode {
@@ -146,8 +126,9 @@ export function useSchedule(stored: Job['policy'], name: string, isNew: boolean)
   const text = texts[kind] === UNTOUCHED ? understood.current : texts[kind];
   const usualZone = kind === 'text' && isAwsText(text) ? 'UTC' : (shell.about.timeZone ?? shell.zone);
   const zone = texts.zone === UNTOUCHED ? usualZone : texts.zone;
-  const policy = toPolicy(kind, text, zone, texts);
-  const preview = usePreview(text.trim() === '' ? null : { policy, name, isNew });
+  // JSON has no field for a zone, so it takes the usual one wherever it names none.
+  const policy = toPolicy(kind, text, kind === 'json' ? usualZone : zone, texts);
+  const { answer: preview } = usePreview<Preview>('preview', text.trim() === '' ? null : { policy, name, isNew });
   if (kind !== 'json' && typeof preview === 'object' && preview) understood.current = toJson(preview.data);
 
   // A choice that is in force is never hidden.

@@ -1,14 +1,18 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { counted } from '../../operations/english.js';
 import type { Timeline } from '../protocol.js';
 import { pathOf } from './client.js';
-import { clockTime, fullTime, number } from './format.js';
-import { Card, JobLink, JobLinks, LoadFailure, Search } from './parts.js';
+import { Search } from './filters.js';
+import { clockTime, dayAndTime, fullTime, number } from './format.js';
+import { Card, JobLink, JobLinks, LoadFailure } from './parts.js';
 import { useScroll } from './route.js';
 import { useShell } from './shell.js';
 import { useLoad } from './use-load.js';
 
 const MARKS: Partial<Record<string, string>> = {
   o: 'succeeded',
+  c: 'cancelled',
   x: 'failed',
   m: 'missed',
   r: 'in-flight',
@@ -43,33 +47,37 @@ function Track({
 
 function Totals({ timeline }: Props): VNode {
   const { zone } = useShell();
-  const { from, step, planned, started } = timeline;
-  const totals = planned.map((count, column) => count + (started?.[column] ?? 0));
+  const { from, step, planned, ended, failed } = timeline;
+  const totals = planned.map((count, column) => count + (ended[column] ?? 0));
   const most = Math.max(...totals);
+  const bar = (count: number, column: number, kind: string): VNode | false => {
+    const height = Math.max((count / most) * 100, 1.5);
+    const counts = `${ended[column] ?? 0} ended, ${failed[column] ?? 0} failed, ${planned[column] ?? 0} planned`;
+    return (
+      count > 0 && (
+        <rect key={`${kind} ${column}`} class={kind} x={column} y={100 - height} width={0.85} height={height}>
+          <title>{`${fullTime(from + column * step, zone)}: ${counts}`}</title>
+        </rect>
+      )
+    );
+  };
+  const sum = (counts: number[]): number => counts.reduce((total, count) => total + count, 0);
   return (
     <>
       <div>
-        <strong>Jobs starting</strong>
+        <strong>Runs, and jobs to start</strong>
         <small>in each 10 minutes; at most {number(most)}</small>
+        <small class="past-total">
+          {counted(sum(ended), 'run')} ended, {number(sum(failed))} failed
+        </small>
       </div>
-      <Track timeline={timeline} kind="totals" label={`Jobs starting in each 10 minutes, at most ${most}`}>
-        {totals.map((count, column) => {
-          const height = Math.max((count / most) * 100, 1.5);
-          return (
-            count > 0 && (
-              <rect
-                key={column}
-                class={planned[column] ? 'planned' : 'past'}
-                x={column}
-                y={100 - height}
-                width={0.85}
-                height={height}
-              >
-                <title>{`${fullTime(from + column * step, zone)}: ${count}`}</title>
-              </rect>
-            )
-          );
-        })}
+      <Track
+        timeline={timeline}
+        kind="totals"
+        label={`Runs ended and jobs to start in each 10 minutes, at most ${most}`}
+      >
+        {totals.map((count, column) => bar(count, column, planned[column] ? 'planned' : 'past'))}
+        {failed.map((count, column) => bar(count, column, 'failed'))}
       </Track>
     </>
   );
@@ -77,18 +85,40 @@ function Totals({ timeline }: Props): VNode {
 
 function Lane({ timeline, name, marks }: Props & Timeline['lanes'][number]): VNode {
   const { zone } = useShell();
+  const { from, step } = timeline;
+  const [touched, setTouched] = useState<number | null>(null);
+  const stretches = Array.from(marks.matchAll(/(\S)\1*/g), ({ 0: { length }, 1: mark = '', index }) => {
+    const [start, end] = [from + index * step, from + (index + length) * step];
+    return { mark, index, length, text: `${labelOf(MARKS[mark])} ${dayAndTime(start, zone)}–${clockTime(end, zone)}` };
+  });
+  // A finger has no hover, and is wider than a mark. Until it chooses one, the latest and the next are named.
+  const distance = ({ index, length }: (typeof stretches)[number]): number =>
+    Math.abs(index + length / 2 - (touched ?? 0)) - length / 2;
+  const named =
+    touched === null
+      ? [stretches.findLast(({ mark }) => mark !== 'p'), stretches.find(({ mark }) => mark === 'p')]
+      : stretches.toSorted((a, b) => distance(a) - distance(b)).slice(0, 1);
+  const touch = ({ clientX, currentTarget }: MouseEvent & { currentTarget: Element }): void => {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    setTouched(((clientX - left) / width) * marks.length);
+  };
   return (
     <>
       <div class="name">
         <JobLink name={name} />
       </div>
-      <Track timeline={timeline} kind="lane" label={`When ${name} ran and will run`}>
-        {[...marks.matchAll(/(\S)\1*/g)].map(({ 0: stretch, 1: mark = '', index }) => (
-          <rect key={index} class={MARKS[mark]} x={index} y={20} width={stretch.length} height={60}>
-            <title>{`${labelOf(MARKS[mark])}, from ${fullTime(timeline.from + index * timeline.step, zone)}`}</title>
-          </rect>
-        ))}
-      </Track>
+      <div onClick={touch}>
+        <Track timeline={timeline} kind="lane" label={`When ${name} ran and will run`}>
+          {stretches.map(({ mark, index, length, text }) => (
+            <rect key={index} class={MARKS[mark]} x={index} y={20} width={length} height={60}>
+              <title>{text}</title>
+            </rect>
+          ))}
+        </Track>
+        <small class={touched === null ? 'marks untouched' : 'marks'}>
+          {named.flatMap((stretch) => stretch?.text ?? []).join(' · ')}
+        </small>
+      </div>
     </>
   );
 }
@@ -131,7 +161,7 @@ function Busiest({ timeline: { busiest, from, step, planned } }: Props): VNode {
 }
 
 function Chart({ timeline }: Props): VNode {
-  const { lanes, jobCount, isPartial, started } = timeline;
+  const { lanes, isPartial, isPastPartial } = timeline;
   return (
     <section class="card">
       <div class="timeline">
@@ -150,11 +180,10 @@ function Chart({ timeline }: Props): VNode {
         ))}
       </p>
       <p class="muted">
-        {lanes.length < jobCount && `The rows are the first ${lanes.length} of the ${number(jobCount)} jobs counted. `}
-        {isPartial && 'There are more, which are not counted. '}
-        {started === null && 'With this many jobs, the totals leave out the past. '}
-        {lanes.length < jobCount && 'Search to narrow them down. '}
-        The past goes back only as far as each job’s history.
+        There are at most 60 rows: first the jobs that have had trouble, then those that run in these two days. Search
+        to see others. {isPartial && 'There are more jobs than could be counted, so more may start than is shown. '}
+        {isPastPartial && 'The totals of the past are from the first 300 jobs that have run. '}A row goes back only as
+        far as its job’s history. Click or tap a row for the time of the nearest mark.
       </p>
     </section>
   );
@@ -166,7 +195,10 @@ export function TimelineView(): VNode {
   const path = pathOf('timeline', { search, expand: route.params.get('expand') ?? '' });
   const { data: timeline, isCurrent, error } = useLoad<Timeline>(path, 15_000, version);
   useScroll(route, isCurrent);
-  const nothing = search === '' ? 'There are no jobs.' : `No job has "${search}" in its name.`;
+  const nothing =
+    search === ''
+      ? 'Nothing has run in the last 24 hours, or is planned for the next.'
+      : `No job has "${search}" in its name.`;
   return (
     <>
       <div class="toolbar">
@@ -174,7 +206,7 @@ export function TimelineView(): VNode {
         <Search />
       </div>
       <LoadFailure error={error} />
-      {timeline?.jobCount ? (
+      {timeline && (timeline.lanes.length > 0 || timeline.ended.some(Boolean)) ? (
         <>
           <Card title="Busiest in the next 24 hours">
             <Busiest timeline={timeline} />

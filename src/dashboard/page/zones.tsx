@@ -36,21 +36,28 @@ export function ZoneInput({
 }): VNode {
   const [text, setText] = useState<string | null>(null);
   useLayoutEffect(() => setText((typed) => (typed !== null && findZone(typed) === zone ? typed : null)), [zone]);
+  const isUnknown = text !== null && text !== '' && !ZONES.some((each) => plain(each).includes(plain(text)));
   return (
-    <input
-      aria-label={label}
-      title={label}
-      list="zones"
-      autocomplete="off"
-      value={text ?? zone}
-      aria-invalid={text !== null && text !== '' && !ZONES.some((each) => plain(each).includes(plain(text)))}
-      onFocus={({ currentTarget }) => currentTarget.select()}
-      onBlur={() => setText(null)}
-      onInput={({ currentTarget: { value } }) => {
-        const found = findZone(value);
-        setText(value);
-        if (found !== undefined) onChoose(found);
-      }}
-    />
+    <div class="zone">
+      <input
+        aria-label={label}
+        title={label}
+        list="zones"
+        autocomplete="off"
+        value={text ?? zone}
+        aria-invalid={isUnknown}
+        aria-describedby="zone-hint"
+        onFocus={({ currentTarget }) => currentTarget.select()}
+        onBlur={() => setText(null)}
+        onInput={({ currentTarget: { value } }) => {
+          const found = findZone(value);
+          setText(value);
+          if (found !== undefined) onChoose(found);
+        }}
+      />
+      <small id="zone-hint" role="status">
+        {isUnknown && 'No zone has that name. Try the capital or the largest city near it, such as Berlin or New York.'}
+      </small>
+    </div>
   );
 }

@@ -1,3 +1,4 @@
+import { withCureOf } from '../../errors/cure.js';
 import type { Calendar } from '../../calendar/rrule/calendar.js';
 import { describeCalendar } from '../../calendar/rrule/describe-recurrence.js';
 import {
@@ -79,7 +80,7 @@ export function readRRule(text: string, options: RRuleOptions, check?: (read: Ca
   } catch (error) {
     if (!(error instanceof InvalidExpressionError)) throw error;
     const what = /^\s*BEGIN:VCALENDAR/i.test(text) ? 'calendar' : `rule ${show(text.trim())}`;
-    throw new InvalidExpressionError(`Invalid ${what}: ${error.message}`);
+    throw withCureOf(error, new InvalidExpressionError(`Invalid ${what}: ${error.message}`));
   }
 }
 

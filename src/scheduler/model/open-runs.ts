@@ -94,7 +94,10 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
   // A group that waits for a member's retry comes back to the same pass through its members.
   const attempts = isGroupUnderWay(change.job, run) ? 1 : run.attempts;
   const { outcome, error } = result;
-  const stored = outcome === 'succeeded' || outcome === 'cancelled' ? null : toErrorData(error);
+  // A run that is cancelled between attempts keeps what the last one threw.
+  const earlier = run.failure !== undefined && !isRunning(run) ? change.job.progress.position.lastError : null;
+  const thrown = outcome === 'cancelled' ? earlier : error;
+  const stored = outcome === 'succeeded' || (outcome === 'cancelled' && earlier === null) ? null : toErrorData(thrown);
   const entry: StoredEntry = {
     outcome,
     trigger,

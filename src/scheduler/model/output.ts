@@ -1,7 +1,7 @@
 // The text that a handler keeps with its run. The start says what the run set out to do, and the end how it went.
 const HEAD_BYTES = 2000;
 const TAIL_BYTES = 14_000;
-const CUT = '\n[… cut …]\n';
+export const CUT = '\n[… cut …]\n';
 
 /** How long the text may grow before it is worth cutting again. */
 export const CUT_OUTPUT_AFTER = 4 * (HEAD_BYTES + TAIL_BYTES);

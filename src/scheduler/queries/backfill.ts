@@ -1,3 +1,4 @@
+import { withCure } from '../../errors/cure.js';
 import { InvalidArgumentError } from '../../errors/errors.js';
 import { askSchedule } from '../../policies/ask.js';
 import { scheduleOf, slotBeforeJitter } from '../../policies/combinators/jitter.js';
@@ -43,7 +44,11 @@ export function rangesToBackfill(
 ): { ranges: SlotRange[]; count: number } {
   const schedule = policy && timedBy.spec.policy && scheduleOf(policy);
   if (!policy || !schedule)
-    throw new InvalidArgumentError('Only a job on a schedule has past slots to backfill. For any other, use runNow.');
+    throw withCure(
+      new InvalidArgumentError('Only a job on a schedule has past slots to backfill. For any other, use runNow.'),
+      'runNow',
+      'use runNow',
+    );
   const { position, runs, requests, question, end } = timedBy.progress;
   const slotOf = (time: number): number => slotBeforeJitter(policy, time);
   const isMine = ({ member }: { member?: string }): boolean => (member ?? job.name) === job.name;
@@ -85,10 +90,11 @@ export function rangesToBackfill(
     }
     const mayHaveRun = slot > job.spec.addedAt || isInPastBackfill(timedBy, slot);
     if (mayHaveRun && slot <= horizon && !isOnRecord(slot)) {
-      throw new InvalidArgumentError(
+      const error = new InvalidArgumentError(
         `History no longer shows whether the slot at ${formatInstant(slot)} succeeded, because entries up to ` +
           `${formatInstant(horizon)} have been dropped. Backfill from then, or pass force: true to run such slots whatever became of them.`,
       );
+      throw withCure(error, 'force', 'pass force: true');
     }
     if (++count > MAX_SLOTS)
       throw new InvalidArgumentError('That period has more than 10,000 slots to backfill. Ask for it in parts.');

@@ -9,7 +9,7 @@ import type { IndexedState } from '../model/write.js';
 import { jobBatches, namePages } from '../store/read-all.js';
 import { BATCH_SIZE, type IndexFilter, type Store } from '../store/store.js';
 import type { JobFilter } from './job-filter.js';
-import { stateOfSubject, type Subject, withGroups } from './job-info.js';
+import { causeOf, stateOfSubject, type Subject, withGroups } from './job-info.js';
 import type { Workers } from './workers.js';
 
 export interface FilterParts {
@@ -21,6 +21,7 @@ export interface FilterParts {
 export interface Selection {
   readonly index: IndexFilter;
   readonly state: JobState | undefined;
+  readonly cause: string | undefined;
   /** A test of the name that no index can make. */
   readonly hasName: ((name: string) => boolean) | null;
   /** For `noHandler`: the workers whose code is not to be there. */
@@ -42,7 +43,8 @@ export async function toSelection(parts: FilterParts, filter: JobFilter): Promis
   const search = checkText('search', filter.search ?? '').toLowerCase();
   const tenant = filter.tenant === undefined ? undefined : checkJobName('tenant', filter.tenant);
   const state = filter.state === undefined ? undefined : checkChoice('state', filter.state, JOB_STATES);
-  const failing = checkBoolean('failing', filter.failing ?? false) || undefined;
+  const cause = filter.cause === undefined ? undefined : checkText('cause', filter.cause);
+  const failing = checkBoolean('failing', filter.failing ?? false) || cause !== undefined || undefined;
   const lacking = checkBoolean('noHandler', filter.noHandler ?? false) ? await parts.workers() : null;
   let queues = filter.handler === undefined ? undefined : [toQueue(filter.handler)];
   if (lacking) queues = (queues ?? (await parts.store.queues())).filter((queue) => lacking.mayLackCodeIn(queue));
@@ -51,10 +53,10 @@ export async function toSelection(parts: FilterParts, filter: JobFilter): Promis
   // A job whose name is in some worker's code need not be read.
   const isCoded = (name: string): boolean => lacking?.canRun({ name, handler: null }) ?? false;
   const hasName = search || lacking ? (name: string) => name.toLowerCase().includes(search) && !isCoded(name) : null;
-  return { index: { prefix, queues, tenant, isFailing: failing }, state, hasName, lacking };
+  return { index: { prefix, queues, tenant, isFailing: failing }, state, cause, hasName, lacking };
 }
 
-export function matches({ index, state, lacking }: Selection, subject: Subject): boolean {
+export function matches({ index, state, cause, lacking }: Selection, subject: Subject): boolean {
   const { job } = subject;
   const actual = stateOfSubject(subject);
   const queue = queueOf(job);
@@ -63,6 +65,7 @@ export function matches({ index, state, lacking }: Selection, subject: Subject):
     (index.queues?.includes(queue) ?? true) &&
     (index.tenant ?? tenantOf(job)) === tenantOf(job) &&
     (!index.isFailing || isFailing(job) || actual === 'faulted') &&
+    (cause === undefined || cause === causeOf(subject)) &&
     (lacking?.lackCodeFor({ name: job.name, queue }) ?? true)
   );
 }

@@ -9,6 +9,7 @@ import { overrunTime } from '../model/overrun.js';
 import type { Registry } from '../registry.js';
 import { readAll } from '../store/read-all.js';
 import type { Store } from '../store/store.js';
+import { heldNames } from './activity.js';
 import { type Selection, toSelection } from './filter.js';
 import type { JobFilter } from './job-filter.js';
 import { stateOfSubject, type Subject, withGroups } from './job-info.js';
@@ -44,7 +45,6 @@ type Findings = Pick<Health, 'workers' | 'counts' | 'problems'>;
 
 const ANSWER_WITHIN = 5 * SECOND;
 export const MAX_COUNT = 1000;
-const MAX_HELD = 5000;
 
 /** @internal */
 export interface HealthParts {
@@ -117,10 +117,7 @@ async function waitingProblems({ store }: HealthParts, workers: Workers): Promis
 async function runningProblems(parts: HealthParts, workers: Workers, listed: readonly Job[]): Promise<HealthProblem[]> {
   const { store, registry } = parts;
   const now = store.clock.now();
-  const held = new Set<string>();
-  for (const worker of workers.alive)
-    for (const name of await store.watched({ kind: 'heldBy', worker }, Math.ceil(MAX_HELD / workers.alive.size)))
-      held.add(name);
+  const held = await heldNames(store, workers.alive);
   for (const { name } of listed) held.delete(name);
   const jobs = [...listed, ...(await readAll(store, [...held])).filter(exists)];
   const lineWaits = await lineWaitsOf(store, jobs);

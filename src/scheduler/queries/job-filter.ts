@@ -14,11 +14,22 @@ export interface JobFilter {
   state?: JobState;
   /** Only jobs whose last run failed, that wait to retry, that ended on a missed slot, or whose policy is at fault. */
   failing?: boolean;
+  /** Only failing jobs that have exactly this `cause`. */
+  cause?: string;
   /** Only jobs that no started scheduler has the code for. While none is started, it matches nothing. */
   noHandler?: boolean;
 }
 
-export const FILTER_NAMES = ['prefix', 'search', 'handler', 'tenant', 'state', 'failing', 'noHandler'] as const;
+export const FILTER_NAMES = [
+  'prefix',
+  'search',
+  'handler',
+  'tenant',
+  'state',
+  'failing',
+  'cause',
+  'noHandler',
+] as const;
 
 export interface ListOptions extends JobFilter {
   /** Default: 1,000. */

@@ -3,12 +3,13 @@ import { capitalised } from '../../policies/describe.js';
 import type { PolicyData } from '../../policies/json/plain-data.js';
 import { hasReachedMaxCount } from '../../runs/rules.js';
 import { toDate } from '../../time/instant.js';
+import { causeOfError } from '../model/cause.js';
 import { type ErrorData, toErrorData } from '../model/error-data.js';
 import { exists, type Job } from '../model/job.js';
 import { retryingRun } from '../model/open-runs.js';
 import type { StoredOptions } from '../model/options.js';
 import { holdOn, type JobKind } from '../model/spec.js';
-import { type JobState, stateOf } from '../model/state.js';
+import { isFailing, type JobState, stateOf } from '../model/state.js';
 import { readAll } from '../store/read-all.js';
 import type { Store } from '../store/store.js';
 
@@ -50,6 +51,10 @@ export interface JobInfo {
   lastSuccessTime: Date | null;
   lastEndTime: Date | null;
   lastError: ErrorData | null;
+  /** Why it is failing, in one line with no ids or addresses, so that jobs which fail alike share it. Null if it is not failing. */
+  cause: string | null;
+  /** When it was first stored. */
+  addedTime: Date;
 }
 
 /** A job with what times it: itself or, for a member, its group. */
@@ -74,6 +79,15 @@ export function stateOfSubject({ job, timedBy }: Subject): JobState {
   if (end?.reason === 'fault') return 'faulted';
   const isOver = end !== null && timedBy.progress.runs.length === 0;
   return isOver || hasReachedMaxCount(job.progress.position, job.spec.rules) ? 'finished' : 'scheduled';
+}
+
+export function causeOf(subject: Subject): string | null {
+  const { job, timedBy } = subject;
+  const isFaulted = stateOfSubject(subject) === 'faulted';
+  if (!isFaulted && !isFailing(job)) return null;
+  const { lastError } = (isFaulted ? timedBy : job).progress.position;
+  if (lastError !== null) return causeOfError(toErrorData(lastError), job.name);
+  return job.progress.lastOutcome === 'missed' ? 'Its last slot was missed.' : 'Its last run did not succeed.';
 }
 
 export function toJobInfo(subject: Subject, hasHandler: boolean, command: string | null): JobInfo {
@@ -118,5 +132,7 @@ export function toJobInfo(subject: Subject, hasHandler: boolean, command: string
     lastSuccessTime: toDate(position.lastSuccessTime),
     lastEndTime: toDate(position.lastEndTime),
     lastError,
+    cause: causeOf(subject),
+    addedTime: new Date(spec.addedAt),
   };
 }

@@ -28,9 +28,9 @@ export async function listSubjects(
 
 /** The indexes can count every job but a member, unless the filter asks what no index holds. */
 export async function countJobs(store: Pick<Store, 'names' | 'read' | 'count'>, selection: Selection): Promise<number> {
-  const { index, hasName } = selection;
+  const { index, cause, hasName } = selection;
   if (index.queues?.length === 0) return 0;
-  const isIndexed = hasName === null;
+  const isIndexed = hasName === null && cause === undefined;
   let count = isIndexed ? await store.count({ ...index, states: statesOf(selection, 'others') }) : 0;
   const states = statesOf(selection, isIndexed ? 'members' : 'all');
   for await (const found of matching(store, selection, { states })) count += found.length;

@@ -5,8 +5,8 @@ import type { BackfillOptions, JobChanges } from '../scheduler/management.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import { notFound } from '../scheduler/registry.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
+import { counted, sentences } from './english.js';
 
-const sentences = (...parts: (string | false | null)[]): string => parts.filter(Boolean).join(' ');
 const isHeld = ({ state }: JobInfo): boolean => state === 'paused' || state === 'disabled';
 
 export async function requireJob(scheduler: Scheduler, name: string): Promise<JobInfo> {
@@ -38,10 +38,24 @@ export class Actions {
     return sentences(`${this.name} is resumed.`, await this.obstacle(job));
   }
 
-  async remove(): Promise<string> {
+  /** @param cancelsRun - Whether to tell a run in flight to stop. */
+  async remove(cancelsRun = false): Promise<string> {
     const { running } = await this.job();
+    if (running && cancelsRun) await this.scheduler.cancel(this.name);
     await this.scheduler.remove(this.name);
-    return sentences(`${this.name} is removed.`, running && 'A run in flight goes on to its end.');
+    const ofRun = cancelsRun ? 'Its run is told to stop.' : 'A run in flight goes on to its end.';
+    return sentences(`${this.name} is removed.`, running && ofRun);
+  }
+
+  async retry(): Promise<string> {
+    if (!(await this.scheduler.retry(this.name)))
+      return `${this.name} has no failed slot to run, or will run it already.`;
+    const job = await this.job();
+    const hold = await this.hold(job);
+    return sentences(
+      `${this.name} will run again.`,
+      hold === null ? await this.lack(job) : `Nothing runs while ${hold}.`,
+    );
   }
 
   async runNow(): Promise<string> {
@@ -54,12 +68,16 @@ export class Actions {
   }
 
   async cancel(): Promise<string> {
-    const { running, retry } = await this.job();
+    const { runs, requested } = await this.scheduler.jobActivity(this.name);
     await this.scheduler.cancel(this.name);
-    if (!running) return `${this.name} had no run in flight. Any runs that were waiting are dropped.`;
-    return retry
-      ? `The retry of ${this.name} is cancelled.`
-      : `The run of ${this.name} is told to stop. It ends as cancelled when its handler returns.`;
+    const has = (wanted: string): boolean => runs.some(({ state }) => state === wanted);
+    const waiting = requested + runs.filter(({ state }) => state === 'queued').length;
+    return sentences(
+      has('running') && `The run of ${this.name} is told to stop. It ends as cancelled when its handler returns.`,
+      has('retrying') && `The retry of ${this.name} is cancelled. History keeps the error of its last attempt.`,
+      !has('running') && !has('retrying') && `${this.name} had no run in flight.`,
+      waiting > 0 && `${counted(waiting, 'waiting run')} ${waiting === 1 ? 'is' : 'are'} dropped.`,
+    );
   }
 
   async backfill(period: BackfillOptions): Promise<string> {
@@ -67,7 +85,7 @@ export class Actions {
     const count = await this.scheduler.backfill(this.name, period);
     if (count === 0)
       return `${this.name} has nothing to run then: any past slot of its present schedule in that time has succeeded, or is already waiting to run.`;
-    const slots = `${count.toLocaleString('en')} slot${count === 1 ? '' : 's'} of ${this.name}`;
+    const slots = `${counted(count, 'slot')} of ${this.name}`;
     const hold = await this.hold(job);
     const wait = hold === null ? await this.lack(job) : `Nothing runs while ${hold}.`;
     return wait === null ? `${slots} will run.` : `${slots} ${count === 1 ? 'is' : 'are'} waiting. ${wait}`;

@@ -1,0 +1,67 @@
+// The actions on all the jobs that match a filter. Each shows their count first.
+import type { VNode } from 'preact';
+import type { BulkAction } from '../../operations/bulk-actions.js';
+import { counted } from '../../operations/english.js';
+import type { FilterTexts } from '../protocol.js';
+import { explainFailure, pathOf, queryOf } from './client.js';
+import { Dialog } from './dialog.js';
+import { describeFilter } from './filters.js';
+import { useShell } from './shell.js';
+import { useLoad } from './use-load.js';
+
+const WORDS: Record<BulkAction, { label: string; effect: string }> = {
+  retry: {
+    label: 'Run again',
+    effect:
+      'Each runs its latest failed or missed slot again, under the same id. One that is waiting to retry goes now.',
+  },
+  pause: { label: 'Pause', effect: 'They run no more slots or retries until they are resumed. Runs in flight go on.' },
+  resume: { label: 'Resume', effect: 'The slots that passed during the pause do not run.' },
+  cancel: {
+    label: 'Cancel runs',
+    effect: 'Runs in flight are told to stop, and retries and waiting runs are dropped. The schedules go on.',
+  },
+  remove: {
+    label: 'Remove',
+    effect:
+      'Their history goes with them, and this cannot be undone. Runs in flight go on, unless you cancel them first.',
+  },
+};
+
+function BulkDialog({ action, filter }: { action: BulkAction; filter: FilterTexts }): VNode {
+  const { change, version } = useShell();
+  const { data, error } = useLoad<{ count: number }>(pathOf('count', filter), 60_000, version);
+  const { label, effect } = WORDS[action];
+  const jobs = data ? counted(data.count, 'job') : 'jobs';
+  return (
+    <Dialog
+      title={`${label}: ${jobs}`}
+      action={`${label} ${action === 'cancel' ? 'of ' : action === 'retry' ? 'for ' : ''}${jobs}`}
+      isDangerous={action === 'remove'}
+      isReady={Boolean(data?.count)}
+      submit={() => change('all', { action, filter: queryOf(filter), shown: data?.count })}
+    >
+      <p>This applies to every job, on all pages, that is {describeFilter(filter)}.</p>
+      <p>{effect}</p>
+      {!data && <p class="muted">{error === null ? 'Counting them…' : explainFailure(error)}</p>}
+    </Dialog>
+  );
+}
+
+export function BulkButtons({ filter, label }: { filter: FilterTexts; label: string }): VNode | null {
+  const { about, open } = useShell();
+  if (about.readOnly) return null;
+  return (
+    <div class="actions bulk" role="group" aria-label={label}>
+      {(Object.keys(WORDS) as BulkAction[]).map((action) => (
+        <button
+          key={action}
+          class={action === 'remove' ? 'danger' : undefined}
+          onClick={() => open(<BulkDialog action={action} filter={filter} />)}
+        >
+          {WORDS[action].label}…
+        </button>
+      ))}
+    </div>
+  );
+}
