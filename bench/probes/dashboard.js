@@ -1,10 +1,23 @@
+import { setTimeout } from 'node:timers/promises';
 import { at, cron, Scheduler } from 'tickwright';
 import { serveDashboard } from 'tickwright/dashboard';
 import { launchBrowser } from '../../test/support/servers.mjs';
 import { withStore } from './stores.js';
 import { input, report } from './support.js';
 
-const FIRST_SCREEN = ['tbody tr:nth-child(50)', '.counts'];
+const ROWS = 'tbody tr:nth-child(50)';
+const TOTAL = '.total[aria-busy=false]';
+/** Each view's place in the URL, and what must be drawn. */
+const VIEWS = {
+  Jobs: ['', [ROWS, '.counts', '.causes', TOTAL]],
+  'Jobs, filtered': ['handler=work&show=failing', [ROWS, TOTAL]],
+  'One job': ['job=job-5', ['.history']],
+  Runs: ['runs', [ROWS]],
+  'Runs, filtered': ['runs&handler=work&outcome=problems&last=1h', [ROWS]],
+  Handlers: ['handlers', ['.handler']],
+  Timeline: ['timeline', ['.totals']],
+};
+const JOBS = input.jobs ?? 1_000_000;
 
 /* global document, requestAnimationFrame */
 /** It runs in the page. Playwright's own wait looks only twice a second after the first few tries. */
@@ -29,31 +42,32 @@ async function timeToShow(browser, url, selectors) {
 }
 
 async function measure(browser, backend) {
-  const scheduler = new Scheduler({ backend }).define('work', () => {});
+  const scheduler = new Scheduler({ backend, retention: '7d', logger: { warn() {}, error() {} } });
+  scheduler.define('work', ({ name }) => {
+    if (name.endsWith('999')) throw new Error(`connect ECONNREFUSED for ${name}`);
+  });
   const store = async (from, until, optionsAt) => {
     for (; from < until; from += 10_000) {
       const job = (_, offset) => ({ name: `job-${from + offset}`, handler: 'work', ...optionsAt(from + offset) });
       await scheduler.createMany(Array.from({ length: 10_000 }, job));
     }
   };
-  // Each has a run on record, and one in five comes round in every column of the timeline.
   let runs = 0;
-  const haveRun = new Promise((resolve) => scheduler.on('afterRun', () => ++runs === 10_000 && resolve()));
+  scheduler.on('afterRun', () => runs++);
+  // One in five of the recurring jobs comes round in every column of the timeline.
   const hour = (index) => (index % 5 ? index % 24 : '*');
   const minute = (index) => (index % 5 ? index % 60 : `${index % 9}-59/10`);
   await store(0, 10_000, (index) => ({
     policy: cron(`${index % 59} ${minute(index)} ${hour(index)} * * *`),
     runOnStart: true,
   }));
+  await store(10_000, JOBS, () => ({ policy: at(Date.now() + 1000) }));
   await scheduler.start();
-  await haveRun;
+  while (runs < JOBS) await setTimeout(200);
   const { url, close } = await serveDashboard(scheduler);
-  const times = [
-    await timeToShow(browser, url, FIRST_SCREEN),
-    await timeToShow(browser, `${url}#timeline`, ['.totals']),
-  ];
-  await store(10_000, 1_000_000, (index) => ({ policy: at(Date.now() + 30 * 86_400_000 + index) }));
-  times.push(await timeToShow(browser, url, FIRST_SCREEN));
+  const times = {};
+  for (const [view, [place, selectors]] of Object.entries(VIEWS))
+    times[view] = await timeToShow(browser, `${url}#${place}`, selectors);
   await close().then(() => scheduler.stop());
   return times;
 }

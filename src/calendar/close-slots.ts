@@ -10,6 +10,8 @@ export interface WallSlots {
   after(wall: number): number;
   /** Days of one kind have their slots at the same times. Null for a day that is like no other. */
   kindOfDay(day: number): string | null;
+  /** The last listed time, or the latest start of a rule. From then on, the slots repeat with the calendar. */
+  readonly lastChange: number;
   /** The work of one question, where a cron pattern's is 1. */
   readonly weight: number;
 }
@@ -25,17 +27,20 @@ export function wallSlotsOf(pattern: Pattern): WallSlots {
   return {
     after: (wall) => nextWallSecond(pattern, Math.floor(wall / SECOND) + 1) * SECOND,
     kindOfDay: () => '',
+    lastChange: -Infinity,
     weight: 1 + (pattern.dates.years.ranges.length - 1) / 10,
   };
 }
 
 /** Goes through one day of each kind slot by slot, and leaps from the first slot to the last on the others. */
 export function findClosePair(slots: WallSlots, least: number, from: number): Pair | null {
+  // Slots fall on whole seconds.
+  if (least <= SECOND) return null;
   const lastTimeByKind = new Map<string | null, number>();
   let work = 0;
   let slot = slots.after(Math.floor(from / DAY) * DAY - 1);
-  const first = slot;
-  for (let days = 0; slot < Infinity && (days < ENOUGH_DAYS || slot - first < ENOUGH_TIME); days++) {
+  const until = Math.max(slot, slots.lastChange) + ENOUGH_TIME;
+  for (let days = 0; slot < Infinity && (days < ENOUGH_DAYS || slot < until); days++) {
     const day = Math.floor(slot / DAY);
     const kind = slots.kindOfDay(day);
     const lastTime = lastTimeByKind.get(kind);

@@ -9,13 +9,14 @@ const FROM_END = /^(\d\d?)(?:-(\d\d?))?(?:\/([1-9]\d?))?$/;
 
 const withRanges = (field: string): string => field.replaceAll('..', '-');
 
-/** After `~`, 1 is the last day of the month, and a step goes towards it. */
+/** After `~`, 1 is the last day of the month. A step with no range goes towards it. */
 function daysFromEnd(term: string): string[] {
   const [, first, last, step] = FROM_END.exec(withRanges(term)) ?? [];
-  const nearest = Number(last === undefined && step !== undefined ? 1 : first);
+  const [from, size] = [Number(first), Number(step ?? 1)];
+  const [nearest, farthest] =
+    last === undefined && step !== undefined ? [((from - 1) % size) + 1, from] : [from, Number(last ?? first)];
   const days: string[] = [];
-  for (let day = Number(last ?? first); day >= Math.max(nearest, 1); day -= Number(step ?? 1))
-    days.push(`L-${day - 1}`);
+  for (let day = nearest; day >= 1 && day <= farthest; day += size) days.push(`L-${day - 1}`);
   if (days.length > 0) return days;
   throw new InvalidExpressionError(
     `${show(term)} after ~ must count days from the end of the month, where 1 is the last.`,

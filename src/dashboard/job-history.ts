@@ -1,5 +1,5 @@
 // One job's history as the page shows it: each entry with what has become of its slot since.
-import { JobSlots } from '../operations/slots.js';
+import { isOneOff, JobSlots } from '../operations/slots.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import { CUT } from '../scheduler/model/output.js';
 import type { JobActivity } from '../scheduler/queries/activity.js';
@@ -28,10 +28,9 @@ function sequelOf(
   // A backfill goes oldest first, so a stretch has been gone through once its last slot has.
   const time = Number(entry.until ?? entry.scheduledTime);
   const slot = entry.trigger === 'runNow' ? null : slots.slotAt(time);
-  const isOneOff = job.policy !== null && 'at' in job.policy && [job.policy.at].flat().length === 1;
   // What has no slot to go back to is made good by an extra run. A timer's next run does the same work.
   const mends = ({ trigger, scheduledTime }: Pick<HistoryEntry, 'trigger' | 'scheduledTime'>): boolean =>
-    isOneOff || !job.isSchedule || (trigger === 'runNow' ? slot === null : [time, slot].includes(+scheduledTime));
+    isOneOff(job) || !job.isSchedule || (trigger === 'runNow' ? slot === null : [time, slot].includes(+scheduledTime));
   const isWhole =
     entry.until === undefined ||
     successes.some(({ scheduledTime }) => +scheduledTime < time) ||

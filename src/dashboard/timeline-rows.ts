@@ -1,4 +1,5 @@
 // Which jobs the timeline counts, and which of them get a lane.
+import { isOneOff } from '../operations/slots.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 
@@ -57,8 +58,11 @@ export function chooseLanes(
   const hasRun = ({ job }: Row): boolean => Number(job.lastEndTime) >= from;
   const isTroubled = (row: Row): boolean =>
     troubled.has(row.job.name) || row.job.retry !== null || (row.job.cause !== null && hasRun(row));
-  const inTrouble = rows.filter(isTroubled);
-  const well = rows.filter((row) => !isTroubled(row));
+  // A job that recurs has more to show than one of many one-offs.
+  const byKind = (a: Row, b: Row): number => Number(isOneOff(a.job)) - Number(isOneOff(b.job));
+  const recurringFirst = rows.toSorted(byKind);
+  const inTrouble = recurringFirst.filter(isTroubled);
+  const well = recurringFirst.filter((row) => !isTroubled(row));
   const chosen = new Set([
     ...inTrouble.slice(0, MAX_TROUBLED),
     ...well.filter(({ job }) => job.running),
@@ -68,5 +72,7 @@ export function chooseLanes(
     ...(showsIdle ? well : []),
   ]);
   const byName = (a: Row, b: Row): number => (a.job.name < b.job.name ? -1 : 1);
-  return [...chosen].slice(0, MAX_LANES).sort((a, b) => Number(isTroubled(b)) - Number(isTroubled(a)) || byName(a, b));
+  return [...chosen]
+    .slice(0, MAX_LANES)
+    .sort((a, b) => byKind(a, b) || Number(isTroubled(b)) - Number(isTroubled(a)) || byName(a, b));
 }

@@ -18,6 +18,10 @@ export interface MissedCount {
   isAtLeast?: boolean;
 }
 
+export function isOneOff({ policy }: JobInfo): boolean {
+  return policy !== null && 'at' in policy && [policy.at].flat().length === 1;
+}
+
 export class JobSlots {
   /** Null if only some code has it. */
   private readonly policy: Policy | null;

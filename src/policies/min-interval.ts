@@ -21,11 +21,14 @@ function closePair(schedule: Schedule, least: number, zone: Zone): Pair | null {
     const first = wallAt(zone, schedule.find(now));
     return schedule.interval < least ? [first, first + schedule.interval] : null;
   }
-  if (schedule instanceof PatternSchedule) return findClosePair(wallSlotsOf(schedule.pattern), least, now);
+  if (schedule instanceof PatternSchedule)
+    return findClosePair(wallSlotsOf(schedule.pattern), least, wallAt(schedule.zone, now));
   const calendar = calendarOf(schedule);
   if (calendar === null) return null;
   const slots = wallSlotsOfCalendar(calendar);
-  return findClosePair(slots, least, slots.after(now) === Infinity ? BEFORE_YEAR_ONE : now);
+  // No clock is further behind.
+  const wall = now - DAY / 2;
+  return findClosePair(slots, least, slots.after(wall) === Infinity ? BEFORE_YEAR_ONE : wall);
 }
 
 /** @param zone - The one in which the slots of an interval are named. */

@@ -1,3 +1,4 @@
+import { refuseEverydayText } from '../calendar/everyday-text.js';
 import { checkCost } from '../calendar/rrule/calendar-cost.js';
 import { checkString } from '../calendar/syntax.js';
 import { kindOfText } from '../calendar/text-kind.js';
@@ -24,18 +25,19 @@ export const PARSE_OPTION_NAMES = [...CRON_OPTION_NAMES, 'from', 'minInterval'];
 const MAX_CALENDAR_LENGTH = 100_000;
 const MAX_LENGTH = 1000;
 
-function read(text: string, { from, timeZone, dayRule, dialect, key }: ParseOptions): Schedule {
+function read(text: string, { from, timeZone, dayRule, dialect, key, minInterval }: ParseOptions): Schedule {
   const { kind, argument } = kindOfText(text.slice(0, MAX_CALENDAR_LENGTH));
   if (text.length > (kind === 'rrule' ? MAX_CALENDAR_LENGTH : MAX_LENGTH)) {
     throw new InvalidExpressionError(
       `The text has ${text.length} characters; the limit is 1,000, or 100,000 for iCalendar text.`,
     );
   }
+  if ((kind === 'cron' || kind === 'systemd') && dialect === undefined) refuseEverydayText(argument);
   const cronOptions = { timeZone, dayRule, dialect, key };
   switch (kind) {
     case 'rrule':
       return readRRule(text, { timeZone, from }, ({ times }) => {
-        checkCost(times);
+        checkCost(times, minInterval !== undefined);
       });
     case 'interval':
       return every(toInterval('The interval', argument), { timeZone, from });

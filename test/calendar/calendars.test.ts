@@ -42,6 +42,11 @@ describe('edited occurrences', () => {
   test.each([
     ['keeps its time', [edit('DTSTART:20270105T090000Z')], [fourth, fifth, sixth]],
     ['has no DTSTART', [edit('LOCATION:Roof')], [fourth, fifth, sixth]],
+    [
+      'is named by its midnight',
+      [event('UID:a', 'RECURRENCE-ID;TZID=Europe/Berlin:20270105T000000', 'DTSTART:20270108T120000Z')],
+      [fourth, sixth, '01-08T12:00'],
+    ],
     ['is moved', [edit('DTSTART:20270108T120000Z')], [fourth, sixth, '01-08T12:00']],
     ['is cancelled', [edit('DTSTART:20270105T090000Z', 'STATUS:CANCELLED')], [fourth, sixth]],
     ['repeats the rule', [edit('DTSTART:20270105T120000Z', 'RRULE:FREQ=DAILY')], [fourth, '01-05T12:00', sixth]],
@@ -68,6 +73,14 @@ describe('edited occurrences', () => {
       expect(slots(rrule(calendar(allDay, moved), UTC))).toEqual(['01-04T00:00', '01-06T00:00', '01-09T00:00']);
     },
   );
+
+  test('an all-day occurrence is found by its midnight in UTC, however far east it is, and keeps its length', () => {
+    const allDay = event('UID:a', 'DTSTART;VALUE=DATE:20270104', 'DURATION:P2D', 'RRULE:FREQ=WEEKLY;COUNT=2');
+    const options = { timeZone: 'Pacific/Auckland' };
+    const moved = event('UID:a', 'RECURRENCE-ID:20270110T110000Z', 'DTSTART;VALUE=DATE:20270107');
+    const policy = except(daily('23:00', options), rrule(calendar(allDay, moved), options));
+    expect(slots(policy, 4, '2027-01-04T00:00Z').map((time) => time.slice(3, 5))).toEqual(['06', '09', '10', '11']);
+  });
 
   test('a cancelled series takes its edits with it, and a filter judges each edit', () => {
     const moved = edit('DTSTART:20270108T120000Z');
@@ -115,6 +128,7 @@ describe('zones', () => {
     ['Pacific Standard Time (Mexico)', '16:00'],
     ['Russia Time Zone 3', '05:00'],
     ['UTC-02', '11:00'],
+    ['tzone://Microsoft/Utc', '09:00'],
     ['UTC+05:30', '03:30'],
     ['/mozilla.org/20050126_1/Europe/Berlin', '07:00'],
     ['/America/New_York', '13:00'],
@@ -156,6 +170,7 @@ describe('all-day events', () => {
     expect(seen[1]).toEqual({ summary: 'Eve, quiet', description: 'One\ntwo', categories: ['Observance', 'A, B'] });
     expect(holidays.toJSON().rrule).not.toMatch(/20271224|Christmas|Public/);
     expect(() => rrule(HOLIDAYS, { filter: () => false })).toThrow(/keeps none/);
+    expect(() => rrule(HOLIDAYS, { filter: async () => false })).toThrow(/not with a promise/);
   });
 
   test.each([
@@ -191,13 +206,15 @@ describe('all-day events', () => {
     const policy = businessDays(cron('0 9 28 12 *', { timeZone }), { holidays });
     expect(dates(policy, 1)).toEqual(['30']);
     expect(english(policy)).toMatch(/Sunday and the days of 2 all-day events to the next/);
+    const both = union(holidays, rrule(calendar(event('DTSTART:20271230'))));
+    expect(dates(businessDays(cron('0 9 28 12 *', { timeZone }), { holidays: both }), 1)).toEqual(['31']);
     const closed = businessDays(evenings, { holidays: rrule('DTSTART:20270101 FREQ=DAILY', UTC) });
     expect(() => preview(closed, 1, '2027-06-01T00:00Z')).toThrow(withCode('ERR_SEARCH_LIMIT', /no business day/));
   });
 
   test('days and holidays refuse a schedule that covers no day', () => {
     expect(() => days(rrule('DTSTART:20270101T090000Z FREQ=DAILY'))).toThrow(/no all-day event/);
-    expect(() => businessDays(evenings, { holidays: evenings })).toThrow(/dates.*or a calendar from rrule/);
+    expect(() => businessDays(evenings, { holidays: evenings })).toThrow(/dates.*a calendar from rrule/);
   });
 });
 

@@ -1,7 +1,7 @@
 // `parsePolicy` as a form uses it. How long it takes is measured by `npm run bench -- rrule`.
 import fc from 'fast-check';
 import { describe as english, nextTimes, parsePolicy, policyFromJSON, rrule, scheduled } from 'tickwright';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { hostileTexts, TIMES_ASKED } from '../../bench/probes/hostile-texts.js';
 import { withCode } from '../support/errors.js';
 import { HOUR, MINUTE } from '../support/time.js';
@@ -34,6 +34,7 @@ describe('minInterval', () => {
       '5m',
       /09:00 and again at .* 09:01/,
     ],
+    [`${START} RRULE:FREQ=DAILY RDATE:21400301T140100Z`, '5m', /2140-03-01 09:00 and again/],
     ['DTSTART:20200101T090000Z FREQ=MINUTELY;COUNT=2', '5m', /2020-01-01 09:00 and again at 2020-01-01 09:01/],
     [moved('21000106T085900'), '1h', /01-06 08:59 and again at 2100-01-06 09:00/],
     [event(START, 'RRULE:FREQ=DAILY') + event('DTSTART:21000104T090000Z', 'RRULE:FREQ=DAILY'), '1h', /one wall clock/],
@@ -53,6 +54,8 @@ describe('minInterval', () => {
     [`${START} FREQ=SECONDLY;COUNT=1`, '1h'],
     [`${START} RRULE:FREQ=WEEKLY;BYDAY=MO RRULE:FREQ=WEEKLY;BYDAY=TH;BYMINUTE=1 RRULE:FREQ=WEEKLY;BYDAY=SA`, '1d'],
     [moved('21000105T090500'), '1h'],
+    [`${START} FREQ=HOURLY;BYMINUTE=0,30;BYSETPOS=1`, '15m'],
+    [`${START} FREQ=SECONDLY`, '1s'],
   ])('accepts %j under %s', (text, minInterval) => {
     expect(parsePolicy(text, { timeZone, minInterval }).toJSON()).toEqual(parsePolicy(text, { timeZone }).toJSON());
   });
@@ -74,6 +77,13 @@ describe('minInterval', () => {
     });
   });
 
+  test('it sees what is left of today on a clock that is behind', () => {
+    vi.useFakeTimers({ now: new Date('2027-01-03T00:30Z'), toFake: ['Date'] });
+    onTestFinished(() => vi.useRealTimers());
+    for (const text of ['* * * 2 1 * 2027', 'DTSTART:20270102T230000 FREQ=MINUTELY;COUNT=2 RDATE:20280101T000000'])
+      expect(() => parsePolicy(text, { timeZone, minInterval: '5m' })).toThrow(/runs at 2027-01-02/);
+  });
+
   test('it is checked, and @scheduled takes it', () => {
     expect(() => parsePolicy('@daily', { minInterval: 'soon' })).toThrow(/minInterval/);
     expect(() => scheduled('* * * * *', { minInterval: HOUR })).toThrow(/at least 1 hour/);
@@ -87,6 +97,17 @@ test.each([
 ])('text that would be slow is refused by parsePolicy, and read by rrule: %#', (text) => {
   expect(() => parsePolicy(text)).toThrow(refusal(/too long to work out.*rrule\(\)/));
   expect(nextTimes(rrule(text), 1)).toHaveLength(1);
+});
+
+test.each([
+  ['9:00,17:00', /several times of day/],
+  ['Mon..Fri 09:00..17:00', /several times of day/],
+  ['9:00 PM', /24-hour clock/],
+  ['9am', /24-hour clock/],
+  ['weekdays 9:00', /no known syntax.*Mon..Fri 09:30/],
+  ['', /no known syntax/],
+])('%j is refused, with what to write', (text, message) => {
+  expect(() => parsePolicy(text, { timeZone })).toThrow(refusal(message));
 });
 
 test('ordinary calendars are not too slow, and long text is refused', () => {

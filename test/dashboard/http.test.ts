@@ -157,7 +157,7 @@ test('the timeline counts runs toward maxCount, and marks every missed slot', as
   scheduler.add('slow', (run) => run.missedCount === 0 && clock.sleep('55m'), every('10m'), { maxCount: 2 });
   await clock.advance('2h');
   scheduler.add('burst', record, every('1s'), { maxCount: 60 });
-  expect((await json('timeline')).lanes.map(({ marks }) => marks.trim())).toEqual(['p', 'p', 'ommmmmo']);
+  expect((await json('timeline')).lanes.map(({ marks }) => marks.trim())).toEqual(['ommmmmo', 'p', 'p']);
 });
 
 test('a run in flight is not drawn as planned, and neither it nor a finished run is among the busiest', async () => {

@@ -80,6 +80,9 @@ test('a job created on SQLite survives a restart, and the page says when the con
   await button(page, 'New job').click();
   expect(await page.getByLabel('Time zone').inputValue()).toBe('America/Lima');
   await page.getByLabel('Name').fill('reminder:42');
+  await page.getByLabel('Kind').selectOption('json');
+  await page.getByLabel('Schedule', { exact: true }).fill('{ "daily": "9:00" }');
+  await shows(page.locator('.preview'), 'At 09:00 every day (America/Lima)');
   await page.getByLabel('Kind').selectOption('Fixed interval');
   await page.getByLabel('Schedule', { exact: true }).fill('300ms');
   await page.getByLabel('Data').fill('{ "customer": 42 }');

@@ -10,10 +10,13 @@ import { YEARS_COUNTED_IN_ZONE } from './rule-slots.js';
 
 // Each figure is in milliseconds, on a slow machine.
 const LIMIT = 45;
+/** What is set aside for the search that `minInterval` makes. */
+const MIN_INTERVAL_RESERVE = 15;
 const PER_ZONE = 1;
 /** To find a zone's clock changes in a quarter of a year. */
 const PER_QUARTER = 0.2;
 const PER_RULE = 1;
+const PER_RULE_WITH_WEEKS = 5;
 const PER_EVENT = 0.06;
 const PER_DATE = 0.005;
 /** To list one time of day. */
@@ -50,20 +53,23 @@ function costOfRule(rule: Rule, exclusions: number): number {
   const isSieved = rule.hours.length + rule.minutes.length + rule.seconds.length > 0;
   const searched = isSieved ? cycle * 30 : 1;
   const counted = Math.min(count * searched, cycle * 14 * 366);
-  const tried = searched * (1 + exclusions) + counted + (rule.positions.length > 0 ? 64 * 366 : 0);
+  const tried =
+    searched * (1 + exclusions) +
+    counted +
+    (rule.positions.length > 0 ? 64 * 366 * (1 + rule.positions.length / 50) : 0);
   const quarters = Math.min(count * quartersPerTime(rule, isSieved ? cycle : 1), 4 * YEARS_COUNTED_IN_ZONE);
   return (
-    PER_RULE +
+    (rule.weeks.length > 0 ? PER_RULE_WITH_WEEKS : PER_RULE) +
     (timesOfDay(rule) + 3 * Math.min(cycle, SECONDS_PER_DAY)) * PER_TIME +
     quarters * PER_QUARTER +
     tried * PER_DAY
   );
 }
 
-export function checkCost(events: readonly EventTimes[]): void {
+export function checkCost(events: readonly EventTimes[], hasMinInterval: boolean): void {
   const zones = new Set<string | null>();
   const quarters = new Set<string>();
-  let cost = events.length * PER_EVENT;
+  let cost = events.length * PER_EVENT + (hasMinInterval ? MIN_INTERVAL_RESERVE : 0);
   for (const { start, rules, added, excluded } of events) {
     for (const date of [start, ...added, ...excluded, ...rules.map(({ until }) => until)]) {
       if (date === null) continue;

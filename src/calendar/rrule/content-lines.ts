@@ -60,6 +60,8 @@ function readParameters(text: string): ContentLine['parameters'] {
 
 function readLine(line: string): ContentLine {
   const [, name, parameters = '', value = ''] = LINE.exec(BARE_RULE.test(line) ? `RRULE:${line}` : line) ?? [];
+  if (name === undefined && /\.ics$/i.test(line))
+    throw new InvalidExpressionError('it is the name of a file. Read the file, and pass its text.');
   if (name === undefined)
     throw new InvalidExpressionError(`${show(line)} is not an iCalendar line, such as "RRULE:FREQ=DAILY".`);
   return { name: name.toUpperCase(), parameters: readParameters(parameters), value: value.trim() };
@@ -115,6 +117,7 @@ export function readCalendarLines(text: string): CalendarLines {
   // Lines that are typed beside an export, such as an EXDATE, belong to its event.
   if (typed.length > 0 && events.length > 1)
     throw new InvalidExpressionError(`${show(typed[0]?.name)} stands outside the events. Move it into one of them.`);
+  if (typed.length + events.length === 0 && /BEGIN:/i.test(text)) throw new InvalidExpressionError('it has no event.');
   const isTyped = typed.length > 0 || events.length === 0;
   return { events: isTyped ? [checkTyped([...events.flat(), ...typed])] : events, calendarZone, spelledOutZones };
 }

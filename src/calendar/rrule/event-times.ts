@@ -43,15 +43,6 @@ function wholeDaysOf(lines: EventLines, { start, rules, added }: Omit<EventTimes
   return Math.max(Math.floor((lengthOf(lines) + MINUTE) / DAY), start.isDate ? 1 : 0);
 }
 
-/** An all-day occurrence may be named by its midnight in any zone. */
-function nearestDate({ wall, zoneId }: DateValue): DateValue {
-  return {
-    wall: (zoneId === 'UTC' ? Math.round(wall / DAY) : Math.floor(wall / DAY)) * DAY,
-    zoneId: null,
-    isDate: true,
-  };
-}
-
 function readTimes(lines: EventLines): EventTimes {
   if (valueOf(lines, 'EXRULE') !== undefined) {
     throw new InvalidExpressionError(
@@ -63,9 +54,7 @@ function readTimes(lines: EventLines): EventTimes {
   if (otherStart) throw new InvalidExpressionError('it has more than one DTSTART.');
   const rules = linesNamed(lines, 'RRULE').map(({ value }) => readRuleParts(value));
   const times = { start, rules, added: values('RDATE'), excluded: values('EXDATE') };
-  const wholeDays = wholeDaysOf(lines, times);
-  const isByDate = wholeDays > 0 && start?.isDate === true;
-  return { ...times, wholeDays, excluded: isByDate ? times.excluded.map(nearestDate) : times.excluded };
+  return { ...times, wholeDays: wholeDaysOf(lines, times) };
 }
 
 /** Runs a step on an event, and names that event in an error. */

@@ -78,7 +78,7 @@ export function buildCalendar(
     timeZone === undefined && calendarZone !== undefined ? zones.get(calendarZone) : toZone(timeZone);
   const recurrences = times.map((event, index) => {
     const written = event.start;
-    const zone = written?.zoneId ? zones.get(written.zoneId) : defaultZone();
+    const zone = typeof written?.zoneId === 'string' ? zones.get(written.zoneId) : defaultZone();
     const start = written ? { time: instantOf(zone, written.wall), wall: written.wall } : startFrom(from, zone);
     return inEvent(events[index] ?? [], () => recurrenceOf(event, start, zone, zones));
   });

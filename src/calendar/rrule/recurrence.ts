@@ -7,6 +7,7 @@ import { toZone } from '../../time/zone-names.js';
 import type { Zone } from '../../time/zone.js';
 import type { DateValue } from './date-values.js';
 import type { EventTimes } from './event-times.js';
+import { LastAnswer } from './last-answer.js';
 import { type Rule, withImpliedParts } from './rule-parts.js';
 import { RuleSlots } from './rule-slots.js';
 import type { ZoneIds } from './zone-ids.js';
@@ -40,6 +41,7 @@ export class Recurrence {
   readonly excludedTimes: ReadonlySet<number>;
   readonly excludedDays: ReadonlySet<number>;
   readonly wholeDays: number;
+  private readonly slots = new LastAnswer((time) => this.search(time));
 
   constructor({ start, zone, rules, added, excludedTimes, excludedDays, wholeDays }: Resolved) {
     this.start = start;
@@ -53,6 +55,10 @@ export class Recurrence {
 
   /** The first instant strictly after `time`, or `Infinity`. */
   after(time: number): number {
+    return this.slots.after(time);
+  }
+
+  private search(time: number): number {
     for (;;) {
       let slot = this.added[indexOfFirstFrom(this.added, time + 1)] ?? Infinity;
       for (const { slots } of this.series) slot = Math.min(slot, slots.after(time) ?? Infinity);
@@ -94,13 +100,20 @@ export function recurrenceOf(times: EventTimes, start: Start, zone: Zone, zones:
     until === null ? Infinity : until.isDate ? instant(until, DAY) - 1 : instant(until);
   const timeOfDay = start.wall - Math.floor(start.wall / DAY) * DAY;
   const extra = times.added.map((value) => instant(value, value.isDate ? timeOfDay : 0));
+  // An all-day occurrence may be named by its midnight in any zone, or by that instant in UTC.
+  const dayOf = (value: DateValue): number => {
+    if (value.zoneId !== 'UTC') return Math.floor(value.wall / DAY);
+    const local = wallAt(zone, value.wall);
+    return local % DAY === 0 ? local / DAY : Math.round(value.wall / DAY);
+  };
+  const isDay = ({ isDate }: DateValue): boolean => isDate || (times.wholeDays > 0 && times.start?.isDate === true);
   return new Recurrence({
     start,
     zone,
     rules: times.rules.map((rule) => ({ rule: withImpliedParts(rule, start.wall), until: lastAllowed(rule) })),
     added: times.rules.length > 0 ? extra : [start.time, ...extra],
-    excludedTimes: times.excluded.filter(({ isDate }) => !isDate).map((value) => instant(value)),
-    excludedDays: times.excluded.filter(({ isDate }) => isDate).map(({ wall }) => wall / DAY),
+    excludedTimes: times.excluded.filter((value) => !isDay(value)).map((value) => instant(value)),
+    excludedDays: times.excluded.filter(isDay).map(dayOf),
     wholeDays: times.wholeDays,
   });
 }

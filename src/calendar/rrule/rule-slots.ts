@@ -5,6 +5,7 @@ import { DAY, SECOND } from '../../time/units.js';
 import { instantOf } from '../../time/wall.js';
 import type { Zone } from '../../time/zone.js';
 import { nextMatch } from '../search.js';
+import { LastAnswer } from './last-answer.js';
 import type { Rule } from './rule-parts.js';
 import { RulePattern } from './rule-pattern.js';
 
@@ -20,8 +21,7 @@ export class RuleSlots {
   /** What is left of COUNT after `countedUntil`. Slots are counted only as far as someone has asked. */
   private left: number;
   private countedUntil: number;
-  /** A calendar asks each of its rules for every slot, and a rare rule's answer is slow to find. */
-  private known = { from: Infinity, slot: -Infinity };
+  private readonly matches = new LastAnswer((time) => this.match(Math.max(time, this.start.time - 1)) ?? Infinity);
 
   /**
    * @param rule - With its implied parts.
@@ -46,9 +46,7 @@ export class RuleSlots {
 
   after(time: number): number | null {
     if (time >= this.end) return null;
-    if (time < this.known.from || time >= this.known.slot)
-      this.known = { from: time, slot: this.match(Math.max(time, this.start.time - 1)) ?? Infinity };
-    const { slot } = this.known;
+    const slot = this.matches.after(time);
     if (slot === Infinity) return null;
     while (this.left > 0 && this.countedUntil < slot) this.countNextSpan();
     return slot <= this.end ? slot : null;

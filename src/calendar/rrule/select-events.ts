@@ -1,5 +1,5 @@
 // Which events of a calendar count. An edited occurrence becomes an EXDATE of its series, and an event of its own.
-import { InvalidExpressionError } from '../../errors/errors.js';
+import { InvalidArgumentError, InvalidExpressionError } from '../../errors/errors.js';
 import { groupBy } from '../../time/maps.js';
 import { DAY } from '../../time/units.js';
 import { type ContentLine, type EventLines, linesNamed, unescaped, valueOf } from './content-lines.js';
@@ -14,6 +14,7 @@ export interface CalendarEvent {
 
 export type EventFilter = (event: CalendarEvent) => unknown;
 
+const SEVERAL_A_DAY = /SECOND|MINUTE|HOUR/i;
 const OF_OCCURRENCE = ['DTSTART', 'DTEND', 'DURATION', 'SUMMARY'];
 const OF_SERIES = [...OF_OCCURRENCE, 'RRULE', 'RDATE', 'EXDATE', 'EXRULE'];
 
@@ -41,6 +42,26 @@ const isCancelled = (event: EventLines): boolean => valueOf(event, 'STATUS')?.to
 const only = (names: readonly string[], event: EventLines): EventLines =>
   event.filter(({ name }) => names.includes(name));
 
+function passes(filter: EventFilter, event: EventLines): boolean {
+  const answer = filter(textsOf(event));
+  if (answer instanceof Promise) throw new InvalidArgumentError('filter must answer at once, and not with a promise.');
+  return Boolean(answer);
+}
+
+/** Some exports name an occurrence by the midnight of its day. That is beyond doubt if the series has one a day at most. */
+function asExclusion(original: ContentLine, series: EventLines): ContentLine {
+  const [start] = linesNamed(series, 'DTSTART');
+  const isInSameZone = start?.parameters.get('TZID') === original.parameters.get('TZID') && !start?.value.endsWith('Z');
+  const isDaily = !series.some(
+    ({ name, value }) => name === 'RDATE' || (name === 'RRULE' && SEVERAL_A_DAY.test(value)),
+  );
+  return {
+    ...original,
+    name: 'EXDATE',
+    value: isInSameZone && isDaily ? original.value.replace(/T000000$/, '') : original.value,
+  };
+}
+
 /** @param related - The events that share a UID. */
 function selectRelated(related: readonly EventLines[], filter: EventFilter | undefined): EventLines[] {
   const current = [...groupBy(related, (event) => originalTime(event)?.value).values()].flatMap(newest);
@@ -50,7 +71,7 @@ function selectRelated(related: readonly EventLines[], filter: EventFilter | und
   if (series.length > 1 && edited.length > 0)
     throw new InvalidExpressionError('two events share the UID of an edited occurrence, so its series is unknown.');
 
-  const isKept = (event: EventLines): boolean => !isCancelled(event) && (!filter || Boolean(filter(textsOf(event))));
+  const isKept = (event: EventLines): boolean => !isCancelled(event) && (!filter || passes(filter, event));
   // An edited occurrence need not repeat the texts of its series.
   const inherited = only(['SUMMARY', 'DESCRIPTION', 'CATEGORIES'], series[0] ?? []);
   const withTexts = (event: EventLines): EventLines => [
@@ -61,8 +82,10 @@ function selectRelated(related: readonly EventLines[], filter: EventFilter | und
   const kept = [
     ...series
       .filter(isKept)
-      .map((event) => [...only(OF_SERIES, event), ...originals.map((line) => ({ ...line, name: 'EXDATE' }))]),
-    ...edited.filter((event) => isKept(filter ? withTexts(event) : event)).map(asOwnEvent),
+      .map((event) => [...only(OF_SERIES, event), ...originals.map((line) => asExclusion(line, event))]),
+    ...edited
+      .filter((event) => isKept(filter ? withTexts(event) : event))
+      .map((event) => asOwnEvent(event, series[0] ?? [])),
   ];
   if (kept.length > 0 && originals.some(({ parameters }) => parameters.has('RANGE'))) {
     throw new InvalidExpressionError(
@@ -72,15 +95,20 @@ function selectRelated(related: readonly EventLines[], filter: EventFilter | und
   return kept;
 }
 
-/** With no DTSTART, it keeps its time. */
-function asOwnEvent(edited: EventLines): EventLines {
+/** With no DTSTART, it keeps its time. With no end, it keeps its length. */
+function asOwnEvent(edited: EventLines, series: EventLines): EventLines {
   // The two may be in different zones, so a few hours prove nothing.
   if (lengthOf(edited) < -2 * DAY)
     throw new InvalidExpressionError(
       'a moved occurrence ends days before it starts, so its new time is in doubt. Mend its DTSTART or DTEND.',
     );
   const start = valueOf(edited, 'DTSTART') === undefined ? linesNamed(edited, 'RECURRENCE-ID') : [];
-  return [...start.map((line) => ({ ...line, name: 'DTSTART' })), ...only(OF_OCCURRENCE, edited)];
+  const length = only(['DTEND', 'DURATION'], edited).length === 0 ? lengthOf(series) : 0;
+  const duration =
+    length >= DAY
+      ? [{ name: 'DURATION', parameters: new Map<string, string>(), value: `P${Math.floor(length / DAY)}D` }]
+      : [];
+  return [...start.map((line) => ({ ...line, name: 'DTSTART' })), ...only(OF_OCCURRENCE, edited), ...duration];
 }
 
 /** Each event that is given has only its SUMMARY and the lines that say when it is. */

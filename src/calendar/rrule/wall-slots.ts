@@ -3,6 +3,12 @@ import { InvalidExpressionError } from '../../errors/errors.js';
 import { DAY } from '../../time/units.js';
 import type { WallSlots } from '../close-slots.js';
 import { type Calendar, Starts } from './calendar.js';
+import type { Rule } from './rule-parts.js';
+
+/** In a period of several days, BYSETPOS may pick other times on each. */
+function picksByDay({ positions, frequency }: Rule): boolean {
+  return positions.length > 0 && ['WEEKLY', 'MONTHLY', 'YEARLY'].includes(frequency);
+}
 
 export function wallSlotsOfCalendar({ events, starts, zone: firstZone }: Calendar): WallSlots {
   const zone = starts.recurring[0]?.zone ?? firstZone;
@@ -27,7 +33,7 @@ export function wallSlotsOfCalendar({ events, starts, zone: firstZone }: Calenda
     let kind = '';
     for (const { rule, slots } of series) {
       const time = (slots.after(day * DAY - 1) ?? Infinity) - day * DAY;
-      if (time < DAY && (rule.positions.length > 0 || slots.after((day + 1) * DAY - 1) === null)) return null;
+      if (time < DAY && (picksByDay(rule) || slots.after((day + 1) * DAY - 1) === null)) return null;
       kind += time < DAY ? `${time},` : ',';
     }
     return kind;
@@ -35,6 +41,7 @@ export function wallSlotsOfCalendar({ events, starts, zone: firstZone }: Calenda
   return {
     after: (wall) => all.after(wall),
     kindOfDay,
-    weight: 1 + series.length + series.filter(({ rule }) => rule.positions.length > 0).length,
+    lastChange: Math.max(all.listed.at(-1) ?? -Infinity, ...all.recurring.map(({ start }) => start.time)),
+    weight: 1 + series.length + series.filter(({ rule }) => picksByDay(rule)).length,
   };
 }

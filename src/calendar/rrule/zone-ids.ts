@@ -15,6 +15,7 @@ function namesFor(id: string): string[] {
   const key = lowerCase.replace(STANDARD_TIME, '');
   // "Eastern" alone is no Windows name, and "GMT" alone is not London.
   const isWindows = Object.hasOwn(WINDOWS_ZONES, key) && (key !== lowerCase || /\d/.test(key));
+  if (lowerCase === 'tzone://microsoft/utc') return ['UTC'];
   if (isWindows) return [WINDOWS_ZONES[key] as string];
   // RFC 5545 marks a vendor's prefix with a slash, as in /mozilla.org/20050126_1/Europe/Berlin.
   if (id.startsWith('/')) return NAME_LENGTHS.map((length) => id.slice(1).split('/').slice(-length).join('/'));

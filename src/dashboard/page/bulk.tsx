@@ -41,7 +41,7 @@ function BulkDialog({ action, filter }: { action: BulkAction; filter: FilterText
       isReady={Boolean(data?.count)}
       submit={() => change('all', { action, filter: queryOf(filter), shown: data?.count })}
     >
-      <p>This applies to every job, on all pages, that is {describeFilter(filter)}.</p>
+      <p>This applies to all the jobs that match, on every page: {describeFilter(filter)}.</p>
       <p>{effect}</p>
       {!data && <p class="muted">{error === null ? 'Counting them…' : explainFailure(error)}</p>}
     </Dialog>

@@ -82,7 +82,7 @@ export function HandlerChoice(): VNode | null {
   if (names.length === 0 && !inCode) return null;
   return (
     <Choice
-      label="Of handler"
+      label="Handler"
       value={inCode ? NO_HANDLER : (handler ?? '')}
       choices={[['', 'Any'], ...names.map((name) => [name, name] as const), [NO_HANDLER, 'None (added in code)']]}
       changesFor={(value) => ofHandler(value === NO_HANDLER ? null : value)}

@@ -42,7 +42,7 @@ function Figure({ measure, hours, from }: { measure: Measure; hours: readonly Ho
       <figcaption>
         <small>{measure.label}</small>
         <strong>{say(totalOf(hours.slice(day)))}</strong>{' '}
-        <span class="muted">day before: {say(totalOf(hours.slice(0, day)))}</span>
+        <span class="muted">(day before: {say(totalOf(hours.slice(0, day)))})</span>
       </figcaption>
       <svg
         viewBox={`0 0 ${hours.length} 100`}

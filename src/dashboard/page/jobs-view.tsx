@@ -79,7 +79,7 @@ function Total({ filter, next }: { filter: FilterTexts; next: string | null }): 
   const isFiltered = Object.keys(filter).length > 0;
   return (
     <div class="toolbar summary">
-      <p class="total">
+      <p class="total" aria-busy={!isCurrent}>
         <strong>{isCurrent && data ? counted(data.count, 'job') : 'Counting…'}</strong>
         {isFiltered && (
           <>
@@ -114,7 +114,7 @@ export function JobsView(): VNode {
         <HandlerChoice />
         {(about.storedHandlers.length > 0 ||
           filter.tenant !== undefined ||
-          list?.jobs.some(({ tenant }) => tenant !== null)) && <TextFilter label="Of tenant" name="tenant" />}
+          list?.jobs.some(({ tenant }) => tenant !== null)) && <TextFilter label="Tenant" name="tenant" />}
         <Choice
           label="Show"
           value={filter.show ?? ''}

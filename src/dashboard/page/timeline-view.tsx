@@ -180,8 +180,8 @@ function Chart({ timeline }: Props): VNode {
         ))}
       </p>
       <p class="muted">
-        There are at most 60 rows: first the jobs that have had trouble, then those that run in these two days. Search
-        to see others. {isPartial && 'There are more jobs than could be counted, so more may start than is shown. '}
+        There are at most 60 rows, for jobs that have had trouble or that run in these two days. Search to see others.{' '}
+        {isPartial && 'There are more jobs than could be counted, so more may start than is shown. '}
         {isPastPartial && 'The totals of the past are from the first 300 jobs that have run. '}A row goes back only as
         far as its job’s history. Click or tap a row for the time of the nearest mark.
       </p>

@@ -10,6 +10,7 @@ import type { Zone } from '../../time/zone.js';
 import { Schedule } from '../built-in.js';
 import type { ISchedule } from '../interfaces.js';
 import type { PolicyData } from '../json/plain-data.js';
+import { Union } from './union.js';
 
 /** Dates such as `'2027-12-24'`, or what `rrule` makes of a calendar with all-day events. */
 export type Dates = readonly string[] | ISchedule;
@@ -57,16 +58,21 @@ function listed(dayNumbers: readonly number[]): WholeDays {
 /** @internal */
 export function toWholeDays(what: string, dates: unknown): WholeDays {
   if (Array.isArray(dates)) return listed(toDayNumbers(what, dates));
-  const calendar = calendarOf(dates);
-  if (calendar === null)
-    throw invalid(what, "an array of dates such as '2027-12-24', or a calendar from rrule()", dates);
-  const { length } = calendar.allDay;
+  const parts = dates instanceof Union ? dates.members : [dates];
+  const calendars = parts.flatMap((part) => calendarOf(part) ?? []);
+  if (calendars.length < parts.length)
+    throw invalid(
+      what,
+      "an array of dates such as '2027-12-24', a calendar from rrule(), or a union of calendars",
+      dates,
+    );
+  const { length } = calendars.flatMap(({ allDay }) => allDay);
   if (length === 0)
     throw new InvalidArgumentError(
       `${what} has no all-day event. Such an event starts on a date, with no time of day.`,
     );
   return {
-    lastCovered: (day) => calendar.lastCovered(day),
+    lastCovered: (day) => calendars.reduce<number | null>((last, calendar) => last ?? calendar.lastCovered(day), null),
     count: null,
     describe: () => `the days of ${length} all-day event${length > 1 ? 's' : ''}`,
     toJSON: () => (dates as Schedule).toJSON(),

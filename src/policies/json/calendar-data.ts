@@ -11,7 +11,7 @@ import type { DataNode } from './data-node.js';
 const FILE_NAME = /^[^\n]+\.ics$/i;
 
 function namesFile({ value }: DataNode): boolean {
-  return typeof value === 'string' ? FILE_NAME.test(value) : isRecord(value) && !('rrule' in value);
+  return typeof value === 'string' ? FILE_NAME.test(value) : isRecord(value) && 'file' in value;
 }
 
 /** A test for whether an event has any of the texts, in any letter case. */
@@ -55,6 +55,10 @@ export function readDates(
     node.read((what) => toWholeDays(what, calendar));
     return checkSchedule('It', calendar);
   }
+  if (typeof node.value === 'string')
+    node.refuse(
+      'must be a list of dates, or the path of an .ics file. For a file of another name, write { file: PATH }.',
+    );
   const dayNumbers = node.items().map((item) => item.read(toDayNumber));
   if (node.path.at(-1) === 'holidays' && dayNumbers.length > 0)
     node.reading.files?.holidaysEnd(

@@ -76,12 +76,7 @@ const CALENDAR_FILE: Shape = {
 };
 const DATES: Shape = {
   type: 'either',
-  shapes: [
-    TEXTS,
-    TEXT,
-    CALENDAR_FILE,
-    { type: 'object', fields: { rrule: TEXT, from: TEXT, timeZone: ZONE }, required: ['rrule'] },
-  ],
+  shapes: [TEXTS, TEXT, CALENDAR_FILE, { type: 'map' }],
   isLeftToReader: true,
   description: 'Dates such as 2027-12-24, or an .ics file, or { file, filter, exclude }.',
 };

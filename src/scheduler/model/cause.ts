@@ -15,7 +15,8 @@ export function summaryOf(error: ErrorData): string {
   const own = isCommand ? `${first.split(': ')[0] ?? ''}: ${lines.at(-1) ?? ''}` : first;
   const inner = error.cause ?? error.errors?.[0];
   const reason = inner ? summaryOf(inner) : '';
-  return [own, own.includes(reason) ? '' : reason].filter(Boolean).join(': ') || (error.code ?? error.name);
+  if (own.includes(reason)) return own || (error.code ?? error.name);
+  return own === '' ? reason : `${own.replace(/[.:]$/, '')}: ${reason}`;
 }
 
 /** The same for all the jobs that fail in the same way. */

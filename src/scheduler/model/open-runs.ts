@@ -94,10 +94,7 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
   // A group that waits for a member's retry comes back to the same pass through its members.
   const attempts = isGroupUnderWay(change.job, run) ? 1 : run.attempts;
   const { outcome, error } = result;
-  // A run that is cancelled between attempts keeps what the last one threw.
-  const earlier = run.failure !== undefined && !isRunning(run) ? change.job.progress.position.lastError : null;
-  const thrown = outcome === 'cancelled' ? earlier : error;
-  const stored = outcome === 'succeeded' || (outcome === 'cancelled' && earlier === null) ? null : toErrorData(thrown);
+  const stored = outcome === 'succeeded' || outcome === 'cancelled' ? null : toErrorData(error);
   const entry: StoredEntry = {
     outcome,
     trigger,
@@ -120,8 +117,11 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
   if (isLeftToWorker) job.progress.unreported = [...job.progress.unreported, { run, entry }];
   else change.emit({ type: 'ended', run, entry, error });
   if (run.isDetached) return;
+  // A run that is cancelled between attempts keeps what the last one threw.
+  const { lastError } = job.progress.position;
+  const keepsError = outcome === 'cancelled' && run.failure !== undefined && !isRunning(run) && lastError !== null;
   recordEnd(job.progress.position, trigger === 'runNow' ? null : slot, result, endTime);
-  change.record(entry);
+  change.record(keepsError ? { ...entry, error: toErrorData(lastError) } : entry);
   if (run.isSuperseded) job.progress.failedSlot = null;
 }
 

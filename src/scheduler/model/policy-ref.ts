@@ -48,6 +48,8 @@ function isOwn(stored: StoredPolicy): stored is OwnPolicyData {
 
 /** The zone beside `at` or `every` is only for saying their instants, so it makes no policy a different one. */
 function withoutShownZones(this: object, key: string, value: unknown): unknown {
+  // The options of a custom policy are its author's, whatever they look like.
+  if (key === 'options') return JSON.stringify(value);
   return key === 'timeZone' && ('at' in this || 'every' in this) ? undefined : value;
 }
 
@@ -130,9 +132,7 @@ export class PolicyRef {
 
   equals(other: PolicyRef): boolean {
     if (this.live !== null && this.live === other.live) return true;
-    const [text, otherText] = [JSON.stringify(this), JSON.stringify(other)];
-    // The options of a custom policy are its author's, whatever they look like.
-    if (text === otherText || text.includes('"custom":')) return text === otherText;
+    if (JSON.stringify(this) === JSON.stringify(other)) return true;
     return JSON.stringify(this, withoutShownZones) === JSON.stringify(other, withoutShownZones);
   }
 
