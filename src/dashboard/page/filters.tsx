@@ -105,7 +105,7 @@ export function TextFilter({
   return (
     <Field label={label}>
       <input
-        type={type as 'search'}
+        type={type}
         placeholder={placeholder}
         value={route.params.get(name) ?? ''}
         onInput={({ currentTarget }) => route.replace({ [name]: currentTarget.value, after: '' })}

@@ -109,6 +109,11 @@ export function History({ detail }: { detail: JobDetail }): VNode {
   if (history.length + open.length === 0 && !route.params.has('only'))
     return <p class="empty">No run has ended, and no slot has been missed.</p>;
   const rows = String(history.length + MORE_ROWS);
+  // The page keeps its place, as it would not if the link were followed.
+  const showMore = (event: Event): void => {
+    event.preventDefault();
+    route.replace({ rows });
+  };
   return (
     <>
       <Extent detail={detail} />
@@ -130,7 +135,7 @@ export function History({ detail }: { detail: JobDetail }): VNode {
       </EntryTable>
       {history.length < facts.matching && (
         <p>
-          <a href={route.here({ rows })} onClick={(event) => (event.preventDefault(), route.replace({ rows }))}>
+          <a href={route.here({ rows })} onClick={showMore}>
             Show older entries
           </a>
         </p>

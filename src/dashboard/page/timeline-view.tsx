@@ -83,41 +83,57 @@ function Totals({ timeline }: Props): VNode {
   );
 }
 
+/** Columns in a row that have the same mark. */
+interface Stretch {
+  readonly mark: string;
+  readonly index: number;
+  readonly length: number;
+}
+
+type Pointing = MouseEvent & { currentTarget: HTMLElement };
+
+function nearestTo({ clientX, currentTarget }: Pointing, stretches: readonly Stretch[], columns: number): Stretch[] {
+  const { left, width } = currentTarget.getBoundingClientRect();
+  const column = ((clientX - left) / width) * columns;
+  const distance = ({ index, length }: Stretch): number => Math.abs(index + length / 2 - column) - length / 2;
+  return stretches.toSorted((a, b) => distance(a) - distance(b)).slice(0, 1);
+}
+
 function Lane({ timeline, name, marks }: Props & Timeline['lanes'][number]): VNode {
   const { zone } = useShell();
   const { from, step } = timeline;
-  const [touched, setTouched] = useState<number | null>(null);
-  const stretches = Array.from(marks.matchAll(/(\S)\1*/g), ({ 0: { length }, 1: mark = '', index }) => {
-    const [start, end] = [from + index * step, from + (index + length) * step];
-    return { mark, index, length, text: `${labelOf(MARKS[mark])} ${dayAndTime(start, zone)}–${clockTime(end, zone)}` };
-  });
-  // A finger has no hover, and is wider than a mark. Until it chooses one, the latest and the next are named.
-  const distance = ({ index, length }: (typeof stretches)[number]): number =>
-    Math.abs(index + length / 2 - (touched ?? 0)) - length / 2;
-  const named =
-    touched === null
-      ? [stretches.findLast(({ mark }) => mark !== 'p'), stretches.find(({ mark }) => mark === 'p')]
-      : stretches.toSorted((a, b) => distance(a) - distance(b)).slice(0, 1);
-  const touch = ({ clientX, currentTarget }: MouseEvent & { currentTarget: Element }): void => {
-    const { left, width } = currentTarget.getBoundingClientRect();
-    setTouched(((clientX - left) / width) * marks.length);
-  };
+  const [chosen, choose] = useState<string | null>(null);
+  const stretches = Array.from(marks.matchAll(/(\S)\1*/g), ({ 0: { length }, 1: mark = '', index }) => ({
+    mark,
+    index,
+    length,
+  }));
+  const say = (some: readonly (Stretch | undefined)[]): string =>
+    some
+      .filter((stretch) => stretch !== undefined)
+      .map(({ mark, index, length }) => {
+        const [start, end] = [from + index * step, from + (index + length) * step];
+        return `${labelOf(MARKS[mark])} ${dayAndTime(start, zone)}–${clockTime(end, zone)}`;
+      })
+      .join(' · ');
+  const sayNearest = (event: Pointing): string => say(nearestTo(event, stretches, marks.length));
+  // A finger has no hover. Until it chooses a mark, the latest and the next are named.
+  const usual = [stretches.findLast(({ mark }) => mark !== 'p'), stretches.find(({ mark }) => mark === 'p')];
   return (
     <>
       <div class="name">
         <JobLink name={name} />
       </div>
-      <div onClick={touch}>
+      <div
+        onClick={(event) => choose(sayNearest(event))}
+        onMouseMove={(event) => (event.currentTarget.title = sayNearest(event))}
+      >
         <Track timeline={timeline} kind="lane" label={`When ${name} ran and will run`}>
-          {stretches.map(({ mark, index, length, text }) => (
-            <rect key={index} class={MARKS[mark]} x={index} y={20} width={length} height={60}>
-              <title>{text}</title>
-            </rect>
+          {stretches.map(({ mark, index, length }) => (
+            <rect key={index} class={MARKS[mark]} x={index} y={20} width={length} height={60} />
           ))}
         </Track>
-        <small class={touched === null ? 'marks untouched' : 'marks'}>
-          {named.flatMap((stretch) => stretch?.text ?? []).join(' · ')}
-        </small>
+        <small class={chosen === null ? 'marks untouched' : 'marks'}>{chosen ?? say(usual)}</small>
       </div>
     </>
   );
