@@ -18,6 +18,7 @@ function readCalendarFile(file: string): string {
   try {
     const stats = statSync(file);
     if (!stats.isFile()) throw new Error('It is not a file.');
+    if (stats.size === 0) throw new Error('It is empty.');
     if (stats.size > MAX_CALENDAR_LENGTH) throw new Error('It is larger than the limit of 1 MB.');
     const unfolded = Buffer.from(readFileSync(file, 'latin1').replace(FOLD, ''), 'latin1');
     return new TextDecoder('utf-8', { fatal: true }).decode(unfolded);
