@@ -64,7 +64,7 @@ export class Log {
       ];
       this.say(
         'run',
-        `${name} ${outcome} in ${took} (${notes.filter(Boolean).join(', ')})${error ? `: ${error.message}` : ''}`,
+        `${name} ${outcome} ${entry.startTime === null ? 'before it started' : `in ${took}`} (${notes.filter(Boolean).join(', ')})${error ? `: ${error.message}` : ''}`,
         // Its lines have been logged already.
         { name, ...entry, output: undefined },
       );

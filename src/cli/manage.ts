@@ -4,7 +4,7 @@ import type { SourceOptions } from '../config/source.js';
 import { InvalidArgumentError } from '../errors/errors.js';
 import { Actions } from '../operations/actions.js';
 import { actOnAll, type BulkAction } from '../operations/bulk-actions.js';
-import { counted } from '../operations/english.js';
+import { describeSurvey } from '../operations/english.js';
 import { readTypedPolicy } from '../operations/typed-policy.js';
 import { describe } from '../policies/describe.js';
 import type { ParseOptions } from '../policies/parse-policy.js';
@@ -53,11 +53,13 @@ function remove(file: string, name: string, options: SourceOptions): Promise<voi
 function changeAll(file: string, action: BulkAction, options: ChangeOptions): Promise<void> {
   const filter = filterOf(options);
   return withStore(file, options, async (scheduler) => {
-    const count = await scheduler.count(filter);
-    printLine(`${counted(count, 'job')} ${count === 1 ? 'matches' : 'match'}.`);
-    if (count === 0) return;
+    const found = await scheduler.survey(filter);
+    printLine(`The filter matches ${describeSurvey(found)}.`);
+    if (found.count === 0 && filter.cause !== undefined)
+      printLine('--cause takes a whole cause, as `failures` prints it.');
+    if (found.count === 0) return;
     if (!options.yes) throw new InvalidArgumentError(`Nothing was changed. To ${action} them, add --yes.`);
-    printLine(await actOnAll(scheduler, action, filter, count));
+    printLine(await actOnAll(scheduler, action, filter, found));
   });
 }
 

@@ -47,7 +47,7 @@ export function localTime(date: Date | null, zone: Zone): string {
   return offset === 0 ? `${wall}Z` : `${wall}${offset < 0 ? '-' : '+'}${formatInstant(Math.abs(offset)).slice(11, 16)}`;
 }
 
-/** How long a run took. Missed slots have no end. */
+/** How long a run took. Missed slots, and a run that was cancelled while it waited, have no start. */
 export function timeTaken({ startTime, endTime }: HistoryEntry): string {
-  return endTime === null ? '-' : formatDuration(Math.max(Number(endTime) - Number(startTime), 0));
+  return startTime === null ? '-' : formatDuration(Math.max(Number(endTime) - Number(startTime), 0));
 }

@@ -15,30 +15,44 @@ export function withoutOutput<Found extends HistoryEntry>(entry: Found): Found &
   return { ...entry, output: undefined, hasOutput: entry.output !== undefined };
 }
 
-/** @param later - The entries that are newer than this one. */
-function sequelOf(
-  entry: HistoryEntry,
-  later: readonly HistoryEntry[],
-  slots: JobSlots,
-  job: JobInfo,
-  { runs }: JobActivity,
-): Entry['sequel'] {
-  if (entry.outcome === 'succeeded') return null;
-  const successes = later.filter(({ outcome }) => outcome === 'succeeded');
-  // A backfill goes oldest first, so a stretch has been gone through once its last slot has.
-  const time = Number(entry.until ?? entry.scheduledTime);
-  const slot = entry.trigger === 'runNow' ? null : slots.slotAt(time);
-  // What has no slot to go back to is made good by an extra run. A timer's next run does the same work.
-  const mends = ({ trigger, scheduledTime }: Pick<HistoryEntry, 'trigger' | 'scheduledTime'>): boolean =>
-    isOneOff(job) || !job.isSchedule || (trigger === 'runNow' ? slot === null : [time, slot].includes(+scheduledTime));
-  const isWhole =
-    entry.until === undefined ||
-    successes.some(({ scheduledTime }) => +scheduledTime < time) ||
-    +entry.scheduledTime === time;
-  if (isWhole && successes.some(mends)) return 'succeeded';
-  const isInStretch = ({ scheduledTime }: Pick<HistoryEntry, 'scheduledTime'>): boolean =>
-    scheduledTime >= entry.scheduledTime && +scheduledTime <= time;
-  return runs.some((run) => run.trigger !== 'schedule' && (mends(run) || isInStretch(run))) ? 'running' : null;
+type Run = Pick<HistoryEntry, 'trigger' | 'scheduledTime'>;
+
+/** Says what has become of an entry's slots since. */
+class Sequels {
+  private readonly hasDropped: boolean;
+
+  /** @param history - Newest first. */
+  constructor(
+    private readonly job: JobInfo,
+    private readonly slots: JobSlots,
+    private readonly activity: JobActivity,
+    private readonly history: readonly HistoryEntry[],
+  ) {
+    this.hasDropped = activity.entries > history.length;
+  }
+
+  /** @param count - How many slots the entry at this index stands for. */
+  of(index: number, entry: HistoryEntry, count = 1): Entry['sequel'] {
+    if (entry.outcome === 'succeeded') return null;
+    const mends = this.mending(entry);
+    const successes = this.history.slice(0, index).filter((run) => run.outcome === 'succeeded' && mends(run));
+    if (successes.length >= (this.job.isSchedule ? count : 1)) return 'succeeded';
+    if (this.activity.runs.some((run) => run.trigger !== 'schedule' && mends(run))) return 'running';
+    // A long backfill pushes its own first successes out of history.
+    const oldest = this.history.findLast(({ outcome }) => outcome === 'succeeded');
+    const isThrough = successes.some(({ scheduledTime }) => +scheduledTime === Number(entry.until));
+    return this.hasDropped && isThrough && oldest === successes.at(-1) ? 'backfilled' : null;
+  }
+
+  /** What has no slot to go back to is made good by an extra run. A timer's next run does the same work. */
+  private mending({ trigger, scheduledTime, until = scheduledTime }: HistoryEntry): (run: Run) => boolean {
+    if (isOneOff(this.job) || !this.job.isSchedule) return () => true;
+    const slot = trigger === 'runNow' ? null : this.slots.slotAt(+scheduledTime);
+    return (run) =>
+      run.trigger === 'runNow'
+        ? slot === null
+        : +run.scheduledTime >= (slot ?? +scheduledTime) && run.scheduledTime <= until;
+  }
 }
 
 export async function readHistory(
@@ -51,11 +65,11 @@ export async function readHistory(
   const all = await scheduler.history(job.name, { limit: most });
   const slots = new JobSlots(job);
   const wanted = [...all.entries()].filter(([, { outcome }]) => !onlyProblems || outcome !== 'succeeded');
-  const history = wanted.slice(0, limit).map(([index, entry]) => ({
-    ...withoutOutput(entry),
-    ...slots.countMissed(entry),
-    sequel: sequelOf(entry, entry.outcome === 'succeeded' ? [] : all.slice(0, index), slots, job, activity),
-  }));
+  const sequels = new Sequels(job, slots, activity, all);
+  const history = wanted.slice(0, limit).map(([index, entry]) => {
+    const missed = slots.countMissed(entry);
+    return { ...withoutOutput(entry), ...missed, sequel: sequels.of(index, entry, missed.count) };
+  });
   const started = (trigger: string): number =>
     all.filter((entry) => entry.trigger === trigger && entry.startTime).length;
   const facts = {

@@ -78,6 +78,7 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
       return context.json({ jobs: await Promise.all(jobs), cursor: page.cursor });
     })
     .get('/count', async (context) => context.json({ count: await scheduler.count(readFilter(context.req.query())) }))
+    .get('/survey', async (context) => context.json(await scheduler.survey(readFilter(context.req.query()))))
     .get('/failures', async (context) => context.json(await findFailures(scheduler, {}, FAILURES_READ)))
     .get('/job', async (context) => {
       const { rows = HISTORY_SHOWN, only } = context.req.query();

@@ -1,13 +1,13 @@
 import { Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { readJsonText } from '../config/document.js';
-import { checkChoice, checkInteger, checkName, checkOptions } from '../errors/checks.js';
+import { checkChoice, checkName, checkOptions } from '../errors/checks.js';
 import { NoHandlerError } from '../errors/errors.js';
 import { toJsonValue } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import { Actions, requireJob, runsLeft } from '../operations/actions.js';
 import { actOnAll, BULK_ACTIONS } from '../operations/bulk-actions.js';
-import { counted } from '../operations/english.js';
+import { describeSurvey } from '../operations/english.js';
 import { JobSlots } from '../operations/slots.js';
 import type { ISchedule } from '../policies/interfaces.js';
 import { checkJobName } from '../scheduler/model/names.js';
@@ -94,12 +94,13 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
     const body = await readChange(context.req.raw, ['action', 'filter', 'shown']);
     const action = checkChoice('action', body.action, BULK_ACTIONS);
     const filter = readFilter(Object.fromEntries(new URLSearchParams(checkName('filter', body.filter))));
-    const matching = await scheduler.count(filter);
-    // Nothing brings a removed job back, so no more may go than the operator was shown.
-    if (action === 'remove' && matching > checkInteger('shown', body.shown, 0))
+    const matching = await scheduler.survey(filter);
+    // These two would destroy a job, or undo a pause, that the operator has not seen. The others must work while failures are still coming in.
+    if ((action === 'remove' || action === 'resume') && matching.digest !== body.shown) {
       throw new HTTPException(409, {
-        message: `More jobs match than were shown: there are now ${counted(matching, 'job')}.`,
+        message: `Other jobs match than when this was opened: now ${describeSurvey(matching)}. Check them, and confirm again.`,
       });
+    }
     return context.json({ message: await actOnAll(scheduler, action, filter, matching) });
   });
 

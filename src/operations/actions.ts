@@ -49,7 +49,7 @@ export class Actions {
 
   async retry(): Promise<string> {
     if (!(await this.scheduler.retry(this.name)))
-      return `${this.name} has no failed slot to run, or will run it already.`;
+      return `${this.name} has no failed slot left to run. A cancelled run does not count as one.`;
     const job = await this.job();
     const hold = await this.hold(job);
     return sentences(

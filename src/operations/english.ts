@@ -8,3 +8,8 @@ export function counted(count: number, noun: string): string {
 export function sentences(...parts: (string | false | null)[]): string {
   return parts.filter(Boolean).join(' ');
 }
+
+/** `3 jobs`, `1 job and 2 group members` */
+export function describeSurvey({ count, otherMembers }: { count: number; otherMembers: number }): string {
+  return counted(count, 'job') + (otherMembers === 0 ? '' : ` and ${counted(otherMembers, 'group member')}`);
+}

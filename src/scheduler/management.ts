@@ -39,6 +39,7 @@ import { type JobInfo, type Subject, toJobInfo } from './queries/job-info.js';
 import { countJobs, listSubjects } from './queries/list.js';
 import { entriesBefore, findRuns, type RunPage, type RunsOptions } from './queries/runs.js';
 import { readStats, type StatsOptions, type StatsRow } from './queries/stats.js';
+import { survey, type Survey } from './queries/survey.js';
 import { lineWaitsOf } from './queries/waits.js';
 import type { Registrar } from './registrar.js';
 import { notFound } from './registry.js';
@@ -350,6 +351,12 @@ export abstract class JobManager {
     const history = await store.history(name, ALL_HISTORY);
     const period = { from, until: Math.min(until, store.clock.now()) };
     return rangesToBackfill(subject, registry.policyFor(subject.timedBy), history, period, force).count;
+  }
+
+  /** @internal */
+  async survey(filter: JobFilter): Promise<Survey> {
+    await this.#engine.connection.flush();
+    return survey(this.#engine.store, await toSelection(this.#engine, filter));
   }
 
   /** @internal */

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { at } from 'tickwright';
 import { sqlite } from 'tickwright/sqlite';
 import { expect, test } from 'vitest';
+import { untilAborted } from '../scheduler/real-time.js';
 import { jsonOf, tickwright } from '../support/cli.js';
 import { fail } from '../support/errors.js';
 import { eventually, scratchFolder } from '../support/processes.js';
@@ -35,13 +36,13 @@ test('failures gives a cause that retry takes, and nothing changes until the cou
   const filter = ['--handler', 'remind', '--cause', 'order … timed out'];
   expect(await run('retry', ...filter)).toMatchObject({
     code: 1,
-    stdout: '5 jobs match.\n',
+    stdout: 'The filter matches 5 jobs.\n',
     stderr: expect.stringContaining('--yes'),
   });
   expect(await scheduler.count({ failing: true })).toBe(6);
   expect(await run('retry', ...filter, '--yes')).toMatchObject({
     code: 0,
-    stdout: '5 jobs match.\n5 jobs will run again.\n',
+    stdout: 'The filter matches 5 jobs.\n5 jobs will run again.\n',
   });
   await eventually(async () => expect(await scheduler.count({ failing: true })).toBe(1));
   expect((await run('retry', 'r5')).stdout).toBe('r5 will run again.\n');
@@ -64,6 +65,20 @@ test('the filters choose the jobs to list and to change, and a command needs a j
   expect((await run('remove', '--search', '', '--yes')).code).toBe(1);
   await run('remove', '--no-code', '--yes');
   expect(await scheduler.count()).toBe(6);
+});
+
+test("a group's members are counted with it, and a run that never started took no time", async () => {
+  const { scheduler, run } = await outage();
+  scheduler
+    .group('house', at('2999-01-01T00:00Z'))
+    .add('tmp', () => {})
+    .add('logs', () => {});
+  scheduler.define('held', (attempt) => untilAborted(attempt), { limit: { concurrency: 1 } });
+  await scheduler.createMany(['a', 'b'].map((name) => ({ name, handler: 'held', policy: at(scheduler.now()) })));
+  expect((await run('remove', '--search', 'hous')).stdout).toBe('The filter matches 1 job and 2 group members.\n');
+  await eventually(async () => expect(await scheduler.count({ state: 'running' })).toBe(2));
+  await scheduler.cancel('b');
+  expect((await run('history', 'b')).stdout).toMatch(/cancelled +- +0/);
 });
 
 test('runs prints the runs of all jobs, by handler, outcome and time', async () => {
@@ -92,6 +107,10 @@ test.each([
     new Error('No customer cus_9s6XKz in S3, id 0b9e4c1e-aaaa-4bbb-8ccc-0123456789ab\nat line 2'),
     'No customer … in S3, id …',
   ],
+  [new Error('550 no mailbox 7'), '550 no mailbox …'],
+  [new Error('12345 failed with 401'), '… failed with 401'],
+  [new Error('{\n  "error": "quota"\n}'), '{ "error": "quota" }'],
+  [new Error(`${'x'.repeat(199)}😀`), 'x'.repeat(199)],
   [new RangeError(''), 'RangeError'],
 ])('the cause of %s has no particulars', async (error, cause) => {
   const { scheduler, clock } = virtualScheduler();

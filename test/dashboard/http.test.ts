@@ -276,3 +276,26 @@ describe('mounted', () => {
     expect([...headers]).toEqual([['location', 'http://localhost/login']]);
   });
 });
+
+test('Remove is refused if other jobs match than were shown, even as many', async () => {
+  const { scheduler, record, json, post } = await served();
+  await scheduler.add('other', record, every('1h')).pause('report');
+  const { digest } = await json('survey?show=paused');
+  await Promise.all([scheduler.resume('report'), scheduler.pause('other')]);
+  const response = await post('all', { action: 'remove', filter: 'show=paused', shown: digest });
+  expect([response.status, await scheduler.count()]).toEqual([409, 2]);
+});
+
+test('a stretch of missed slots has succeeded only when all of them have', async () => {
+  const { scheduler, clock, json } = await served();
+  scheduler.add('slow', (run) => run.scheduledTime.getUTCMinutes() === 10 && clock.sleep('55m'), every('10m'));
+  await clock.advance('66m');
+  const missed = async () => (await json('job?name=slow')).history.find(({ outcome }) => outcome === 'missed');
+  const { scheduledTime: from, until } = await missed();
+  await scheduler.backfill('slow', { from: Date.parse(until) - 600_000, until });
+  await clock.advance('1s');
+  expect((await missed()).sequel).toBe(null);
+  await scheduler.backfill('slow', { from, until });
+  await clock.advance('1s');
+  expect((await missed()).sequel).toBe('succeeded');
+});

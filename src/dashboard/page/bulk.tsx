@@ -1,7 +1,9 @@
 // The actions on all the jobs that match a filter. Each shows their count first.
 import type { VNode } from 'preact';
 import type { BulkAction } from '../../operations/bulk-actions.js';
-import { counted } from '../../operations/english.js';
+import { describeSurvey } from '../../operations/english.js';
+import type { Survey } from '../../scheduler/queries/survey.js';
+import { DAY } from '../../time/units.js';
 import type { FilterTexts } from '../protocol.js';
 import { explainFailure, pathOf, queryOf } from './client.js';
 import { Dialog } from './dialog.js';
@@ -13,13 +15,18 @@ const WORDS: Record<BulkAction, { label: string; effect: string }> = {
   retry: {
     label: 'Run again',
     effect:
-      'Each runs its latest failed or missed slot again, under the same id. One that is waiting to retry goes now.',
+      'Each runs its latest failed or missed slot again, under the same id. One that is waiting to retry goes now. Cancelled runs are left as they are.',
   },
-  pause: { label: 'Pause', effect: 'They run no more slots or retries until they are resumed. Runs in flight go on.' },
+  pause: {
+    label: 'Pause',
+    effect:
+      'They run no more slots until they are resumed. Runs in flight go on. A run that is waiting to retry ends as failed, and needs "Run again" afterwards.',
+  },
   resume: { label: 'Resume', effect: 'The slots that passed during the pause do not run.' },
   cancel: {
     label: 'Cancel runs',
-    effect: 'Runs in flight are told to stop, and retries and waiting runs are dropped. The schedules go on.',
+    effect:
+      'Runs in flight are told to stop, and retries and waiting runs are dropped. The schedules go on, but a one-off that is cancelled is over.',
   },
   remove: {
     label: 'Remove',
@@ -30,16 +37,16 @@ const WORDS: Record<BulkAction, { label: string; effect: string }> = {
 
 function BulkDialog({ action, filter }: { action: BulkAction; filter: FilterTexts }): VNode {
   const { change, version } = useShell();
-  const { data, error } = useLoad<{ count: number }>(pathOf('count', filter), 60_000, version);
+  const { data, error } = useLoad<Survey>(pathOf('survey', filter), DAY, version);
   const { label, effect } = WORDS[action];
-  const jobs = data ? counted(data.count, 'job') : 'jobs';
+  const jobs = data ? describeSurvey(data) : 'jobs';
   return (
     <Dialog
       title={`${label}: ${jobs}`}
       action={`${label} ${action === 'cancel' ? 'of ' : action === 'retry' ? 'for ' : ''}${jobs}`}
       isDangerous={action === 'remove'}
       isReady={Boolean(data?.count)}
-      submit={() => change('all', { action, filter: queryOf(filter), shown: data?.count })}
+      submit={() => change('all', { action, filter: queryOf(filter), shown: data?.digest })}
     >
       <p>This applies to all the jobs that match, on every page: {describeFilter(filter)}.</p>
       <p>{effect}</p>

@@ -102,14 +102,15 @@ export function TextFilter({
   placeholder?: string;
 }): VNode {
   const { route } = useShell();
+  const common = {
+    placeholder,
+    value: route.params.get(name) ?? '',
+    onInput: ({ currentTarget }: { currentTarget: HTMLInputElement }) =>
+      route.replace({ [name]: currentTarget.value, after: '' }),
+  };
   return (
     <Field label={label}>
-      <input
-        type={type}
-        placeholder={placeholder}
-        value={route.params.get(name) ?? ''}
-        onInput={({ currentTarget }) => route.replace({ [name]: currentTarget.value, after: '' })}
-      />
+      {type === 'search' ? <input type="search" {...common} /> : <input type="datetime-local" {...common} />}
     </Field>
   );
 }

@@ -118,7 +118,8 @@ export function HandlersView(): VNode {
         <>
           <p class="muted lead">
             The figures are for the last 24 hours. Each chart has a bar for each hour, with the day before in grey. A
-            job that is waiting needs a place under its limit, or is going to retry.
+            job that is waiting needs a place under its limit, or is going to retry. A duration includes any waits
+            between attempts.
           </p>
           {data.handlers.map((figures) => (
             <Handler key={figures.handler} figures={figures} from={data.from} />

@@ -7,6 +7,11 @@ import { Badge, ChangeButton, Time } from './parts.js';
 import { useShell } from './shell.js';
 
 const CHART_BARS = 60;
+const SEQUELS = {
+  succeeded: 'succeeded later',
+  running: 'running again',
+  backfilled: 'backfilled; history no longer has every slot',
+};
 const MORE_ROWS = 200;
 const OPEN_STATES = { queued: 'waiting', running: 'running', retrying: 'retrying' };
 
@@ -49,7 +54,7 @@ export function DurationChart({ detail: { job, history } }: { detail: JobDetail 
 function RunAgain({ entry, job }: { entry: Entry; job: JobDetail['job'] }): VNode | null {
   const { scheduledTime: from, until = from, outcome, trigger, count = 1, sequel } = entry;
   const { readOnly } = useShell().about;
-  if (sequel) return <small>{sequel === 'succeeded' ? 'succeeded later' : 'running again'}</small>;
+  if (sequel) return <small>{SEQUELS[sequel]}</small>;
   if (readOnly || outcome === 'succeeded') return null;
   const isSlot = job.isSchedule && trigger !== 'runNow';
   return (

@@ -100,8 +100,9 @@ export function JobsView(): VNode {
   const cursor = route.params.getAll('after').at(-1);
   const { data: list, isCurrent, error } = useLoad<JobList>(pathOf('jobs', { ...filter, cursor }), 2000, version);
   const { data: health, error: healthError } = useLoad<Health>('health', 4000, version);
-  const { data: failures, error: failuresError } = useLoad<Failures>('failures', 4000, version);
-  const isAboveSettled = (health ?? healthError) !== null && (failures ?? failuresError) !== null;
+  const showsCauses = !isFiltered && cursor === undefined;
+  const { data: failures, error: failuresError } = useLoad<Failures>(showsCauses ? 'failures' : null, 4000, version);
+  const isAboveSettled = (health ?? healthError) !== null && (!showsCauses || (failures ?? failuresError) !== null);
   useScroll(route, isCurrent && isAboveSettled);
   const isPastEnd = useFallBack(isCurrent && list?.jobs.length === 0);
   const next = isCurrent ? (list?.cursor ?? null) : null;
@@ -127,9 +128,9 @@ export function JobsView(): VNode {
           </button>
         )}
       </div>
-      <LoadFailure error={error ?? healthError ?? failuresError} />
+      <LoadFailure error={error ?? healthError ?? (showsCauses ? failuresError : null)} />
       {health && <HealthSummary health={health} />}
-      {failures && !isFiltered && cursor === undefined && <FailuresByCause failures={failures} />}
+      {failures && showsCauses && <FailuresByCause failures={failures} />}
       <Total filter={filter} next={next} />
       <div class="card rows" aria-busy={!isCurrent}>
         {list?.jobs.length ? (

@@ -13,14 +13,19 @@ export interface Loaded<Reply> {
 
 const TYPING_PAUSE = 120;
 
-/** Asks again and again while the tab is visible, and at once when `version` changes. */
-export function useLoad<Reply>(path: string, interval: number, version: number, timeout?: number): Loaded<Reply> {
+/** Asks again and again while the tab is visible, and at once when `version` changes. A null path asks nothing. */
+export function useLoad<Reply>(
+  path: string | null,
+  interval: number,
+  version: number,
+  timeout?: number,
+): Loaded<Reply> {
   const [state, setState] = useState<{ data?: Reply; path?: string; error: unknown }>({ error: null });
   const lastPath = useRef(path);
   useEffect(() => {
     let [controller, isWanted, timer]: [AbortController | null, boolean, unknown] = [null, true, null];
     async function load(): Promise<void> {
-      if (controller !== null) return;
+      if (controller !== null || path === null) return;
       systemClock.clearTimeout(timer);
       const outcome = await get<Reply>(path, (controller = new AbortController()), timeout).then(
         (data) => ({ data, path, error: null }),

@@ -86,11 +86,15 @@ export interface Paging {
 /** The names of the jobs that may match, in order. */
 export async function* candidates(
   store: Pick<Store, 'names'>,
-  { index, hasName }: Selection,
+  { index, cause, hasName }: Selection,
   { states, after, size = BATCH_SIZE }: Paging,
 ): AsyncIterable<string[]> {
   if (index.queues?.length === 0) return;
-  for await (const page of namePages(store, { ...index, states }, { after, size: hasName ? BATCH_SIZE : size })) {
+  for await (const page of namePages(
+    store,
+    { ...index, states },
+    { after, size: hasName || cause !== undefined ? BATCH_SIZE : size },
+  )) {
     yield hasName ? page.filter(hasName) : page;
     // A search through a large store must not hold up the jobs.
     if (page.length >= BATCH_SIZE) await breathe();
