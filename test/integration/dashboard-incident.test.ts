@@ -326,14 +326,24 @@ function incidentTests(newBackend) {
     const marksOf = (name) =>
       page
         .getByRole('img', { name: `When ${name} ran` })
-        .locator('rect')
-        .evaluateAll((all) => all.map((mark) => mark.getAttribute('class')));
+        .locator('path')
+        .evaluateAll((all) =>
+          all.flatMap((path) =>
+            path
+              .getAttribute('d')
+              .match(/M/g)
+              .map(() => path.getAttribute('class')),
+          ),
+        );
     expect(await marksOf('stuck')).toEqual(['cancelled']);
     // The retry after 20 hours and the slot after 24, but not the three slots that the wait holds up.
     expect(await marksOf('flaky')).toEqual(['failed', 'planned', 'planned']);
     const caption = page.locator('.marks').first();
     await shows(caption, /^failed \w+ \d\d:\d0–\d\d:\d0 · planned /);
-    await page.locator('.lane .planned').last().click({ force: true });
+    await page
+      .locator('.lane')
+      .first()
+      .click({ position: { x: 320, y: 8 } });
     await shows(caption, /^planned \w+ \d\d:\d0–\d\d:\d0$/);
   });
 

@@ -16,6 +16,8 @@ import { useScroll } from './route.js';
 import { useShell } from './shell.js';
 import { useLoad } from './use-load.js';
 
+// Counting a large store keeps it busy for a moment.
+const COUNT_EVERY = 10_000;
 const COLUMNS = ['Job', 'State', 'Schedule', 'Next', 'Last', 'Recent'];
 
 function Cell({ label, children }: { label: string; children: ComponentChildren }): VNode {
@@ -75,7 +77,7 @@ function Row({ job }: { job: JobList['jobs'][number] }): VNode {
 /** Counting may take longer than a page does, so the list does not wait for it. */
 function Total({ filter, next }: { filter: FilterTexts; next: string | null }): VNode {
   const { route, version } = useShell();
-  const { data, isCurrent } = useLoad<{ count: number }>(pathOf('count', filter), 5000, version);
+  const { data, isCurrent } = useLoad<{ count: number }>(pathOf('count', filter), COUNT_EVERY, version);
   const isFiltered = Object.keys(filter).length > 0;
   return (
     <div class="toolbar summary">

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { counted } from '../../operations/english.js';
+import { groupBy } from '../../time/maps.js';
 import type { Timeline } from '../protocol.js';
 import { pathOf } from './client.js';
 import { Search } from './filters.js';
@@ -90,6 +91,12 @@ interface Stretch {
   readonly length: number;
 }
 
+/** Marks differ in height as well as colour. A lane may have hundreds, so those of a kind are drawn as one path. */
+function outlineOf({ mark, index, length }: Stretch): string {
+  const height = 'xr'.includes(mark) ? 100 : 'cm'.includes(mark) ? 16 : 60;
+  return `M${index} ${(100 - height) / 2}h${length}v${height}h${-length}z`;
+}
+
 type Pointing = MouseEvent & { currentTarget: HTMLElement };
 
 function nearestTo({ clientX, currentTarget }: Pointing, stretches: readonly Stretch[], columns: number): Stretch[] {
@@ -129,9 +136,12 @@ function Lane({ timeline, name, marks }: Props & Timeline['lanes'][number]): VNo
         onMouseMove={(event) => (event.currentTarget.title = sayNearest(event))}
       >
         <Track timeline={timeline} kind="lane" label={`When ${name} ran and will run`}>
-          {stretches.map(({ mark, index, length }) => (
-            <rect key={index} class={MARKS[mark]} x={index} y={20} width={length} height={60} />
-          ))}
+          {Array.from(
+            groupBy(stretches, ({ mark }) => mark),
+            ([mark, some]) => (
+              <path key={mark} class={MARKS[mark]} d={some.map(outlineOf).join('')} />
+            ),
+          )}
         </Track>
         <small class={chosen === null ? 'marks untouched' : 'marks'}>{chosen ?? say(usual)}</small>
       </div>

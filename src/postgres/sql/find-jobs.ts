@@ -92,9 +92,22 @@ export async function listNames(
 }
 
 export function countJobs(session: Session, schema: Schema, filter: IndexFilter): Promise<number> {
-  return askFor(session, `SELECT count(*) FROM ${schema.quoted}.tickwright_matches($1, '', NULL)`, [
-    conditionsOf(filter),
-  ]);
+  const conditions = [conditionsOf(filter)];
+  if (filter.tenant !== undefined || filter.isFailing || filter.runsOnStart)
+    return askFor(session, `SELECT count(*) FROM ${schema.quoted}.tickwright_matches($1, '', NULL)`, conditions);
+  // These may be all the jobs, and a function would gather their names before they could be counted.
+  return askFor(
+    session,
+    `SELECT coalesce(sum(part.count), 0)
+    FROM json_to_record($1::text::json) AS asked (first text, last text, states text[], queues text[]),
+      unnest(coalesce(asked.queues, ${schema.quoted}.tickwright_queues())) AS each_queue, unnest(asked.states) AS each_state,
+    LATERAL (
+      SELECT count(*) FROM ${schema.quoted}.tickwright_jobs
+      WHERE queue COLLATE "POSIX" = each_queue AND state = each_state
+        AND name COLLATE "POSIX" BETWEEN asked.first AND asked.last
+    ) AS part`,
+    conditions,
+  );
 }
 
 const WATCHED = defineFunction(

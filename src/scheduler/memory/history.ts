@@ -89,9 +89,19 @@ export class History {
   }
 
   private listAll(): Map<string, Map<Outcome, SortedList<FoundEntry>>> {
-    this.byQueueAndOutcome = new Map();
-    for (const [name, { successes, others }] of this.byJob)
-      for (const row of [...successes, ...others]) this.listFor(row)?.add(toFound(name, row));
+    const found = new Map<string, Map<Outcome, FoundEntry[]>>();
+    const add = (name: string, row: HistoryRow): void => {
+      const byOutcome = entryOf(found, row.queue, () => new Map<Outcome, FoundEntry[]>());
+      entryOf(byOutcome, row.entry.outcome, () => []).push(toFound(name, row));
+    };
+    for (const [name, { successes, others }] of this.byJob) {
+      for (const row of successes) add(name, row);
+      for (const row of others) add(name, row);
+    }
+    // They are nearly oldest first, and one sort of that is far quicker than adding each in its place.
+    const sorted = (byOutcome: Map<Outcome, FoundEntry[]>): Map<Outcome, SortedList<FoundEntry>> =>
+      new Map(Array.from(byOutcome, ([outcome, entries]) => [outcome, new SortedList(newestFirst, entries.reverse())]));
+    this.byQueueAndOutcome = new Map(Array.from(found, ([queue, byOutcome]) => [queue, sorted(byOutcome)]));
     return this.byQueueAndOutcome;
   }
 }
