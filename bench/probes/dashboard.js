@@ -9,13 +9,15 @@ const ROWS = 'tbody tr:nth-child(50)';
 const TOTAL = '.total[aria-busy=false]';
 /** Each view's place in the URL, and what must be drawn. */
 const VIEWS = {
-  Jobs: ['', [ROWS, '.counts', '.causes', TOTAL]],
+  Jobs: ['', [ROWS, '.counts', '.causes']],
+  'Jobs, with its total': ['', [TOTAL]],
   'Jobs, filtered': ['handler=work&show=failing', [ROWS, TOTAL]],
   'One job': ['job=job-5', ['.history']],
   Runs: ['runs', [ROWS]],
   'Runs, filtered': ['runs&handler=work&outcome=problems&last=1h', [ROWS]],
   Handlers: ['handlers', ['.handler']],
   Timeline: ['timeline', ['.totals']],
+  'Timeline, with all 10,000 plans': ['timeline', ['.busiest']],
 };
 const JOBS = input.jobs ?? 1_000_000;
 

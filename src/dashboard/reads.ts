@@ -125,7 +125,14 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
       });
     })
     .get('/timeline', async (context) =>
-      context.json(await buildTimeline(scheduler, searchIn(context), Number(context.req.query('expand')))),
+      context.json(
+        await buildTimeline(
+          scheduler,
+          searchIn(context),
+          Number(context.req.query('expand')),
+          context.req.query('first') === '1',
+        ),
+      ),
     );
   return api;
 }

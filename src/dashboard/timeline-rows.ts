@@ -4,6 +4,7 @@ import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 
 const MAX_JOBS = 10_000;
+const JOBS_AT_FIRST = 1000;
 const MAX_RUNNING = 1000;
 const MAX_LANES = 60;
 // Room is left for the jobs that are well, however many have failed.
@@ -28,7 +29,7 @@ export interface Found {
 }
 
 /** Finished jobs may be millions, so with no search they are found only by their recent runs. */
-export async function findJobs(scheduler: Scheduler, search: string, from: number): Promise<Found> {
+export async function findJobs(scheduler: Scheduler, search: string, from: number, isFirst: boolean): Promise<Found> {
   const [problems, successes] = await Promise.all([
     scheduler.runs({ from, limit: RUNS_READ, outcome: ['failed', 'timedOut', 'interrupted', 'missed'] }),
     scheduler.runs({ from, limit: RUNS_READ, outcome: ['succeeded', 'cancelled'] }),
@@ -36,7 +37,9 @@ export async function findJobs(scheduler: Scheduler, search: string, from: numbe
   const troubled = new Set(problems.runs.map(({ name }) => name));
   const filters =
     search === '' ? ([{ state: 'scheduled' }, { state: 'running', limit: MAX_RUNNING }] as const) : [{ search }];
-  const pages = await Promise.all(filters.map((filter) => scheduler.list({ limit: MAX_JOBS, ...filter })));
+  const pages = await Promise.all(
+    filters.map((filter) => scheduler.list({ limit: isFirst ? JOBS_AT_FIRST : MAX_JOBS, ...filter })),
+  );
   const recent = [[...troubled], [...new Set(successes.runs.map(({ name }) => name))]].flatMap((names) =>
     names.slice(0, MAX_LANES),
   );

@@ -74,10 +74,14 @@ function Row({ job }: { job: JobList['jobs'][number] }): VNode {
   );
 }
 
-/** Counting may take longer than a page does, so the list does not wait for it. */
-function Total({ filter, next }: { filter: FilterTexts; next: string | null }): VNode {
+/** Counting may take longer than a page does, so it begins when the rest has come. */
+function Total({ filter, next, isListed }: { filter: FilterTexts; next: string | null; isListed: boolean }): VNode {
   const { route, version } = useShell();
-  const { data, isCurrent } = useLoad<{ count: number }>(pathOf('count', filter), COUNT_EVERY, version);
+  const { data, isCurrent } = useLoad<{ count: number }>(
+    isListed ? pathOf('count', filter) : null,
+    COUNT_EVERY,
+    version,
+  );
   const isFiltered = Object.keys(filter).length > 0;
   return (
     <div class="toolbar summary">
@@ -133,7 +137,7 @@ export function JobsView(): VNode {
       <LoadFailure error={error ?? healthError ?? (showsCauses ? failuresError : null)} />
       {health && <HealthSummary health={health} />}
       {failures && showsCauses && <FailuresByCause failures={failures} />}
-      <Total filter={filter} next={next} />
+      <Total filter={filter} next={next} isListed={list !== undefined && isAboveSettled} />
       <div class="card rows" aria-busy={!isCurrent}>
         {list?.jobs.length ? (
           <table class="jobs">

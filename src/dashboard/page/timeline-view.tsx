@@ -218,8 +218,13 @@ function Chart({ timeline }: Props): VNode {
 export function TimelineView(): VNode {
   const { route, version } = useShell();
   const search = route.params.get('search')?.trim() ?? '';
-  const path = pathOf('timeline', { search, expand: route.params.get('expand') ?? '' });
-  const { data: timeline, isCurrent, error } = useLoad<Timeline>(path, 15_000, version);
+  const query = { search, expand: route.params.get('expand') ?? '' };
+  const first = useLoad<Timeline>(pathOf('timeline', { ...query, first: '1' }), 15_000, version);
+  const hasMore = first.isCurrent && first.data?.isPartial === true;
+  const full = useLoad<Timeline>(hasMore ? pathOf('timeline', query) : null, 15_000, version);
+  const { data: timeline, isCurrent } = hasMore && full.isCurrent ? full : first;
+  const error = first.error ?? (hasMore ? full.error : null);
+  const isCounting = hasMore && !full.isCurrent;
   useScroll(route, isCurrent);
   const nothing =
     search === ''
@@ -235,7 +240,11 @@ export function TimelineView(): VNode {
       {timeline && (timeline.lanes.length > 0 || timeline.ended.some(Boolean)) ? (
         <>
           <Card title="Busiest in the next 24 hours">
-            <Busiest timeline={timeline} />
+            {isCounting ? (
+              <p class="muted">Still counting the jobs that are to start…</p>
+            ) : (
+              <Busiest timeline={timeline} />
+            )}
           </Card>
           <Chart timeline={timeline} />
         </>
