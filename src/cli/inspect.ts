@@ -86,9 +86,10 @@ function detailOf(entry: HistoryEntry & MissedCount, zone: Zone): string {
   const { error, count, isAtLeast, until, reason, trigger, late } = entry;
   if (until !== undefined)
     return `${count ?? 1}${isAtLeast ? '+' : ''} up to ${localTime(until, zone)} (${reason ?? ''})`;
-  return [trigger !== 'schedule' && trigger, late && `late (${late})`, error && summaryOf(error)]
-    .filter(Boolean)
-    .join(': ');
+  // A command's error ends with its output. Any other is given whole.
+  const isWhole = error?.message && error.code !== 'ERR_COMMAND_FAILED';
+  const why = isWhole ? [error.message, error.cause?.message] : [error && summaryOf(error)];
+  return [trigger !== 'schedule' && trigger, late && `late (${late})`, ...why].filter(Boolean).join(': ');
 }
 
 function outputOf({ output }: HistoryEntry, isFull: boolean): string[] {

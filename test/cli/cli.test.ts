@@ -271,7 +271,9 @@ test('backfill, reschedule and cancel mend a job, and status filters the jobs', 
   expect(await says('status', '--failing')).toMatch(/^JOB.*\nflaky +retrying.*error: two.*\n$/);
   expect(await says('status', '--state', 'scheduled', '--search', 'POR')).toMatch(/^JOB.*\nreport.*\n$/);
   expect(await says('status', '--prefix', 'none')).toBe('No job matches.\n');
-  expect(await says('cancel', 'flaky')).toBe('The retry of flaky is cancelled.\n');
+  expect(await says('cancel', 'flaky')).toBe(
+    'The retry of flaky is cancelled. History keeps the error of its last attempt.\n',
+  );
   expect(await says('backfill', 'report', '--from', '2020-01-01', '--until', '2021-01-01')).toBe(
     '2 slots of report will run.\n',
   );

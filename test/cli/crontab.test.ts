@@ -250,7 +250,7 @@ test('status shows the end of an error, the start of a name gets a suggestion, a
   const running = await startRun(file, { cwd });
   await prints(running, / failed in /);
   const { stdout } = await tickwright(cwd, 'status', ...file);
-  expect(stdout).toMatch(/error: ….*REAL ERROR\n$/);
+  expect(stdout).toMatch(/error: The command exited with code 1: REAL ERROR\n$/);
   const [name] = /seq-\w+/.exec(stdout);
   for (const [command, ...rest] of [['pause'], ['history'], ['remove'], ['why', '09:00']])
     expect((await tickwright(cwd, command, ...file, 'seq', ...rest)).stderr).toContain(`Did you mean "${name}"?`);

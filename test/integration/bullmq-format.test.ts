@@ -66,7 +66,8 @@ onServer('Redis', (server) => {
 
   test.each([
     ['before it has copied anything', /\.jobs:paused/, 0],
-    ['half-way through copying', /"name":"copy-0300"/, 200],
+    // A page of 200 jobs is written in parts, and those before the cut may have got through.
+    ['half-way through copying', /"name":"copy-0300"/, expect.toSatisfy((count) => count >= 200 && count < 400)],
     ['half-way through deleting the old data', new RegExp(`${idOf('copy-0300')}\r\n\\$1\r\n1\r\n`), 607],
   ])('a migration of format 1 that is killed %s is finished by the next process', async (_, itsRequest, copied) => {
     const { store, fleet, reader, schedulerOn } = setUpOn(server);
@@ -78,7 +79,7 @@ onServer('Redis', (server) => {
     await isCut;
     await doomed.kill();
     expect((await markerOf(store)).data).toMatchObject({ format: 3, isMigrating: true });
-    expect(await clientOf(server).hlen(`tickwright:${store.name}:3:versions`)).toBe(copied);
+    expect(await clientOf(server).hlen(`tickwright:${store.name}:3:versions`)).toEqual(copied);
     await expectWhole(reader, FORMAT_1.jobs, copies);
     await expectToCarryOn(schedulerOn());
     expect(await clientOf(server).keys(`bull:${store.name}.*:job-*`)).toEqual([]);
