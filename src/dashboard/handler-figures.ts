@@ -5,6 +5,7 @@ import type { Scheduler } from '../scheduler/scheduler.js';
 import { formatDuration } from '../time/duration.js';
 import { entryOf } from '../time/maps.js';
 import { DAY, HOUR } from '../time/units.js';
+import { runTotals } from './outcomes.js';
 import type { HandlerFigures, Handlers, Hour } from './protocol.js';
 
 const NAMES_SHOWN = 5;
@@ -45,8 +46,8 @@ export async function readHandlers(scheduler: Scheduler): Promise<Handlers> {
   for (const { handler, time, counts, duration } of await scheduler.stats({ from })) {
     const hour: Hour | undefined = figuresOf(handler).hours[Math.floor((+time - from) / HOUR)];
     if (hour === undefined) continue;
-    const failures = counts.failed + counts.timedOut + counts.interrupted;
-    hour.runs += counts.succeeded + counts.cancelled + failures;
+    const { runs, failures } = runTotals(counts);
+    hour.runs += runs;
     hour.failures += failures;
     hour.duration += duration;
   }

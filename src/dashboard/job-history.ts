@@ -1,5 +1,5 @@
 // One job's history as the page shows it: each entry with what has become of its slot since.
-import { isOneOff, JobSlots } from '../operations/slots.js';
+import { hasOneInstant, JobSlots } from '../operations/slots.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import { CUT } from '../scheduler/model/output.js';
 import type { JobActivity } from '../scheduler/queries/activity.js';
@@ -18,7 +18,7 @@ export function withoutOutput<Found extends HistoryEntry>(entry: Found): Found &
 type Run = Pick<HistoryEntry, 'trigger' | 'scheduledTime'>;
 
 /** Says what has become of an entry's slots since. */
-class Sequels {
+class RerunStates {
   private readonly hasDropped: boolean;
 
   /** @param history - Newest first. */
@@ -32,7 +32,7 @@ class Sequels {
   }
 
   /** @param count - How many slots the entry at this index stands for. */
-  of(index: number, entry: HistoryEntry, count = 1): Entry['sequel'] {
+  of(index: number, entry: HistoryEntry, count = 1): Entry['rerunState'] {
     if (entry.outcome === 'succeeded') return null;
     const mends = this.mending(entry);
     const successes = this.history.slice(0, index).filter((run) => run.outcome === 'succeeded' && mends(run));
@@ -46,7 +46,7 @@ class Sequels {
 
   /** What has no slot to go back to is made good by an extra run. A timer's next run does the same work. */
   private mending({ trigger, scheduledTime, until = scheduledTime }: HistoryEntry): (run: Run) => boolean {
-    if (isOneOff(this.job) || !this.job.isSchedule) return () => true;
+    if (hasOneInstant(this.job) || !this.job.isSchedule) return () => true;
     const slot = trigger === 'runNow' ? null : this.slots.slotAt(+scheduledTime);
     return (run) =>
       run.trigger === 'runNow'
@@ -65,10 +65,10 @@ export async function readHistory(
   const all = await scheduler.history(job.name, { limit: most });
   const slots = new JobSlots(job);
   const wanted = [...all.entries()].filter(([, { outcome }]) => !onlyProblems || outcome !== 'succeeded');
-  const sequels = new Sequels(job, slots, activity, all);
+  const rerunStates = new RerunStates(job, slots, activity, all);
   const history = wanted.slice(0, limit).map(([index, entry]) => {
     const missed = slots.countMissed(entry);
-    return { ...withoutOutput(entry), ...missed, sequel: sequels.of(index, entry, missed.count) };
+    return { ...withoutOutput(entry), ...missed, rerunState: rerunStates.of(index, entry, missed.count) };
   });
   const started = (trigger: string): number =>
     all.filter((entry) => entry.trigger === trigger && entry.startTime).length;

@@ -41,7 +41,6 @@ export function changedOptions(text: unknown, was: unknown, stored: StoredOption
     throw invalid('They', 'an object of options, with no data in it', options);
   checkUnits(OPTIONS, new DataNode(options, [], { needsUnits: true, policiesLeft: 0 }), old);
   const changed = Object.keys({ ...old, ...options }).filter((key) => !isDeepStrictEqual(old[key], options[key]));
-  for (const [key, value] of Object.entries({ ...Object.fromEntries(changed.map((name) => [name, null])), ...stored }))
-    if (changed.includes(key)) checkUnchanged(`option ${key}`, old[key], value);
+  for (const key of changed) checkUnchanged(`option ${key}`, old[key], stored[key as keyof StoredOptions]);
   return Object.fromEntries(changed.map((key) => [key, options[key] ?? null]));
 }

@@ -18,7 +18,7 @@ export type Entry = Sent<Omit<HistoryEntry, 'output'>> &
   MissedCount & {
     hasOutput: boolean;
     /** Whether its slot has been run again since. It is known only in a job's own history. */
-    sequel?: 'succeeded' | 'running' | 'backfilled' | null;
+    rerunState?: 'succeeded' | 'running' | 'backfilled' | null;
   };
 export type { Failures };
 

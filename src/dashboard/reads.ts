@@ -17,6 +17,7 @@ import { toZone } from '../time/zone-names.js';
 import { readHandlers } from './handler-figures.js';
 import { readFilter, readHandler } from './job-filter.js';
 import { readHistory, readOutput, withoutOutput } from './job-history.js';
+import { PROBLEMS } from './outcomes.js';
 import type { About } from './protocol.js';
 import { buildTimeline } from './timeline.js';
 
@@ -24,7 +25,6 @@ const PAGE_SIZE = 50;
 const RECENT_OUTCOMES = 12;
 const HISTORY_SHOWN = 100;
 const FAILURES_READ = 5000;
-const PROBLEMS: readonly Outcome[] = ['failed', 'timedOut', 'interrupted', 'missed'];
 
 // Names go in the query or the body, where `..` or a slash is only text.
 const nameIn = (context: Context): string => checkName('name', context.req.query('name'));

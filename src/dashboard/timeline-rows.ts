@@ -1,7 +1,8 @@
 // Which jobs the timeline counts, and which of them get a lane.
-import { isOneOff } from '../operations/slots.js';
+import { hasOneInstant } from '../operations/slots.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
+import { PROBLEMS } from './outcomes.js';
 
 const MAX_JOBS = 10_000;
 const JOBS_AT_FIRST = 1000;
@@ -31,7 +32,7 @@ export interface Found {
 /** Finished jobs may be millions, so with no search they are found only by their recent runs. */
 export async function findJobs(scheduler: Scheduler, search: string, from: number, isFirst: boolean): Promise<Found> {
   const [problems, successes] = await Promise.all([
-    scheduler.runs({ from, limit: RUNS_READ, outcome: ['failed', 'timedOut', 'interrupted', 'missed'] }),
+    scheduler.runs({ from, limit: RUNS_READ, outcome: PROBLEMS }),
     scheduler.runs({ from, limit: RUNS_READ, outcome: ['succeeded', 'cancelled'] }),
   ]);
   const troubled = new Set(problems.runs.map(({ name }) => name));
@@ -62,7 +63,7 @@ export function chooseLanes(
   const isTroubled = (row: Row): boolean =>
     troubled.has(row.job.name) || row.job.retry !== null || (row.job.cause !== null && hasRun(row));
   // A job that recurs has more to show than one of many one-offs.
-  const byKind = (a: Row, b: Row): number => Number(isOneOff(a.job)) - Number(isOneOff(b.job));
+  const byKind = (a: Row, b: Row): number => Number(hasOneInstant(a.job)) - Number(hasOneInstant(b.job));
   const recurringFirst = rows.toSorted(byKind);
   const inTrouble = recurringFirst.filter(isTroubled);
   const well = recurringFirst.filter((row) => !isTroubled(row));

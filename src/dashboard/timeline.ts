@@ -3,6 +3,7 @@ import type { JobInfo } from '../scheduler/queries/job-info.js';
 import { lacksCode } from '../scheduler/queries/workers.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { breathe, realClock } from '../time/clock.js';
+import { runTotals } from './outcomes.js';
 import type { Timeline } from './protocol.js';
 import { addMark, COLUMNS, Marker, STEP } from './timeline-marks.js';
 import { chooseLanes, findJobs, type Row } from './timeline-rows.js';
@@ -45,9 +46,9 @@ async function rowsOf(scheduler: Scheduler, jobs: readonly JobInfo[], marker: Ma
 async function pastOfAll(scheduler: Scheduler, marker: Marker): Promise<Past> {
   const past = { ended: noColumns(), failed: noColumns() };
   for (const { time, counts } of await scheduler.stats({ from: marker.from, step: STEP })) {
-    const failed = counts.failed + counts.timedOut + counts.interrupted;
-    add(past.ended, marker.columnOf(+time), counts.succeeded + counts.cancelled + failed);
-    add(past.failed, marker.columnOf(+time), failed);
+    const { runs, failures } = runTotals(counts);
+    add(past.ended, marker.columnOf(+time), runs);
+    add(past.failed, marker.columnOf(+time), failures);
   }
   return past;
 }

@@ -50,12 +50,7 @@ export class Actions {
   async retry(): Promise<string> {
     if (!(await this.scheduler.retry(this.name)))
       return `${this.name} has no failed slot left to run. A cancelled run does not count as one.`;
-    const job = await this.job();
-    const hold = await this.hold(job);
-    return sentences(
-      `${this.name} will run again.`,
-      hold === null ? await this.lack(job) : `Nothing runs while ${hold}.`,
-    );
+    return sentences(`${this.name} will run again.`, await this.reasonToWait(await this.job()));
   }
 
   async runNow(): Promise<string> {
@@ -86,8 +81,7 @@ export class Actions {
     if (count === 0)
       return `${this.name} has nothing to run then: any past slot of its present schedule in that time has succeeded, or is already waiting to run.`;
     const slots = `${counted(count, 'slot')} of ${this.name}`;
-    const hold = await this.hold(job);
-    const wait = hold === null ? await this.lack(job) : `Nothing runs while ${hold}.`;
+    const wait = await this.reasonToWait(job);
     return wait === null ? `${slots} will run.` : `${slots} ${count === 1 ? 'is' : 'are'} waiting. ${wait}`;
   }
 
@@ -118,6 +112,12 @@ export class Actions {
 
   private job(): Promise<JobInfo> {
     return requireJob(this.scheduler, this.name);
+  }
+
+  /** Why a slot that has been asked for will not run yet, if it will not. */
+  private async reasonToWait(job: JobInfo): Promise<string | null> {
+    const hold = await this.hold(job);
+    return hold === null ? this.lack(job) : `Nothing runs while ${hold}.`;
   }
 
   private async hold(job: JobInfo): Promise<string | null> {

@@ -6,11 +6,9 @@ import { policyFromJSON } from '../policies/json/from-json.js';
 import { isSlot } from '../policies/past-times.js';
 import { DEFAULT_RULES } from '../runs/rules.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
+import { MAX_BACKFILL_SLOTS } from '../scheduler/queries/backfill.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-
-// No backfill takes more.
-const MAX_COUNTED = 10_000;
 
 export interface MissedCount {
   count?: number;
@@ -18,7 +16,7 @@ export interface MissedCount {
   isAtLeast?: boolean;
 }
 
-export function isOneOff({ policy }: JobInfo): boolean {
+export function hasOneInstant({ policy }: JobInfo): boolean {
   return policy !== null && 'at' in policy && [policy.at].flat().length === 1;
 }
 
@@ -51,7 +49,7 @@ export class JobSlots {
     if (!schedule || first === null || this.slotAt(+until) === null) return { count, isAtLeast: true };
     let exact = 0;
     for (let slot: number | null = first; slot !== null && slot <= +until; slot = askSchedule(schedule, slot))
-      if (++exact > MAX_COUNTED) return { count: Math.max(count, MAX_COUNTED), isAtLeast: true };
+      if (++exact > MAX_BACKFILL_SLOTS) return { count: Math.max(count, MAX_BACKFILL_SLOTS), isAtLeast: true };
     return exact < count ? { count, isAtLeast: true } : { count: exact };
   }
 }

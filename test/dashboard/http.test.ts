@@ -294,8 +294,8 @@ test('a stretch of missed slots has succeeded only when all of them have', async
   const { scheduledTime: from, until } = await missed();
   await scheduler.backfill('slow', { from: Date.parse(until) - 600_000, until });
   await clock.advance('1s');
-  expect((await missed()).sequel).toBe(null);
+  expect((await missed()).rerunState).toBe(null);
   await scheduler.backfill('slow', { from, until });
   await clock.advance('1s');
-  expect((await missed()).sequel).toBe('succeeded');
+  expect((await missed()).rerunState).toBe('succeeded');
 });

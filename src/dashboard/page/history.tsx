@@ -7,7 +7,7 @@ import { Badge, ChangeButton, Time } from './parts.js';
 import { useShell } from './shell.js';
 
 const CHART_BARS = 60;
-const SEQUELS = {
+const RERUN_STATES = {
   succeeded: 'succeeded later',
   running: 'running again',
   backfilled: 'backfilled; history no longer has every slot',
@@ -52,9 +52,9 @@ export function DurationChart({ detail: { job, history } }: { detail: JobDetail 
 
 /** A slot runs again under its own id. A timer's run, or one by hand, has no slot to go back to. */
 function RunAgain({ entry, job }: { entry: Entry; job: JobDetail['job'] }): VNode | null {
-  const { scheduledTime: from, until = from, outcome, trigger, count = 1, sequel } = entry;
+  const { scheduledTime: from, until = from, outcome, trigger, count = 1, rerunState } = entry;
   const { readOnly } = useShell().about;
-  if (sequel) return <small>{SEQUELS[sequel]}</small>;
+  if (rerunState) return <small>{RERUN_STATES[rerunState]}</small>;
   if (readOnly || outcome === 'succeeded') return null;
   const isSlot = job.isSchedule && trigger !== 'runNow';
   return (

@@ -9,11 +9,10 @@ import { exists, type Job, queueOf, type Request } from '../model/job.js';
 import { isRunning } from '../model/open-runs.js';
 import { readAll } from '../store/read-all.js';
 import type { Store } from '../store/store.js';
+import { MAX_BACKFILL_SLOTS } from './backfill.js';
 import type { Subject } from './job-info.js';
 
 const MAX_HELD = 5000;
-// A backfill has no more, but the slots that a change of policy has left may be any number.
-const MAX_COUNTED = 10_000;
 
 /** The jobs of one handler that have a run open. */
 export interface HandlerActivity {
@@ -68,13 +67,14 @@ export async function handlerActivity(
   return activity;
 }
 
+/** Counting stops at the size of the largest backfill, though a change of policy may leave more slots. */
 function sizeOf(request: Request, ownPolicy: Policy | null): number {
   if (request.trigger === 'runNow') return request.count;
   const policy = request.policy?.policy ?? ownPolicy;
   const schedule = policy && scheduleOf(policy);
   let count = 0;
   for (const [from, until] of request.ranges)
-    for (let slot: number | null = from; slot !== null && slot <= until && count < MAX_COUNTED; count++)
+    for (let slot: number | null = from; slot !== null && slot <= until && count < MAX_BACKFILL_SLOTS; count++)
       slot = schedule && askSchedule(schedule, slot);
   return count;
 }

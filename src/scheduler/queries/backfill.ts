@@ -9,7 +9,7 @@ import type { Job, SlotRange } from '../model/job.js';
 import { holdOn } from '../model/spec.js';
 import type { Subject } from './job-info.js';
 
-const MAX_SLOTS = 10_000;
+export const MAX_BACKFILL_SLOTS = 10_000;
 
 /** The time up to which a job may have had entries, of one series, that its history has since dropped. */
 function seriesForgottenUntil({ progress }: Job, history: readonly StoredEntry[], isSuccess: boolean): number {
@@ -96,7 +96,7 @@ export function rangesToBackfill(
       );
       throw withCure(error, 'force', 'pass force: true');
     }
-    if (++count > MAX_SLOTS)
+    if (++count > MAX_BACKFILL_SLOTS)
       throw new InvalidArgumentError('That period has more than 10,000 slots to backfill. Ask for it in parts.');
     if (range) range[1] = slot;
     else {
