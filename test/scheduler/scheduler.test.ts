@@ -332,6 +332,21 @@ describe('edits that race with runs', () => {
     expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
   });
 
+  test("slots that wait for a removed job's run are not put down to an outage", async () => {
+    const { scheduler, clock, record } = virtualScheduler();
+    await scheduler.add('job', () => clock.sleep('10m'), hourly).start();
+    await clock.advance('61m');
+    await scheduler.remove('job');
+    scheduler.add('job', record, cron('2 * * * *', UTC), { missed: 'skip' });
+    await clock.advance('2m');
+    await scheduler.reschedule('job', cron('30 9 * * * *', UTC));
+    await clock.advance('10m');
+    expect(await scheduler.history('job')).toMatchObject([
+      { outcome: 'succeeded', late: 'overlap' },
+      { outcome: 'missed', reason: 'overlap' },
+    ]);
+  });
+
   test.each(['abort', 'remove'])('a job added straight after an %s stays', async (way) => {
     const { scheduler, clock, record, runs } = virtualScheduler();
     const controller = new AbortController();

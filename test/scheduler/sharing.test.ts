@@ -35,6 +35,17 @@ describe.each([
   ['in memory', () => virtualScheduler()],
   ['in SQLite', onSqlite],
 ])('%s', (_, setUp) => {
+  test("a start that meets the result of the same job's last run loses no turn under a rate", async () => {
+    const { scheduler, clock } = setUp();
+    const starts = [];
+    const handler = () => (starts.push(clock.now() - START), clock.sleep('1m'));
+    await scheduler.define('slow', handler, { concurrency: 1, limit: { rate: { max: 1, per: '10s' } } }).start();
+    await scheduler.create('job', { handler: 'slow', policy: null, overlap: { allow: 2 } });
+    await Promise.all([scheduler.runNow('job'), scheduler.runNow('job')]);
+    await clock.advance('3m');
+    expect(starts).toEqual([0, MINUTE]);
+  });
+
   /** Adds an every-minute job, and gives how late each of its runs was. */
   function latenessOn(scheduler, clock) {
     const lateness = [];

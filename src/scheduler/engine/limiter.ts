@@ -84,7 +84,7 @@ export class Limiter {
     return refusals;
   }
 
-  /** A line was put to rest on the strength of starts that were not made, so it must be looked at again. */
+  /** A start that was refused gives back its turn under a rate, and its line must be looked at again. */
   private async wakeAfterRefusals(refusals: Refusals, results: PassResult[], limits: LimitRecord[]): Promise<void> {
     const refused = new Set([...refusals.conflicts, ...refusals.locked]);
     if (refused.size === 0) return;
@@ -92,8 +92,11 @@ export class Limiter {
     const wakes = limits
       .filter((_, index) => results[index]?.changes.some(({ job }) => refused.has(job.name)))
       .map(({ key }) => ({ key }));
+    const turnsGivenBack = results
+      .flatMap(({ changes }) => changes)
+      .flatMap(({ job, undoesTurn }) => (undoesTurn && refused.has(job.name) ? undoesTurn : []));
     // The runs that did start must be begun even if this fails, and the line is looked at again within a minute anyway.
-    await this.parts.store.commit(commitOf([], { wakes })).catch(() => undefined);
+    await this.parts.store.commit(commitOf([], { wakes, limits: turnsGivenBack })).catch(() => undefined);
   }
 
   private skippedNow(): string[] {

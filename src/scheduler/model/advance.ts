@@ -6,7 +6,7 @@ import { SECOND } from '../../time/units.js';
 import type { Change } from './change.js';
 import { fromErrorData } from './error-data.js';
 import type { LateReason } from './history.js';
-import type { Job, OpenRun } from './job.js';
+import { busyUntil, type Job, type OpenRun } from './job.js';
 import { cancelRun, hasRoom, move, nextToStart, openRun, startAttempt } from './open-runs.js';
 import { countFrom, dropDueSlots, dropLastSlots, plan, planAfter, tryPlan } from './planning.js';
 import { nextRequest, openRequestedRun } from './requests.js';
@@ -178,10 +178,10 @@ function firstChanceAt({ spec, progress }: Job, slot: number): number {
   return spec.since === slot - 1 ? Math.max(slot, progress.updatedAt) : slot;
 }
 
-function whyLate({ progress }: Job, slot: number, judgedAt: number): LateReason {
-  const { lastEndTime } = progress.position;
-  if (slot <= (progress.downUntil ?? -Infinity)) return 'down';
-  if (lastEndTime !== null && lastEndTime > slot && judgedAt - lastEndTime <= LATE_AFTER) return 'overlap';
+function whyLate(job: Job, slot: number, judgedAt: number): LateReason {
+  const freeSince = busyUntil(job);
+  if (slot <= (job.progress.downUntil ?? -Infinity)) return 'down';
+  if (freeSince > slot && judgedAt - freeSince <= LATE_AFTER) return 'overlap';
   return judgedAt - slot > LATE_AFTER ? 'down' : 'concurrency';
 }
 

@@ -144,6 +144,8 @@ export interface Progress {
   startSlot: { readonly time: number; readonly isOwed: boolean } | null;
   /** While it catches up after an outage, when that ended. */
   downUntil: number | null;
+  /** When the last run of a removed job with this name ended. This job had to wait for it. */
+  detachedRunEndedAt: number | null;
   /** The earliest and latest slot that a backfill of the whole job has asked for. */
   backfilled: SlotRange | null;
   /** For a member, the last run of its group that it took part in. */
@@ -179,6 +181,7 @@ export function newProgress(): Progress {
     unreported: [],
     startSlot: null,
     downUntil: null,
+    detachedRunEndedAt: null,
     backfilled: null,
     groupRun: null,
     heldMembers: [],
@@ -219,6 +222,11 @@ export function tenantOf({ spec }: Job): string {
 export function finishedSince({ progress: { end, position } }: Job): number | null {
   if (end === null) return null;
   return end.reason === 'policy' ? end.time : Math.min(end.time, position.cursor ?? Infinity);
+}
+
+/** When a run last stopped being in the job's way. */
+export function busyUntil({ progress }: Job): number {
+  return Math.max(progress.position.lastEndTime ?? -Infinity, progress.detachedRunEndedAt ?? -Infinity);
 }
 
 export function countRuns(job: Job, test: (run: OpenRun, job: Job) => boolean): number {

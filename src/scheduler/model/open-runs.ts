@@ -127,6 +127,7 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
 
 export function closeRun(change: Change, run: OpenRun, endTime: number): void {
   removeRun(change.job, run);
+  if (run.isDetached && !run.spansOutage) change.job.progress.detachedRunEndedAt = endTime;
   if (isForSlot(run)) planAfter(change, run, endTime);
   else if (!run.spansOutage) dropSlotsHeldUp(change, endTime);
 }
