@@ -3,6 +3,7 @@ import type { SourceOptions } from '../config/source.js';
 import { StorageError } from '../errors/errors.js';
 import { counted } from '../operations/english.js';
 import { findFailures } from '../operations/failures.js';
+import { shownState } from '../operations/shown-state.js';
 import { type MissedCount, withMissedCounts } from '../operations/slots.js';
 import { summaryOf } from '../scheduler/model/cause.js';
 import type { ErrorData } from '../scheduler/model/error-data.js';
@@ -71,7 +72,7 @@ export function status(file: string, options: Options & FilterOptions & { limit?
     else {
       const rows = jobs.map((job) => [
         job.name,
-        `${job.retry && job.state === 'running' ? 'retrying' : job.state}${isInFile(job) ? '' : ', not in file'}`,
+        `${shownState(job)}${isInFile(job) ? '' : ', not in file'}`,
         localTime(job.retry?.time ?? job.nextTriggerTime, zone),
         localTime(job.lastTriggerTime, zone),
         String(job.triggerCount),

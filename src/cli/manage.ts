@@ -53,7 +53,7 @@ function remove(file: string, name: string, options: SourceOptions): Promise<voi
 function changeAll(file: string, action: BulkAction, options: ChangeOptions): Promise<void> {
   const filter = filterOf(options);
   return withStore(file, options, async (scheduler) => {
-    const found = await scheduler.survey(filter);
+    const found = await scheduler.inspector.survey(filter);
     printLine(`The filter matches ${describeSurvey(found)}.`);
     if (found.count === 0 && filter.cause !== undefined)
       printLine('--cause takes a whole cause, as `failures` prints it.');

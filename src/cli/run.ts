@@ -51,7 +51,8 @@ async function setUp(file: string, options: RunOptions, log: Log, stopTimeout: n
   return service;
 }
 
-function sayStopping({ namesInFlight: names }: Scheduler, log: Log): void {
+function sayStopping(scheduler: Scheduler, log: Log): void {
+  const names = scheduler.inspector.namesInFlight();
   const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
   const listed = names.length === 0 ? '' : ` (${names.slice(0, MOST_NAMED).join(', ')}${more})`;
   log.say('stopping', `stopping: waiting for runs in flight${listed}; a second signal stops at once`, { names });

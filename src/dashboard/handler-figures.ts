@@ -22,14 +22,14 @@ function describeLimit(caps: Caps | null): string | null {
 }
 
 export async function readHandlers(scheduler: Scheduler): Promise<Handlers> {
-  const activity = await scheduler.handlerActivity();
+  const activity = await scheduler.inspector.handlerActivity();
   const now = scheduler.now().getTime();
   const from = now - (now % TALLY_STEP) + TALLY_STEP - 2 * DAY;
   const figures = new Map<string | null, HandlerFigures>();
   const figuresOf = (handler: string | null): HandlerFigures =>
     entryOf(figures, handler, () => ({
       handler,
-      limit: describeLimit(handler === null ? null : scheduler.limitOfHandler(handler)),
+      limit: describeLimit(handler === null ? null : scheduler.inspector.limitOfHandler(handler)),
       running: 0,
       runningNames: [],
       waiting: 0,

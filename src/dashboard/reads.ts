@@ -51,7 +51,7 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
   api
     .get('/about', async (context) => {
       // The page takes a slow answer for a lost connection, so a slow store is not waited for.
-      const asking = Promise.all([scheduler.workers(), scheduler.storedHandlers()]).catch(() => null);
+      const asking = Promise.all([scheduler.workers(), scheduler.inspector.storedHandlers()]).catch(() => null);
       const [workers, storedHandlers = []] = ((await within(SECOND, asking)) ? await asking : null) ?? [];
       return context.json({
         readOnly,
@@ -78,12 +78,12 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
       return context.json({ jobs: await Promise.all(jobs), cursor: page.cursor });
     })
     .get('/count', async (context) => context.json({ count: await scheduler.count(readFilter(context.req.query())) }))
-    .get('/survey', async (context) => context.json(await scheduler.survey(readFilter(context.req.query()))))
+    .get('/survey', async (context) => context.json(await scheduler.inspector.survey(readFilter(context.req.query()))))
     .get('/failures', async (context) => context.json(await findFailures(scheduler, {}, FAILURES_READ)))
     .get('/job', async (context) => {
       const { rows = HISTORY_SHOWN, only } = context.req.query();
       const job = await requireJob(scheduler, nameIn(context));
-      const activity = await scheduler.jobActivity(job.name);
+      const activity = await scheduler.inspector.jobActivity(job.name);
       const wanted = { limit: checkInteger('rows', Number(rows)), onlyProblems: only === 'problems' };
       return context.json({
         job: { ...job, ...presentable(job.data), lacksCode: lacksCode(job, await scheduler.workers()) },

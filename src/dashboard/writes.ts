@@ -85,7 +85,7 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
     const { name, nextTriggerTime } = await requireJob(scheduler, checkJobName('name', body.name));
     const period = await readPeriod(body);
     return context.json({
-      count: await scheduler.countToBackfill(name, period, body.force === true),
+      count: await scheduler.inspector.countToBackfill(name, period, body.force === true),
       isAtLeast: nextTriggerTime !== null && +nextTriggerTime <= Math.min(period.until, +scheduler.now()),
     } satisfies BackfillCount);
   });
@@ -94,7 +94,7 @@ export function createWrites(scheduler: Scheduler, readOnly: boolean): Hono {
     const body = await readChange(context.req.raw, ['action', 'filter', 'shown']);
     const action = checkChoice('action', body.action, BULK_ACTIONS);
     const filter = readFilter(Object.fromEntries(new URLSearchParams(checkName('filter', body.filter))));
-    const matching = await scheduler.survey(filter);
+    const matching = await scheduler.inspector.survey(filter);
     // These two would destroy a job, or undo a pause, that the operator has not seen. The others must work while failures are still coming in.
     if ((action === 'remove' || action === 'resume') && matching.digest !== body.shown) {
       throw new HTTPException(409, {

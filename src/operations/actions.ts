@@ -63,7 +63,7 @@ export class Actions {
   }
 
   async cancel(): Promise<string> {
-    const { runs, requested } = await this.scheduler.jobActivity(this.name);
+    const { runs, requested } = await this.scheduler.inspector.jobActivity(this.name);
     await this.scheduler.cancel(this.name);
     const has = (wanted: string): boolean => runs.some(({ state }) => state === wanted);
     const waiting = requested + runs.filter(({ state }) => state === 'queued').length;

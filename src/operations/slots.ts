@@ -16,8 +16,8 @@ export interface MissedCount {
   isAtLeast?: boolean;
 }
 
-export function hasOneInstant({ policy }: JobInfo): boolean {
-  return policy !== null && 'at' in policy && [policy.at].flat().length === 1;
+export function isOneOff({ policy, options }: JobInfo): boolean {
+  return options.maxCount === 1 || (policy !== null && 'at' in policy && [policy.at].flat().length === 1);
 }
 
 export class JobSlots {

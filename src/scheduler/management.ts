@@ -6,7 +6,7 @@ import type { PolicyData } from '../policies/json/plain-data.js';
 import { namedZoneOf } from '../policies/named-zone.js';
 import { noTimeAtAll } from '../runs/planner.js';
 import { sleep } from '../time/clock.js';
-import type { Instant, Period } from '../time/instant.js';
+import type { Instant } from '../time/instant.js';
 import { toPeriod, toTimeIn } from '../time/local-time.js';
 import { toNamedZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
@@ -16,6 +16,7 @@ import type { DataFor, HandlerName } from './define-handler.js';
 import { Editor } from './editor.js';
 import type { Engine } from './engine/assemble.js';
 import { commandOf } from './handler.js';
+import { Inspector } from './inspector.js';
 import {
   checkOptionNames,
   type CreateOptions,
@@ -26,11 +27,10 @@ import {
 } from './job-options.js';
 import { reschedule, setPaused, settleSlots, update } from './model/edits.js';
 import { type HistoryEntry, ALL_HISTORY, toHistoryEntry } from './model/history.js';
-import { CODE_QUEUE, type Job, queueOf } from './model/job.js';
+import { type Job, queueOf } from './model/job.js';
 import { checkJobName } from './model/names.js';
 import { PolicyRef } from './model/policy-ref.js';
 import { isOutstanding, requestBackfill, requestRun } from './model/requests.js';
-import { handlerActivity, type HandlerActivity, jobActivity, type JobActivity } from './queries/activity.js';
 import { rangesToBackfill } from './queries/backfill.js';
 import { explain, type Explanation } from './queries/explain.js';
 import { toSelection } from './queries/filter.js';
@@ -39,7 +39,6 @@ import { type JobInfo, type Subject, toJobInfo } from './queries/job-info.js';
 import { countJobs, listSubjects } from './queries/list.js';
 import { entriesBefore, findRuns, type RunPage, type RunsOptions } from './queries/runs.js';
 import { readStats, type StatsOptions, type StatsRow } from './queries/stats.js';
-import { survey, type Survey } from './queries/survey.js';
 import { lineWaitsOf } from './queries/waits.js';
 import type { Registrar } from './registrar.js';
 import { notFound } from './registry.js';
@@ -94,6 +93,11 @@ export abstract class JobManager {
     this.#engine = engine;
     this.#registrar = registrar;
     this.#editor = new Editor(engine, registrar);
+  }
+
+  /** @internal */
+  get inspector(): Inspector {
+    return new Inspector(this.#engine, this.#editor);
   }
 
   /** Waits until every job added so far is stored. */
@@ -338,46 +342,6 @@ export abstract class JobManager {
       if (wait) await this.#waitFor(owner, number);
       return count;
     }
-  }
-
-  /**
-   * How many slots of the period are known to need a backfill. It changes nothing.
-   *
-   * @internal
-   */
-  async countToBackfill(name: string, { from, until }: Period, force: boolean): Promise<number> {
-    const { store, registry } = this.#engine;
-    const subject = await this.#editor.require(name);
-    const history = await store.history(name, ALL_HISTORY);
-    const period = { from, until: Math.min(until, store.clock.now()) };
-    return rangesToBackfill(subject, registry.policyFor(subject.timedBy), history, period, force).count;
-  }
-
-  /** @internal */
-  async survey(filter: JobFilter): Promise<Survey> {
-    await this.#engine.connection.flush();
-    return survey(this.#engine.store, await toSelection(this.#engine, filter));
-  }
-
-  /** @internal */
-  async jobActivity(name: string): Promise<JobActivity> {
-    return jobActivity(await this.#editor.require(name), (job) => this.#engine.registry.policyFor(job));
-  }
-
-  /** @internal */
-  async handlerActivity(): Promise<HandlerActivity[]> {
-    await this.#engine.connection.flush();
-    return handlerActivity(this.#engine.store, (await this.#engine.workers()).alive);
-  }
-
-  /**
-   * The handlers that stored jobs name.
-   *
-   * @internal
-   */
-  async storedHandlers(): Promise<string[]> {
-    await this.#engine.connection.flush();
-    return (await this.#engine.store.queues()).filter((queue) => queue !== CODE_QUEUE);
   }
 
   /** @internal */

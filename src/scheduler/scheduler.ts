@@ -30,7 +30,6 @@ import { checkLogger, type Logger } from './logger.js';
 import { JobManager } from './management.js';
 import { MemoryStore } from './memory/memory-store.js';
 import type { Middleware } from './middleware.js';
-import type { Caps } from './model/limit-options.js';
 import { MAX_HISTORY } from './model/history.js';
 import { enabledModules } from './modules.js';
 import { type Health, health } from './queries/health.js';
@@ -143,24 +142,6 @@ export class Scheduler extends JobManager {
   /** The names given to `define`. */
   get handlerNames(): string[] {
     return [...this.#engine.registry.handlers.keys()];
-  }
-
-  /**
-   * The jobs that have an attempt in flight in this process.
-   *
-   * @internal
-   */
-  get namesInFlight(): string[] {
-    return [...new Set(Array.from(this.#engine.runner.executions.values(), ({ name }) => name))];
-  }
-
-  /**
-   * The limit that `define` gave this handler in this process.
-   *
-   * @internal
-   */
-  limitOfHandler(name: string): Caps | null {
-    return this.#engine.registry.handlers.get(name)?.defaults.limit ?? null;
   }
 
   /** The logger that the scheduler prints through, for modules to share. It never throws. */

@@ -12,7 +12,7 @@ import { LONG_LOCK, onServer, storeOn } from '../support/on-servers.js';
 import { eventually, scratchFolder } from '../support/processes.js';
 import { relayTo } from '../support/relay.js';
 import { gate, outcomesOf, stateOf, virtualScheduler, watchedScheduler } from '../support/schedulers.js';
-import { HOUR, UTC } from '../support/time.js';
+import { HOUR, MINUTE, UTC } from '../support/time.js';
 
 const open = useBrowser();
 const says = (page, text) => shows(page.locator('.notice'), text);
@@ -150,6 +150,12 @@ function incidentTests(newBackend) {
     await shows(
       page.getByRole('region', { name: 'send' }),
       /2 running, 3 waiting\s+Running: \w, \w\s+Limit: 2 at once/,
+    );
+    const list = await visit();
+    await eventually(async () =>
+      expect((await list.locator('.badges').allInnerTexts()).sort().join()).toBe(
+        'running,running,waiting,waiting,waiting',
+      ),
     );
     held.open();
   });
@@ -365,6 +371,18 @@ function incidentTests(newBackend) {
       await page.locator(content).first().waitFor();
       expect(await page.locator('html').evaluate((root) => root.scrollWidth), name).toBe(390);
     }
+  });
+
+  test("Backfill's period holds no slot from before the job was made, and an earlier start is marked", async () => {
+    const { scheduler, visit } = await setUp();
+    await scheduler.create('report', { handler: 'later', policy: every('15m'), enabled: false });
+    const made = +(await scheduler.get('report')).addedTime;
+    const page = await visit('job=report', { timezoneId: 'UTC' });
+    await button(page, 'Backfill').click();
+    expect(Date.parse(`${await page.getByLabel('From').inputValue()}Z`)).toBeGreaterThan(made - MINUTE);
+    await page.getByLabel('From').fill(new Date(made - HOUR).toISOString().slice(0, 16));
+    await shows(dialogOf(page), /This is before the job existed/);
+    await shows(dialogOf(page).getByRole('status'), /^[45] slots will run/);
   });
 
   test('a row of missed slots gives the count that its button runs', async () => {

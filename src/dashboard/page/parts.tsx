@@ -1,6 +1,7 @@
 // Small pieces that several views use. Preact makes strings into text alone, so nothing from a job is taken for markup.
 import { cloneElement, type ComponentChildren, type VNode } from 'preact';
 import { useId, useRef } from 'preact/hooks';
+import { shownState } from '../../operations/shown-state.js';
 import type { ErrorData } from '../../scheduler/model/error-data.js';
 import type { JobSummary } from '../protocol.js';
 import { explainUndone, Refusal } from './client.js';
@@ -89,14 +90,12 @@ export function Badge({ tone, children }: { tone: string; children: ComponentChi
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-export function Badges({ job: { state, retry, cause, lacksCode } }: { job: JobSummary }): VNode {
+export function Badges({ job }: { job: JobSummary }): VNode {
+  const { state, retry, cause, lacksCode } = job;
+  const shown = shownState(job);
   return (
     <span class="badges">
-      {retry && state === 'running' ? (
-        <Badge tone="failed">retrying</Badge>
-      ) : (
-        !(lacksCode && state === 'scheduled') && <Badge tone={state}>{state}</Badge>
-      )}
+      {!(lacksCode && state === 'scheduled') && <Badge tone={shown === 'retrying' ? 'failed' : shown}>{shown}</Badge>}
       {cause !== null && !retry && state !== 'faulted' && <Badge tone="failed">failing</Badge>}
       {lacksCode && <Badge tone="missed">no code</Badge>}
     </span>

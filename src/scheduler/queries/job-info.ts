@@ -32,6 +32,8 @@ export interface JobInfo {
   state: JobState;
   /** Whether a run is open, even if the job has been paused since. */
   running: boolean;
+  /** Whether it has a run that waits for its turn, as under its `limit`, and none in flight. */
+  waiting: boolean;
   /** The next attempt of a run that is waiting to retry, and what the last one threw. */
   retry: { attempt: number; time: Date; error: ErrorData } | null;
   /** Null for a policy that exists only in code, and for a job that has none. A member has its group's. */
@@ -111,6 +113,7 @@ export function toJobInfo(subject: Subject, hasHandler: boolean, command: string
     command,
     state,
     running: progress.runs.some(({ isDetached }) => !isDetached),
+    waiting: progress.runs.length > 0 && progress.runs.every(({ state }) => state === 'queued'),
     retry: retrying
       ? {
           attempt: retrying.attempts + 1,
