@@ -5,21 +5,27 @@ import { launchBrowser } from '../../test/support/servers.mjs';
 import { withStore } from './stores.js';
 import { input, report } from './support.js';
 
+const JOBS = input.jobs ?? 1_000_000;
 const ROWS = 'tbody tr:nth-child(50)';
 const TOTAL = '.total[aria-busy=false]';
+const FIRST_SCREEN = [ROWS, '.counts', '.causes'];
 /** Each view's place in the URL, and what must be drawn. */
 const VIEWS = {
-  Jobs: ['', [ROWS, '.counts', '.causes']],
-  'Jobs, with its total': ['', [TOTAL]],
+  Jobs: ['', FIRST_SCREEN],
   'Jobs, filtered': ['handler=work&show=failing', [ROWS, TOTAL]],
+  'Jobs, by cause': [`cause=${encodeURIComponent('connect ECONNREFUSED for job-…')}`, [ROWS, TOTAL]],
   'One job': ['job=job-5', ['.history']],
   Runs: ['runs', [ROWS]],
   'Runs, filtered': ['runs&handler=work&outcome=problems&last=1h', [ROWS]],
   Handlers: ['handlers', ['.handler']],
   Timeline: ['timeline', ['.totals']],
-  'Timeline, with all 10,000 plans': ['timeline', ['.busiest']],
 };
-const JOBS = input.jobs ?? 1_000_000;
+/** What is filled in after a view has opened. */
+const DETAILS = {
+  'The total of all jobs': ['', [TOTAL]],
+  "The timeline's plans for 10,000 jobs": ['timeline', ['.busiest']],
+  'A search that only the last name matches': [`search=b-${JOBS - 1}`, ['tbody tr']],
+};
 
 /* global document, requestAnimationFrame */
 /** It runs in the page. Playwright's own wait looks only twice a second after the first few tries. */
@@ -29,10 +35,10 @@ async function untilDrawn(selectors) {
   await frame().then(frame);
 }
 
-/** From asking for the page in a new tab until the elements are drawn: the slowest of five times. */
-async function timeToShow(browser, url, selectors) {
+/** From asking for the page in a new tab until the elements are drawn: the slowest of the rounds. */
+async function timeToShow(browser, url, selectors, rounds = 5) {
   const times = [];
-  for (let round = 0; round < 5; round++) {
+  for (let round = 0; round < rounds; round++) {
     const page = await browser.newPage();
     const began = performance.now();
     await page.goto(url);
@@ -67,11 +73,18 @@ async function measure(browser, backend) {
   await scheduler.start();
   while (runs < JOBS) await setTimeout(200);
   const { url, close } = await serveDashboard(scheduler);
-  const times = {};
-  for (const [view, [place, selectors]] of Object.entries(VIEWS))
-    times[view] = await timeToShow(browser, `${url}#${place}`, selectors);
+  const timesOf = async (views) => {
+    const times = {};
+    for (const [view, [place, selectors]] of Object.entries(views))
+      times[view] = await timeToShow(browser, `${url}#${place}`, selectors);
+    return times;
+  };
+  // This one also pays for a cold browser, and for what the burst has left in a server's indexes.
+  const first = await timeToShow(browser, url, FIRST_SCREEN, 1);
+  const views = await timesOf(VIEWS);
+  const others = { 'Jobs, the first time after the burst': first, ...(await timesOf(DETAILS)) };
   await close().then(() => scheduler.stop());
-  return times;
+  return { views, others };
 }
 
 const browser = await launchBrowser();

@@ -6,7 +6,6 @@ import { requireJob } from '../operations/actions.js';
 import { findFailures } from '../operations/failures.js';
 import { withMissedCounts } from '../operations/slots.js';
 import type { Outcome } from '../scheduler/model/history.js';
-import type { JobInfo } from '../scheduler/queries/job-info.js';
 import { lacksCode } from '../scheduler/queries/workers.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { within } from '../time/clock.js';
@@ -41,12 +40,6 @@ function presentable(data: unknown): { data?: unknown; isDataHidden: boolean } {
 
 /** The page's calls that change nothing. */
 export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
-  async function recentOutcomes({ name }: JobInfo): Promise<string[]> {
-    // It may have been removed since it was listed.
-    const history = await scheduler.history(name, { limit: RECENT_OUTCOMES }).catch(() => []);
-    return history.map(({ outcome }) => outcome).reverse();
-  }
-
   const api = new Hono();
   api
     .get('/about', async (context) => {
@@ -73,7 +66,7 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
         options: undefined,
         policy: undefined,
         lacksCode: lacksCode(job, workers),
-        recent: await recentOutcomes(job),
+        recent: await scheduler.inspector.recentOutcomes(job.name, RECENT_OUTCOMES),
       }));
       return context.json({ jobs: await Promise.all(jobs), cursor: page.cursor });
     })

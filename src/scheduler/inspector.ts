@@ -1,7 +1,7 @@
 import type { Period } from '../time/instant.js';
 import type { Editor } from './editor.js';
 import type { Engine } from './engine/assemble.js';
-import { ALL_HISTORY } from './model/history.js';
+import { ALL_HISTORY, type Outcome } from './model/history.js';
 import { CODE_QUEUE } from './model/job.js';
 import type { Caps } from './model/limit-options.js';
 import { handlerActivity, type HandlerActivity, jobActivity, type JobActivity } from './queries/activity.js';
@@ -48,6 +48,12 @@ export class Inspector {
   async handlerActivity(): Promise<HandlerActivity[]> {
     await this.parts.connection.flush();
     return handlerActivity(this.parts.store, (await this.parts.workers()).alive);
+  }
+
+  /** Oldest first. A job that is not stored has none. */
+  async recentOutcomes(name: string, limit: number): Promise<Outcome[]> {
+    const history = await this.parts.store.history(name, limit);
+    return history.map(({ outcome }) => outcome).reverse();
   }
 
   /** The handlers that stored jobs name. */

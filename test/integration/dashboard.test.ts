@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { cron, every } from 'tickwright';
 import { serveDashboard } from 'tickwright/dashboard';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { button, link, lists, shows, useBrowser } from '../support/browser.js';
 import { fail } from '../support/errors.js';
+import { onServer } from '../support/on-servers.js';
 import { eventually, launch, ROOT, scratchFolder } from '../support/processes.js';
 import { stateOf, virtualScheduler } from '../support/schedulers.js';
 import { UTC } from '../support/time.js';
@@ -74,15 +75,29 @@ test('the editor shows a day rule, keeps it, and asks for one where it is needed
   expect(await rule.isHidden()).toBe(true);
 });
 
+function zoneTest(storeFor) {
+  test("a new job's JSON schedule that names no zone is in the settings file's", async () => {
+    const settings = FILES['jobs.yaml'].replace('{ sqlite: ./jobs.db }', JSON.stringify(storeFor()));
+    const { page } = await runCommand(scratchFolder({ ...FILES, 'jobs.yaml': settings }));
+    await button(page, 'New job').click();
+    expect(await page.getByLabel('Time zone').inputValue()).toBe('America/Lima');
+    await page.getByLabel('Name').fill('reminder');
+    await page.getByLabel('Kind').selectOption('json');
+    await page.getByLabel('Schedule', { exact: true }).fill('{ "daily": "9:00" }');
+    await shows(page.locator('.preview'), 'At 09:00 every day (America/Lima)');
+    await button(page, 'Create').click();
+    await shows(page.locator('dl'), /At 09:00 every day \(America\/Lima\)/);
+  });
+}
+
+describe('on SQLite', () => zoneTest(() => ({ sqlite: './jobs.db' })));
+onServer('PostgreSQL', (server) => zoneTest(() => ({ postgres: { url: server.url } })));
+
 test('a job created on SQLite survives a restart, and the page says when the connection is lost', async () => {
   const folder = scratchFolder(FILES);
   const { process, page } = await runCommand(folder);
   await button(page, 'New job').click();
-  expect(await page.getByLabel('Time zone').inputValue()).toBe('America/Lima');
   await page.getByLabel('Name').fill('reminder:42');
-  await page.getByLabel('Kind').selectOption('json');
-  await page.getByLabel('Schedule', { exact: true }).fill('{ "daily": "9:00" }');
-  await shows(page.locator('.preview'), 'At 09:00 every day (America/Lima)');
   await page.getByLabel('Kind').selectOption('Fixed interval');
   await page.getByLabel('Schedule', { exact: true }).fill('300ms');
   await page.getByLabel('Data').fill('{ "customer": 42 }');

@@ -9,6 +9,7 @@ import { postgres } from 'tickwright/postgres';
 import { expect, onTestFinished, test } from 'vitest';
 import { never, often, reaches } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
+import { oneOffs } from '../support/loads.js';
 import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { clientOf, inNewDatabase } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
@@ -34,6 +35,22 @@ function poolOf(options) {
 
 onServer('PostgreSQL', (server) => {
   const byQuery = ({ port }) => `?host=127.0.0.1&port=${port}&password=${PASSWORD}`;
+
+  test('runDue with nothing due takes six round trips, however many jobs are stored', async () => {
+    const connection = poolOf({ connectionString: server.url });
+    const sent = [];
+    connection.on('connect', (client) => {
+      const query = client.query.bind(client);
+      client.query = (...given) => (sent.push(given[0].text), query(...given));
+    });
+    const { scheduler, record } = watchedScheduler({ backend: postgres({ connection, name: randomUUID() }) });
+    scheduler.define('later', record);
+    await scheduler.createMany(oneOffs('later', 3000, { policy: never }));
+    await scheduler.stop();
+    sent.length = 0;
+    expect(await scheduler.runDue()).toMatchObject({ runs: 0 });
+    expect(sent).toHaveLength(6);
+  });
 
   test.each([
     ['a postgresql:// URL', ({ url }) => url.replace('postgres:', 'postgresql:')],

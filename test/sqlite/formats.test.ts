@@ -55,6 +55,17 @@ test.each([2, 3])('format %i shows all that it showed, and its jobs carry on', a
   expect(await carryOn(library, scheduler, clock, format)).toEqual(sequel);
 });
 
+test('format 3 keeps output, stats, and the slot that retry runs again', async () => {
+  const { scheduler } = open('story-3');
+  const stats = JSON.parse(JSON.stringify(await scheduler.stats({ step: '1d' })));
+  expect(stats.filter(({ handler }) => handler !== null)).toMatchObject([
+    { handler: 'break', counts: { failed: 1 } },
+    { handler: 'remind', counts: { succeeded: 1 } },
+  ]);
+  expect(await scheduler.history('made:failed')).toMatchObject([{ output: 'It is about to fail.' }]);
+  expect(await scheduler.retry('made:failed')).toBe(true);
+});
+
 describe('format 2, after three crashes', () => {
   async function startAgain() {
     const opened = open('edges-2', { time: '2027-01-01T03:20Z' });

@@ -32,16 +32,16 @@ export function listQueues(session: Session, schema: Schema): Promise<string[]> 
   return askFor(session, `to_json(${schema.quoted}.tickwright_queues())`);
 }
 
-/** A page of the matches that have this condition, which is the one that chooses the index. */
-const pageWhere = (condition: string): string => `
+/** A page of the matches that have this condition. With the collation, it chooses the index. */
+const pageWhere = (condition: string, collation = '"POSIX"'): string => `
   SELECT name FROM tickwright_jobs
   WHERE ${condition}
-    AND name COLLATE "POSIX" > after AND name COLLATE "POSIX" BETWEEN asked.first AND asked.last
+    AND name COLLATE ${collation} > after AND name COLLATE ${collation} BETWEEN asked.first AND asked.last
     AND array_position(asked.states, state) > 0
     AND (asked.queues IS NULL OR queue = ANY (asked.queues))
     AND (asked."isFailing" IS NULL OR is_failing)
     AND (asked."runsOnStart" IS NULL OR runs_on_start)
-  ORDER BY name COLLATE "POSIX" LIMIT wanted`;
+  ORDER BY name COLLATE ${collation} LIMIT wanted`;
 
 /** It gives at least the first `wanted` matches, in no order, or all of them if that is null. */
 const MATCHES = defineFunction(
@@ -50,7 +50,8 @@ const MATCHES = defineFunction(
   DECLARE asked record;
   BEGIN
     SELECT * INTO asked FROM json_to_record(conditions) AS given (
-      first text, last text, states text[], queues text[], tenant text, "isFailing" boolean, "runsOnStart" boolean
+      first text, last text, states text[], queues text[], tenant text, "isFailing" boolean, "runsOnStart" boolean,
+      "isAnyState" boolean
     );
     IF asked.tenant IS NOT NULL THEN
       RETURN QUERY ${pageWhere(`tenant = asked.tenant AND tenant <> ''`)};
@@ -58,6 +59,8 @@ const MATCHES = defineFunction(
       RETURN QUERY ${pageWhere('is_failing')};
     ELSIF asked."runsOnStart" THEN
       RETURN QUERY ${pageWhere('runs_on_start')};
+    ELSIF asked."isAnyState" AND asked.queues IS NULL THEN
+      RETURN QUERY ${pageWhere('true', '"C"')};
     ELSE
       RETURN QUERY
         SELECT page.name
@@ -72,8 +75,14 @@ const MATCHES = defineFunction(
   END`,
 );
 
-function conditionsOf({ prefix = '', states = EXISTING_STATES, ...others }: IndexFilter): object {
-  return { ...others, states, first: prefix, last: prefix + LAST_ENDING };
+function conditionsOf({ prefix = '', states, ...others }: IndexFilter): object {
+  return {
+    ...others,
+    states: states ?? EXISTING_STATES,
+    isAnyState: states === undefined,
+    first: prefix,
+    last: prefix + LAST_ENDING,
+  };
 }
 
 export async function listNames(
