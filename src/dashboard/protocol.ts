@@ -78,7 +78,9 @@ export interface Runs {
 export interface Hour {
   runs: number;
   failures: number;
-  /** Of all the runs, in milliseconds. */
+  /** Those that were neither cancelled nor interrupted. */
+  wholeRuns: number;
+  /** Of all the whole runs, in milliseconds. */
   duration: number;
 }
 

@@ -4,6 +4,7 @@ import type { Engine } from './engine/assemble.js';
 import { ALL_HISTORY, type Outcome } from './model/history.js';
 import { CODE_QUEUE } from './model/job.js';
 import type { Caps } from './model/limit-options.js';
+import type { Tally } from './model/tallies.js';
 import { handlerActivity, type HandlerActivity, jobActivity, type JobActivity } from './queries/activity.js';
 import { rangesToBackfill } from './queries/backfill.js';
 import { toSelection } from './queries/filter.js';
@@ -13,7 +14,7 @@ import { survey, type Survey } from './queries/survey.js';
 /** The questions that only the dashboard and the command ask. None changes anything. */
 export class Inspector {
   constructor(
-    private readonly parts: Pick<Engine, 'store' | 'registry' | 'connection' | 'runner' | 'workers'>,
+    private readonly parts: Pick<Engine, 'store' | 'registry' | 'connection' | 'runner' | 'tallier' | 'workers'>,
     private readonly editor: Pick<Editor, 'require'>,
   ) {}
 
@@ -54,6 +55,13 @@ export class Inspector {
   async recentOutcomes(name: string, limit: number): Promise<Outcome[]> {
     const history = await this.parts.store.history(name, limit);
     return history.map(({ outcome }) => outcome).reverse();
+  }
+
+  /** What `stats` is made from. Unlike that, it keeps the durations of each outcome apart. */
+  async tallies(from: number): Promise<Tally[]> {
+    await this.parts.connection.flush();
+    await this.parts.tallier.write();
+    return this.parts.store.tallies(from, Math.floor(this.parts.store.clock.now()) + 1);
   }
 
   /** The handlers that stored jobs name. */

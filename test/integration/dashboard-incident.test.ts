@@ -407,6 +407,17 @@ function incidentTests(newBackend) {
 describe('on SQLite', () => incidentTests(() => sqlite(join(scratchFolder(), 'jobs.db'))));
 onServer('PostgreSQL', (server) => incidentTests(() => server.backend(storeOn(server, LONG_LOCK))));
 
+test('runs that are cancelled while they wait do not lower the mean duration', async () => {
+  const { scheduler, clock, visit } = await served(virtualScheduler());
+  await scheduler.define('send', () => clock.sleep('20s'), { limit: { concurrency: 1 } }).start();
+  await scheduler.createMany([...'abcd'].map((name) => ({ name, handler: 'send', policy: at(scheduler.now()) })));
+  await clock.advance('25s');
+  await scheduler.cancelMany({ handler: 'send' });
+  await clock.advance('1m');
+  const page = await visit('handlers');
+  await shows(page.getByRole('region', { name: 'send' }), /Runs\s+4 [^]*Mean duration\s+20 s/);
+});
+
 test("Backfill's period starts when the job was made", async () => {
   const { scheduler, clock, record, visit } = await served(virtualScheduler());
   await scheduler.add('report', record, every('15m')).start();

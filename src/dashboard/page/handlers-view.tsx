@@ -24,12 +24,12 @@ const MEASURES: readonly Measure[] = [
     of: ({ runs, failures }) => failures / runs,
     say: (rate) => rate.toLocaleString('en-GB', { style: 'percent', maximumSignificantDigits: rate > 0.99 ? 5 : 2 }),
   },
-  { label: 'Mean duration', tone: 'scheduled', of: ({ runs, duration }) => duration / runs, say: span },
+  { label: 'Mean duration', tone: 'scheduled', of: ({ wholeRuns, duration }) => duration / wholeRuns, say: span },
 ];
 
 function totalOf(hours: readonly Hour[]): Hour {
   const sum = (key: keyof Hour): number => hours.reduce((total, hour) => total + hour[key], 0);
-  return { runs: sum('runs'), failures: sum('failures'), duration: sum('duration') };
+  return { runs: sum('runs'), failures: sum('failures'), wholeRuns: sum('wholeRuns'), duration: sum('duration') };
 }
 
 function Figure({ measure, hours, from }: { measure: Measure; hours: readonly Hour[]; from: number }): VNode {
@@ -118,8 +118,8 @@ export function HandlersView(): VNode {
         <>
           <p class="muted lead">
             The figures are for the last 24 hours. Each chart has a bar for each hour, with the day before in grey. A
-            job that is waiting needs a place under its limit, or is going to retry. A duration includes any waits
-            between attempts.
+            job that is waiting needs a place under its limit, or is going to retry. The mean duration includes any
+            waits between attempts, and leaves out runs that were cancelled or interrupted.
           </p>
           {data.handlers.map((figures) => (
             <Handler key={figures.handler} figures={figures} from={data.from} />
