@@ -1,6 +1,7 @@
 import type { StoredEntry } from '../scheduler/model/history.js';
 import { decodeEntry } from '../scheduler/store/codec.js';
 import {
+  ACTIVE_STATES,
   EXISTING_STATES,
   type FoundEntry,
   type HistoryFilter,
@@ -65,7 +66,7 @@ for _, queue in ipairs(call('HKEYS', key('queues'))) do
   for i, name in ipairs(names) do
     if #found == most then break end
     local state = cjson.decode(indexes[i]).state
-    if state == 'scheduled' or state == 'running' then table.insert(found, {name, queue, times[i]}) end
+    if ${ACTIVE_STATES.map((state) => `state == '${state}'`).join(' or ')} then table.insert(found, {name, queue, times[i]}) end
   end
 end
 return found`,

@@ -5,7 +5,7 @@ import type { Scheduler } from '../scheduler/scheduler.js';
 import { formatDuration } from '../time/duration.js';
 import { entryOf } from '../time/maps.js';
 import { DAY, HOUR } from '../time/units.js';
-import { FAILURES, RUNS, WHOLE_RUNS } from './outcomes.js';
+import { FAILURES, RUNS, COMPLETED_RUNS } from './outcomes.js';
 import type { HandlerFigures, Handlers, Hour } from './protocol.js';
 
 const NAMES_SHOWN = 5;
@@ -33,7 +33,7 @@ export async function readHandlers(scheduler: Scheduler): Promise<Handlers> {
       running: 0,
       runningNames: [],
       waiting: 0,
-      hours: Array.from({ length: (2 * DAY) / HOUR }, () => ({ runs: 0, failures: 0, wholeRuns: 0, duration: 0 })),
+      hours: Array.from({ length: (2 * DAY) / HOUR }, () => ({ runs: 0, failures: 0, completedRuns: 0, duration: 0 })),
     }));
 
   for (const handler of scheduler.handlerNames) figuresOf(handler);
@@ -48,8 +48,8 @@ export async function readHandlers(scheduler: Scheduler): Promise<Handlers> {
     if (hour === undefined) continue;
     if (RUNS.includes(outcome)) hour.runs += count;
     if (FAILURES.includes(outcome)) hour.failures += count;
-    if (!WHOLE_RUNS.includes(outcome)) continue;
-    hour.wholeRuns += count;
+    if (!COMPLETED_RUNS.includes(outcome)) continue;
+    hour.completedRuns += count;
     hour.duration += duration;
   }
   const handlers = [...figures.values()].sort((a, b) => (a.handler ?? '').localeCompare(b.handler ?? ''));

@@ -1,5 +1,5 @@
 // One job's history as the page shows it: each entry with what has become of its slot since.
-import { isOneOff, JobSlots } from '../operations/slots.js';
+import { JobSlots } from '../operations/slots.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import { CUT } from '../scheduler/model/output.js';
 import type { JobActivity } from '../scheduler/queries/activity.js';
@@ -46,7 +46,7 @@ class RerunStates {
 
   /** What has no slot to go back to is made good by an extra run. A timer's next run does the same work. */
   private mending({ trigger, scheduledTime, until = scheduledTime }: HistoryEntry): (run: Run) => boolean {
-    if (isOneOff(this.job) || !this.job.isSchedule) return () => true;
+    if (this.job.isOneOff || !this.job.isSchedule) return () => true;
     const slot = trigger === 'runNow' ? null : this.slots.slotAt(+scheduledTime);
     return (run) =>
       run.trigger === 'runNow'

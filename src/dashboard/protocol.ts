@@ -79,8 +79,8 @@ export interface Hour {
   runs: number;
   failures: number;
   /** Those that were neither cancelled nor interrupted. */
-  wholeRuns: number;
-  /** Of all the whole runs, in milliseconds. */
+  completedRuns: number;
+  /** Of all the completed runs, in milliseconds. */
   duration: number;
 }
 

@@ -1,5 +1,4 @@
 // Which jobs the timeline counts, and which of them get a lane.
-import { isOneOff } from '../operations/slots.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
 import { PROBLEMS } from './outcomes.js';
@@ -63,7 +62,7 @@ export function chooseLanes(
   const isTroubled = (row: Row): boolean =>
     troubled.has(row.job.name) || row.job.retry !== null || (row.job.cause !== null && hasRun(row));
   // A job that recurs has more to show than one of many one-offs.
-  const byKind = (a: Row, b: Row): number => Number(isOneOff(a.job)) - Number(isOneOff(b.job));
+  const byKind = (a: Row, b: Row): number => Number(a.job.isOneOff) - Number(b.job.isOneOff);
   const recurringFirst = rows.toSorted(byKind);
   const inTrouble = recurringFirst.filter(isTroubled);
   const well = recurringFirst.filter((row) => !isTroubled(row));

@@ -16,10 +16,6 @@ export interface MissedCount {
   isAtLeast?: boolean;
 }
 
-export function isOneOff({ policy, options }: JobInfo): boolean {
-  return options.maxCount === 1 || (policy !== null && 'at' in policy && [policy.at].flat().length === 1);
-}
-
 export class JobSlots {
   /** Null if only some code has it. */
   private readonly policy: Policy | null;

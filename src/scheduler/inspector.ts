@@ -11,7 +11,7 @@ import { toSelection } from './queries/filter.js';
 import type { JobFilter } from './queries/job-filter.js';
 import { survey, type Survey } from './queries/survey.js';
 
-/** The questions that only the dashboard and the command ask. None changes anything. */
+/** The questions that only the dashboard and the command ask. None changes a job. */
 export class Inspector {
   constructor(
     private readonly parts: Pick<Engine, 'store' | 'registry' | 'connection' | 'runner' | 'tallier' | 'workers'>,

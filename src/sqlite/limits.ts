@@ -1,5 +1,6 @@
 import { type Job, newToken } from '../scheduler/model/job.js';
 import type { LimitRecord, LimitStore, LineQuery, LineRecord } from '../scheduler/store/limit-store.js';
+import { frontOfLine, type JobInLine, type LineWalk } from '../scheduler/store/line-front.js';
 import type { Clock } from '../time/clock.js';
 import { entryOf } from '../time/maps.js';
 import type { Connection } from './connection.js';
@@ -23,11 +24,6 @@ const LINE_FROM_TENANT = `
   WHERE limit_key = ? AND queue = ? AND tenant >= ? AND queued_at IS NOT NULL
   ORDER BY tenant, queued_at, name`;
 
-interface Waiter {
-  readonly tenant: string;
-  readonly name: string;
-}
-
 function readLimit(sql: Statements, key: string, claimedQueues: readonly string[]): LimitRecord {
   const running = sql.rows<{ tenant: string; places: number }>(RUNNING, key);
   const lines = sql.rows<Omit<LineRecord, 'isClaimed'>>(LINES, key);
@@ -42,42 +38,11 @@ function readLimit(sql: Statements, key: string, claimedQueues: readonly string[
 /** The least text that sorts after this one. */
 const justAfter = (text: string): string => `${text}\0`;
 
-/** The names at the front of a line. */
-function frontOf(sql: Statements, query: LineQuery, skip: ReadonlySet<string>): string[] {
-  const { key, queue, afterTenant, count, perTenant } = query;
-
-  function* waitersFrom(tenant: string): Generator<Waiter, undefined> {
-    for (const waiter of sql.iterate<Waiter>(LINE_FROM_TENANT, key, queue, tenant))
-      if (!skip.has(waiter.name)) yield waiter;
-  }
-
-  function* tenantsFrom(start: string): Iterable<string> {
-    let [first] = waitersFrom(start);
-    while (first !== undefined) {
-      yield first.tenant;
-      [first] = waitersFrom(justAfter(first.tenant));
-    }
-  }
-
-  function firstNamesOf(tenant: string, most: number): string[] {
-    const names: string[] = [];
-    for (const waiter of waitersFrom(tenant)) {
-      if (waiter.tenant !== tenant || names.length === most) break;
-      names.push(waiter.name);
-    }
-    return names;
-  }
-
-  const except = new Set(query.exceptTenants);
-  const tenants = new Set<string>();
-  for (const start of afterTenant === null ? [''] : [justAfter(afterTenant), '']) {
-    for (const tenant of tenantsFrom(start)) {
-      if (tenants.size === count) break;
-      if (!except.has(tenant)) tenants.add(tenant);
-    }
-  }
-  const each = Math.min(Math.ceil(count / tenants.size), perTenant);
-  return [...tenants].flatMap((tenant) => firstNamesOf(tenant, each));
+function walkOf(sql: Statements, { key, queue }: LineQuery, skip: ReadonlySet<string>): LineWalk {
+  return function* (tenant, from) {
+    const start = from === 'at' ? tenant : justAfter(tenant);
+    for (const job of sql.iterate<JobInLine>(LINE_FROM_TENANT, key, queue, start)) if (!skip.has(job.name)) yield job;
+  };
 }
 
 export function limitStore(connection: Connection, clock: Clock): LimitStore {
@@ -103,7 +68,7 @@ export function limitStore(connection: Connection, clock: Clock): LimitStore {
         const answers: Job[][] = [];
         for (const query of queries) {
           if (reader.isFull) break;
-          answers.push(reader.read(frontOf(sql, query, skipped)) as Job[]);
+          answers.push(reader.read(frontOfLine(query, walkOf(sql, query, skipped))) as Job[]);
         }
         return answers;
       }),

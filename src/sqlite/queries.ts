@@ -2,6 +2,7 @@
 // each combination, and leaves each walk as soon as its rows can no longer make the page.
 import { decodeEntry } from '../scheduler/store/codec.js';
 import {
+  ACTIVE_STATES,
   EXISTING_STATES,
   type FoundEntry,
   type IndexFilter,
@@ -24,7 +25,7 @@ const HELD_BY =
 const EARLIEST = `
   SELECT name, queue, wake_at AS wakeAt
   FROM (SELECT name, queue, wake_at, state FROM jobs WHERE queue = ? AND wake_at <= ? ORDER BY wake_at LIMIT ${LOOK_AT_MOST})
-  WHERE state IN ('scheduled', 'running')
+  WHERE state IN ('${ACTIVE_STATES.join("', '")}')
   LIMIT ?`;
 
 const latestOfSeries = (isSuccess: 0 | 1): string => `

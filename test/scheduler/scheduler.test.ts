@@ -471,3 +471,26 @@ test('stats has a row for each step, and keeps 8 days whatever history drops', a
   expect(rows.map(({ time }) => (time - START) / (24 * HOUR))).toEqual([2, 3, 4, 5, 6, 7, 8, 9]);
   expect(rows[0]).toMatchObject({ handler: null, counts: { succeeded: 4 }, duration: 4 * MINUTE });
 });
+
+test('retention keeps a job that is paused after it has finished, until it is resumed', async () => {
+  const { scheduler, clock, record } = virtualScheduler({ retention: '1h' });
+  await scheduler.define('act', record).start();
+  await scheduler.create('job', { handler: 'act', policy: at(START + MINUTE) });
+  await clock.advance('5m');
+  await scheduler.pause('job');
+  await clock.advance('2h');
+  expect(await scheduler.get('job')).toMatchObject({ state: 'paused', isOneOff: true });
+  await scheduler.resume('job');
+  await clock.advance('1h');
+  expect(await scheduler.get('job')).toBeNull();
+});
+
+test('a missing handler is found even if a worker has too many jobs in its code to list them', async () => {
+  const path = join(scratchFolder(), 'jobs.db');
+  const { scheduler: worker, clock, record } = virtualScheduler({ backend: sqlite(path) });
+  for (let index = 0; index <= 10_000; index++) worker.add(`job-${index}`, record, null);
+  await worker.start();
+  const { scheduler } = virtualScheduler({ backend: sqlite(path), clock });
+  await scheduler.create('orphan', { handler: 'gone', policy: hourly });
+  expect((await scheduler.list({ noHandler: true })).jobs).toMatchObject([{ name: 'orphan' }]);
+});

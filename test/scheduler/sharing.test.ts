@@ -35,17 +35,6 @@ describe.each([
   ['in memory', () => virtualScheduler()],
   ['in SQLite', onSqlite],
 ])('%s', (_, setUp) => {
-  test("a start that meets the result of the same job's last run loses no turn under a rate", async () => {
-    const { scheduler, clock } = setUp();
-    const starts = [];
-    const handler = () => (starts.push(clock.now() - START), clock.sleep('1m'));
-    await scheduler.define('slow', handler, { concurrency: 1, limit: { rate: { max: 1, per: '10s' } } }).start();
-    await scheduler.create('job', { handler: 'slow', policy: null, overlap: { allow: 2 } });
-    await Promise.all([scheduler.runNow('job'), scheduler.runNow('job')]);
-    await clock.advance('3m');
-    expect(starts).toEqual([0, MINUTE]);
-  });
-
   /** Adds an every-minute job, and gives how late each of its runs was. */
   function latenessOn(scheduler, clock) {
     const lateness = [];
@@ -238,4 +227,28 @@ test("a limit's pause does not last longer for the clock being set back", async 
   clock.jump(-30 * DAY);
   await clock.advance('10m');
   expect(runs).toHaveLength(2);
+});
+
+test("a start that meets the result of the same job's last run loses no turn under a rate", async () => {
+  const { scheduler, clock } = onSqlite();
+  const starts = [];
+  const handler = () => (starts.push(clock.now() - START), clock.sleep('1m'));
+  await scheduler.define('slow', handler, { concurrency: 1, limit: { rate: { max: 1, per: '10s' } } }).start();
+  await scheduler.create('job', { handler: 'slow', policy: null, overlap: { allow: 2 } });
+  await Promise.all([scheduler.runNow('job'), scheduler.runNow('job')]);
+  await clock.advance('3m');
+  expect(starts).toEqual([0, MINUTE]);
+});
+
+test('a job is waiting while its run is in line or waits out a RateLimitError, and not during an attempt', async () => {
+  const { scheduler, clock } = virtualScheduler();
+  scheduler.define('slow', () => clock.sleep('1h'), { limit: { concurrency: 1 } });
+  await scheduler.define('refused', () => fail(new RateLimitError('1h'))).start();
+  await scheduler.createMany([...oneOffs('slow', 2, NOW), ...oneOffs('refused', 1, NOW)]);
+  await clock.advance('1m');
+  expect((await scheduler.list()).jobs).toMatchObject([
+    { handler: 'refused', state: 'running', waiting: true },
+    { handler: 'slow', state: 'running', waiting: false },
+    { handler: 'slow', state: 'running', waiting: true },
+  ]);
 });

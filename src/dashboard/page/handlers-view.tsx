@@ -24,17 +24,30 @@ const MEASURES: readonly Measure[] = [
     of: ({ runs, failures }) => failures / runs,
     say: (rate) => rate.toLocaleString('en-GB', { style: 'percent', maximumSignificantDigits: rate > 0.99 ? 5 : 2 }),
   },
-  { label: 'Mean duration', tone: 'scheduled', of: ({ wholeRuns, duration }) => duration / wholeRuns, say: span },
+  {
+    label: 'Mean duration',
+    tone: 'scheduled',
+    of: ({ completedRuns, duration }) => duration / completedRuns,
+    say: span,
+  },
 ];
 
 function totalOf(hours: readonly Hour[]): Hour {
   const sum = (key: keyof Hour): number => hours.reduce((total, hour) => total + hour[key], 0);
-  return { runs: sum('runs'), failures: sum('failures'), wholeRuns: sum('wholeRuns'), duration: sum('duration') };
+  return {
+    runs: sum('runs'),
+    failures: sum('failures'),
+    completedRuns: sum('completedRuns'),
+    duration: sum('duration'),
+  };
 }
 
 function Figure({ measure, hours, from }: { measure: Measure; hours: readonly Hour[]; from: number }): VNode {
   const { zone } = useShell();
-  const say = (hour: Hour): string => (Number.isNaN(measure.of(hour)) ? 'no runs' : measure.say(measure.of(hour)));
+  const say = (hour: Hour): string => {
+    if (!Number.isNaN(measure.of(hour))) return measure.say(measure.of(hour));
+    return hour.runs === 0 ? 'no runs' : 'not known';
+  };
   const day = hours.length / 2;
   const most = Math.max(...hours.map((hour) => measure.of(hour) || 0));
   return (

@@ -1,5 +1,6 @@
 // Finding the names of jobs by their indexes.
 import {
+  ACTIVE_STATES,
   EXISTING_STATES,
   type IndexFilter,
   LOOK_AT_MOST,
@@ -154,7 +155,7 @@ const EARLIEST = defineFunction(
           SELECT name, queue, wake_at, state FROM tickwright_jobs WHERE queue = each_queue AND wake_at <= until
           ORDER BY wake_at LIMIT ${LOOK_AT_MOST}
         ) AS front
-        WHERE state IN ('scheduled', 'running') LIMIT wanted
+        WHERE state IN ('${ACTIVE_STATES.join("', '")}') LIMIT wanted
       ) AS job
     ));
   END`,

@@ -61,7 +61,7 @@ export class Claimer {
     const { store, commits } = this.parts;
     const quotas = this.quotasFor(tick);
     if (quotas.length === 0) return null;
-    for (const { queue } of quotas) tick.gave.set(queue, tick.gave.get(queue) ?? false);
+    for (const { queue } of quotas) tick.foundWork.set(queue, tick.foundWork.get(queue) ?? false);
     const changes: Change[] = [];
     const claim = (): Promise<Refusals> =>
       store.claim(quotas, [...this.skipped], (jobs) => commitOf(this.advanceAll(jobs, tick, changes)));
@@ -92,7 +92,7 @@ export class Claimer {
     const writes: Write[] = [];
     for (const job of jobs) {
       const queue = queueOf(job);
-      tick.gave.set(queue, true);
+      tick.foundWork.set(queue, true);
       if (!this.takes(job, now)) continue;
       const change = new Change(job.name, job, now, process);
       advance(change, { startedAt: tick.startedAt, wokenAt: tick.wokenAt(queue, now) });

@@ -21,7 +21,7 @@ export interface Tick {
   readonly duration: number;
   wokenAt(queue: string, now: number): number;
   /** The queues that a claim has asked the store for, and whether it gave anything of each. */
-  readonly gave: Map<string, boolean>;
+  readonly foundWork: Map<string, boolean>;
 }
 
 /** Claims from the store, and gives the changes that are on record. Null if it had nothing to ask for. */
@@ -169,7 +169,7 @@ export class Dispatcher implements AlarmOwner {
       startedAt: this.startedAt,
       duration: this.tickDuration,
       wokenAt: (queue, now) => backlogs.wokenAt(queue, now),
-      gave: new Map(),
+      foundWork: new Map(),
     };
     let claimsMade = 0;
     for (const claim of this.claims) {
@@ -188,7 +188,7 @@ export class Dispatcher implements AlarmOwner {
     }
 
     for (const status of tick.statuses)
-      if (tick.gave.get(status.queue) === false) backlogs.passOver(status, this.now());
+      if (tick.foundWork.get(status.queue) === false) backlogs.passOver(status, this.now());
     this.tickDuration = Math.max(this.now() - began, this.tickDuration * DURATION_DECAY);
     return true;
   }

@@ -32,7 +32,7 @@ export class JobEdit {
   private hasBeenTried = false;
   /** The changes of the tries that failed, any of which may have landed. */
   private doubted: readonly Change[] = [];
-  private refusals: Map<WriteRequest, Failure> | null = null;
+  private stepErrors: Map<WriteRequest, Failure> | null = null;
 
   constructor(
     readonly name: string,
@@ -58,13 +58,13 @@ export class JobEdit {
     const landed = this.doubted.findLast((change) => this.hasLanded(change, job));
     this.change = landed ?? new Change(this.name, job, now, process);
     if (landed) return null;
-    this.refusals = null;
+    this.stepErrors = null;
     for (const request of this.requests) {
       try {
         request.step(this.change);
       } catch (error) {
-        this.refusals ??= new Map();
-        this.refusals.set(request, { error });
+        this.stepErrors ??= new Map();
+        this.stepErrors.set(request, { error });
       }
     }
     return toWrite(this.change);
@@ -77,7 +77,7 @@ export class JobEdit {
 
   settle(failure: Failure | null): void {
     this.isSettled = true;
-    for (const request of this.requests) request.settle(failure ?? this.refusals?.get(request) ?? null);
+    for (const request of this.requests) request.settle(failure ?? this.stepErrors?.get(request) ?? null);
   }
 
   private hasLanded(change: Change, job: Job | null): boolean {

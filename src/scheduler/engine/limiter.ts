@@ -55,7 +55,7 @@ export class Limiter {
     const { store, commits } = this.parts;
     const limits = await store.claimLines(quotas, Math.ceil(this.now()) + CLAIM_LINE_FOR);
     const claimed = claimedByQueue(limits);
-    for (const { queue } of quotas) tick.gave.set(queue, claimed.has(queue) || tick.gave.get(queue) === true);
+    for (const { queue } of quotas) tick.foundWork.set(queue, claimed.has(queue) || tick.foundWork.get(queue) === true);
     if (limits.length === 0) return NONE_REFUSED;
 
     const skip = this.skippedNow();
@@ -84,7 +84,7 @@ export class Limiter {
     return refusals;
   }
 
-  /** A start that was refused gives back its turn under a rate, and its line must be looked at again. */
+  /** A line with a start that was refused is looked at again. If that start was its last, a rate gets the turn back. */
   private async wakeAfterRefusals(refusals: Refusals, results: PassResult[], limits: LimitRecord[]): Promise<void> {
     const refused = new Set([...refusals.conflicts, ...refusals.locked]);
     if (refused.size === 0) return;

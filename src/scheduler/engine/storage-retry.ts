@@ -6,7 +6,7 @@ const RETRY_AFTER = 250;
 // A stop with no timeout waits for runs for ever, but not for a store that stays broken.
 const PATIENCE = 30 * SECOND;
 
-/** The one place where failed storage is tried again. Each fault is reported. */
+/** Tries the engine's work again when the store fails. Each fault is reported. */
 export class StorageRetry {
   private isStarted = false;
   /** How long failing work is kept up, once a stop has been called. */

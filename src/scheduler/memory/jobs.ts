@@ -2,7 +2,7 @@ import { Heap, type HeapEntry } from '../../time/heap.js';
 import { entryOf } from '../../time/maps.js';
 import type { Job } from '../model/job.js';
 import type { JobIndex, Write } from '../model/write.js';
-import { type IndexFilter, LOOK_AT_MOST, type WakingJob, type Watchlist } from '../store/store.js';
+import { ACTIVE_STATES, type IndexFilter, LOOK_AT_MOST, type WakingJob, type Watchlist } from '../store/store.js';
 import { NameIndex, type NameSet } from './name-index.js';
 import { WakeQueue, type Waking } from './wake-queue.js';
 
@@ -87,7 +87,7 @@ export class Jobs {
     return [...this.wakeQueues].flatMap(([queue, wakes]) =>
       wakes
         .front(until, LOOK_AT_MOST)
-        .filter(({ index }) => index.state === 'scheduled' || index.state === 'running')
+        .filter(({ index }) => ACTIVE_STATES.includes(index.state))
         .map(({ job, index }) => ({ name: job.name, queue, wakeAt: index.wakeAt ?? 0 }))
         .sort((a, b) => a.wakeAt - b.wakeAt)
         .slice(0, limit),

@@ -4,6 +4,7 @@ import { newToken } from '../model/job.js';
 import type { JobIndex } from '../model/write.js';
 import type { LimitWrite, LineWake, LineWrite } from '../store/commit.js';
 import type { LimitRecord, LineQuery } from '../store/limit-store.js';
+import { frontOfLine, type LineWalk } from '../store/line-front.js';
 import { compareText, SortedList } from './sorted-list.js';
 import { WakeQueue, type Waking } from './wake-queue.js';
 
@@ -122,27 +123,7 @@ export class Limits {
   /** The names at the front of a line. */
   front(query: LineQuery, skip: ReadonlySet<string>): string[] {
     const { waiters } = this.limits.get(query.key) ?? newLimit();
-    const { queue, afterTenant, count } = query;
-    const firstOf = (tenant: string, most: number): string[] => {
-      const names: string[] = [];
-      const isBefore = (other: Waiter): boolean =>
-        (compareText(other.queue, queue) || compareText(other.tenant, tenant)) < 0;
-      for (const waiter of waiters.from(isBefore)) {
-        if (waiter.queue !== queue || waiter.tenant !== tenant) break;
-        if (!skip.has(waiter.name) && names.push(waiter.name) === most) break;
-      }
-      return names;
-    };
-    const except = new Set(query.exceptTenants);
-    const tenants = new Set<string>();
-    for (const start of [afterTenant, null]) {
-      for (const tenant of tenantsAfter(waiters, queue, start)) {
-        if (tenants.size === count) break;
-        if (!except.has(tenant) && firstOf(tenant, 1).length > 0) tenants.add(tenant);
-      }
-    }
-    const each = Math.min(Math.ceil(count / tenants.size), query.perTenant);
-    return [...tenants].flatMap((tenant) => firstOf(tenant, each));
+    return frontOfLine(query, walkOf(waiters, query.queue, skip));
   }
 
   private linesFor({ key, queue }: LineWake): Line[] {
@@ -161,14 +142,14 @@ export class Limits {
   }
 }
 
-function* tenantsAfter(waiters: SortedList<Waiter>, queue: string, start: string | null): Iterable<string> {
-  for (let last = start; ;) {
-    const after = last;
-    const isPassed = (other: Waiter): boolean =>
-      other.queue === queue ? after !== null && other.tenant <= after : other.queue < queue;
-    const next = waiters.from(isPassed).next().value;
-    if (next?.queue !== queue) return;
-    yield next.tenant;
-    last = next.tenant;
-  }
+function walkOf(waiters: SortedList<Waiter>, queue: string, skip: ReadonlySet<string>): LineWalk {
+  return function* (tenant, from) {
+    const isPassed = (other: string): boolean => other < tenant || (other === tenant && from === 'after');
+    for (const waiter of waiters.from((other) =>
+      other.queue === queue ? isPassed(other.tenant) : other.queue < queue,
+    )) {
+      if (waiter.queue !== queue) return;
+      if (!skip.has(waiter.name)) yield waiter;
+    }
+  };
 }

@@ -16,7 +16,7 @@ import { rulesFor, type StoredOptions } from '../model/options.js';
 import { countFrom } from '../model/planning.js';
 import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
 import { followClockBack } from '../model/set-back.js';
-import { type Definition, holdOn, type Period, type Spec } from '../model/spec.js';
+import { type Definition, holdOn, type PolicyPeriod, type Spec } from '../model/spec.js';
 import type { Write } from '../model/write.js';
 import { beginImport, EARLIER_RELEASE, finishImport, importHistory } from './import-job.js';
 
@@ -39,7 +39,7 @@ interface OldSpec {
   since: number;
   era: number;
   policyEra: number;
-  past: (Omit<Period, 'policy'> & { policy: OldPolicy })[];
+  past: (Omit<PolicyPeriod, 'policy'> & { policy: OldPolicy })[];
   requests: { number: number; trigger: 'runNow' | 'backfill'; member: string | null; slots: number[] }[];
 }
 

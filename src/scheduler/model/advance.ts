@@ -6,7 +6,7 @@ import { SECOND } from '../../time/units.js';
 import type { Change } from './change.js';
 import { fromErrorData } from './error-data.js';
 import type { LateReason } from './history.js';
-import { busyUntil, type Job, type OpenRun } from './job.js';
+import { lastRunEndedAt, type Job, type OpenRun } from './job.js';
 import { cancelRun, hasRoom, move, nextToStart, openRun, startAttempt } from './open-runs.js';
 import { countFrom, dropDueSlots, dropLastSlots, plan, planAfter, tryPlan } from './planning.js';
 import { nextRequest, openRequestedRun } from './requests.js';
@@ -100,10 +100,10 @@ export function cancelOvertakenRuns(change: Change): void {
   }
 }
 
-/** Whether the job was made by `create`, and has nothing more to do. */
+/** Whether the job was made by `create`, has nothing more to do, and is not kept by a pause. */
 export function isSpent({ spec, progress }: Job): boolean {
   const { end, runs, requests, unreported } = progress;
-  if (end === null || end.reason === 'fault' || spec.declared.handler === null) return false;
+  if (end === null || end.reason === 'fault' || spec.declared.handler === null || spec.paused) return false;
   return runs.length + requests.length + unreported.length === 0;
 }
 
@@ -179,7 +179,7 @@ function firstChanceAt({ spec, progress }: Job, slot: number): number {
 }
 
 function whyLate(job: Job, slot: number, judgedAt: number): LateReason {
-  const freeSince = busyUntil(job);
+  const freeSince = lastRunEndedAt(job);
   if (slot <= (job.progress.downUntil ?? -Infinity)) return 'down';
   if (freeSince > slot && judgedAt - freeSince <= LATE_AFTER) return 'overlap';
   return judgedAt - slot > LATE_AFTER ? 'down' : 'concurrency';

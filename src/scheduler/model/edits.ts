@@ -10,7 +10,7 @@ import type { Job } from './job.js';
 import { cancelRun } from './open-runs.js';
 import { rulesFor } from './options.js';
 import { dropOwedSlots } from './owed-slots.js';
-import { countFrom, dropDueSlots, isFull, isTimed } from './planning.js';
+import { countFrom, dropDueSlots, isAtOverlapCap, isTimed } from './planning.js';
 import type { PolicyRef } from './policy-ref.js';
 import { revise } from './revise.js';
 import { holdOn } from './spec.js';
@@ -70,7 +70,7 @@ export function settleSlots(change: Change, until: number, isUp: boolean): void 
   const { next } = progress.position;
   // While a process is up, a slot that is due is waiting for room, which is not lateness.
   if (next !== null && next <= until) openDueSlot(change, policy, next, isUp ? next : now);
-  if (!isFull(job) || hasReachedMaxCount(progress.position, spec.rules)) return;
+  if (!isAtOverlapCap(job) || hasReachedMaxCount(progress.position, spec.rules)) return;
   // Under 'cancel' the latest slot is going to run.
   const latest = spec.rules.overlap === 'cancel' ? (previousSlot(schedule, now) ?? now) - 1 : now;
   dropDueSlots(change, policy, progress.question?.since, Math.min(until, latest), 'overlap');

@@ -91,7 +91,7 @@ export type Request = RunNowRequest | SlotsRequest;
 /** The policy is still to be asked for the slot after `since`. */
 export interface Question {
   readonly since: number;
-  /** Whether "no time" would mean no time at all. */
+  /** Whether it is the policy's first question. If that gets no slot, an error is reported. */
   readonly isFirst: boolean;
   /** Set after an async policy's fault. */
   readonly notBefore?: number;
@@ -144,7 +144,7 @@ export interface Progress {
   startSlot: { readonly time: number; readonly isOwed: boolean } | null;
   /** While it catches up after an outage, when that ended. */
   downUntil: number | null;
-  /** When the last run of a removed job with this name ended. This job had to wait for it. */
+  /** If the last run to end was that of a removed job with this name, when it did. This job had to wait for it. */
   detachedRunEndedAt: number | null;
   /** The earliest and latest slot that a backfill of the whole job has asked for. */
   backfilled: SlotRange | null;
@@ -224,8 +224,8 @@ export function finishedSince({ progress: { end, position } }: Job): number | nu
   return end.reason === 'policy' ? end.time : Math.min(end.time, position.cursor ?? Infinity);
 }
 
-/** When a run last stopped being in the job's way. */
-export function busyUntil({ progress }: Job): number {
+/** When the last run under this name ended, even if it was a removed job's. */
+export function lastRunEndedAt({ progress }: Job): number {
   return Math.max(progress.position.lastEndTime ?? -Infinity, progress.detachedRunEndedAt ?? -Infinity);
 }
 

@@ -127,7 +127,7 @@ export function recordRun(change: Change, run: OpenRun, result: AttemptResult, e
 
 export function closeRun(change: Change, run: OpenRun, endTime: number): void {
   removeRun(change.job, run);
-  if (run.isDetached && !run.spansOutage) change.job.progress.detachedRunEndedAt = endTime;
+  change.job.progress.detachedRunEndedAt = run.isDetached && !run.spansOutage ? endTime : null;
   if (isForSlot(run)) planAfter(change, run, endTime);
   else if (!run.spansOutage) dropSlotsHeldUp(change, endTime);
 }
@@ -138,7 +138,7 @@ export function endRun(change: Change, run: OpenRun, result: AttemptResult, endT
 }
 
 /** Whether the run is that of a group which is part of the way through its members. */
-export function isGroupUnderWay({ spec }: Job, run: OpenRun): boolean {
+function isGroupUnderWay({ spec }: Job, run: OpenRun): boolean {
   return spec.declared.kind === 'group' && run.startTime !== null;
 }
 

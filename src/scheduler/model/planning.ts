@@ -24,7 +24,7 @@ export function isTimed({ spec }: Job): boolean {
 }
 
 /** While it is, the job has no next slot: that is planned when a run ends, with the slots that passed meanwhile. */
-export function isFull(job: Job): boolean {
+export function isAtOverlapCap(job: Job): boolean {
   return countRuns(job, isForSlot) >= runsAllowed(job.spec.rules.overlap);
 }
 
@@ -38,7 +38,7 @@ export function uncountSlots({ progress }: Job, count: number): void {
   progress.position.triggerCount = Math.max(progress.position.triggerCount - count, 0);
 }
 
-export function reportFault(change: Change, fault: unknown): void {
+function reportFault(change: Change, fault: unknown): void {
   if (fault instanceof TickwrightError) fault.message = `Job ${show(change.job.name)}: ${fault.message}`;
   change.emit({ type: 'fault', error: fault });
 }
@@ -49,7 +49,7 @@ export function stopWaiting({ progress }: Job): void {
   progress.question = null;
 }
 
-export function endInFault(change: Change, fault: unknown): void {
+function endInFault(change: Change, fault: unknown): void {
   const { progress } = change.job;
   reportFault(change, fault);
   stopWaiting(change.job);
@@ -99,10 +99,10 @@ export function countFrom({ progress }: Job, since: number, isFirst = false): vo
 /** Whether the job's question is ready to be asked, and nobody is asking it. */
 export function hasOpenQuestion(job: Job): boolean {
   const { question } = job.progress;
-  return question !== null && question.worker === undefined && holdOn(job.spec) === null && !isFull(job);
+  return question !== null && question.worker === undefined && holdOn(job.spec) === null && !isAtOverlapCap(job);
 }
 
-/** Finds the next slot, if that is not known. A policy that may be slow or keep state is left for `isAsking`. */
+/** Finds the next slot, if that is not known. A policy that may be slow or keep state is asked after the commit. */
 export function plan(change: Change): void {
   const { job, now } = change;
   const { progress, spec } = job;
@@ -133,7 +133,7 @@ export function planAfter(change: Change, run: OpenRun, time: number, following?
   const { progress, spec } = job;
   const { position, question } = progress;
   const isOver = progress.end !== null || hasReachedMaxCount(position, spec.rules);
-  if (!isTimed(job) || isOver || position.next !== null || holdOn(spec) !== null || isFull(job)) return;
+  if (!isTimed(job) || isOver || position.next !== null || holdOn(spec) !== null || isAtOverlapCap(job)) return;
   if (!spec.policy?.isSchedule) {
     // A timer counts from the end of the run, even one that was given during it.
     countFrom(job, time, question?.isFirst);

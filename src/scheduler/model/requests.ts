@@ -3,7 +3,7 @@ import { scheduleOf } from '../../policies/combinators/jitter.js';
 import { dropSlots } from '../../runs/missed.js';
 import { peek } from '../../runs/planner.js';
 import type { Change } from './change.js';
-import { busyUntil, type Job, type OpenRun, type Request, type SlotRange, type SlotsRequest } from './job.js';
+import { lastRunEndedAt, type Job, type OpenRun, type Request, type SlotRange, type SlotsRequest } from './job.js';
 import { isHeldBack, openRun } from './open-runs.js';
 import { recordMissed, uncountSlots } from './planning.js';
 
@@ -73,7 +73,7 @@ export function openRequestedRun(change: Change, request: Request, wokenAt: numb
   );
   const isOwed = request.trigger === 'schedule';
   if (isOwed && spec.rules.missed === 'skip' && wokenAt - slot > spec.rules.grace) {
-    const wasHeldUp = progress.runs.length > 0 || busyUntil(job) > slot;
+    const wasHeldUp = progress.runs.length > 0 || lastRunEndedAt(job) > slot;
     uncountSlots(job, 1);
     recordMissed(change, dropSlots(null, slot, slot, 1, wasHeldUp ? 'overlap' : 'late'));
     return null;

@@ -15,13 +15,13 @@ import {
   dropSlotsForEdit,
   dropSlotsHeldUp,
   isForSlot,
-  isFull,
+  isAtOverlapCap,
   isTimed,
   planAfter,
   recordMissed,
   uncountSlots,
 } from './planning.js';
-import { holdOn, isOneOff, type Period, type Spec } from './spec.js';
+import { holdOn, isOneOff, type PolicyPeriod, type Spec } from './spec.js';
 
 const PERIODS_KEPT = 20;
 
@@ -65,7 +65,7 @@ export function revise(change: Change, changes: SpecChanges, since: number, rest
   // A higher `allow` makes room for the next slot at once.
   const [run] = progress.runs;
   const before = { ...job, spec: old };
-  if (run && isFull(before) && !isFull(job)) planAfter(change, run, now);
+  if (run && isAtOverlapCap(before) && !isAtOverlapCap(job)) planAfter(change, run, now);
   else if (run && !run.spansOutage && !hasRoom(before) && hasRoom(job)) dropSlotsHeldUp(change, now);
 }
 
@@ -99,9 +99,9 @@ function onlySlotPassed({ policy }: Spec, since: number, cursor: number | null):
   return slot <= cursor && peek(schedule, slot) === null ? slot : null;
 }
 
-function pastOf({ job }: Change, old: Spec): Period[] {
+function pastOf({ job }: Change, old: Spec): PolicyPeriod[] {
   const { end } = job.progress;
-  const periods: Period[] = [...old.past, { from: old.since, policy: old.policy, hold: holdOn(old) }];
+  const periods: PolicyPeriod[] = [...old.past, { from: old.since, policy: old.policy, hold: holdOn(old) }];
   if (end !== null)
     periods.push({ from: Math.max(finishedSince(job) ?? 0, old.since), policy: old.policy, hold: 'finished' });
   return periods.slice(-PERIODS_KEPT);

@@ -27,7 +27,7 @@ export interface Definition {
 export type Hold = 'paused' | 'disabled' | null;
 
 /** A past stretch of time under one policy and hold, kept for `explain`. */
-export interface Period {
+export interface PolicyPeriod {
   readonly from: number;
   readonly policy: PolicyRef | null;
   readonly hold: Hold | 'finished';
@@ -37,7 +37,7 @@ export interface Spec {
   readonly addedAt: number;
   /** Kept beside what is in force, so that a `reschedule` or `update` lasts until the code itself changes. */
   readonly declared: Definition;
-  /** The worker whose code last changed the declaration, or the large `createMany` that stored it. Otherwise null. */
+  /** For a job from `add`, the worker that last declared it. For one from a large `createMany`, that call's mark. */
   readonly declaredBy: string | null;
   readonly policy: PolicyRef | null;
   readonly options: StoredOptions;
@@ -49,7 +49,7 @@ export interface Spec {
   readonly hostZone: string | null;
   /** When the present policy or hold began. */
   readonly since: number;
-  readonly past: readonly Period[];
+  readonly past: readonly PolicyPeriod[];
 }
 
 type Origin = Pick<Spec, 'declaredBy' | 'paused' | 'hostZone'>;

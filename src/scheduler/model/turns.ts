@@ -12,7 +12,7 @@ export interface LimitState {
   readonly lastTenant: string | null;
   /** When the last run under a rate was to start. */
   readonly lastStartAt: number | null;
-  /** Whether the last look sent runs out of the line. If so, more are worth reading than the caps would let start. */
+  /** Whether the last look found runs that no longer belong in the line. If so, more are read than could start. */
   readonly isSendingOut?: true;
   /** When a look last found the limit paused. */
   readonly pauseSeenAt?: number;
@@ -20,7 +20,7 @@ export interface LimitState {
   readonly heldBy: 'limit' | 'rate' | 'concurrency';
 }
 
-export const NEW_LIMIT: LimitState = { caps: null, lastTenant: null, lastStartAt: null, heldBy: 'limit' };
+const NEW_LIMIT: LimitState = { caps: null, lastTenant: null, lastStartAt: null, heldBy: 'limit' };
 
 export function readLimitState(text: string | null): LimitState {
   return text === null ? NEW_LIMIT : { ...NEW_LIMIT, ...(JSON.parse(text) as Partial<LimitState>) };

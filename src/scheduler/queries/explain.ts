@@ -10,7 +10,7 @@ import { wallAt } from '../../time/wall.js';
 import type { Zone } from '../../time/zone.js';
 import { type HistoryEntry, type StoredEntry, timeOfEntry, toHistoryEntry } from '../model/history.js';
 import { finishedSince, type Job, type OpenRun, type SlotsRequest } from '../model/job.js';
-import { holdOn, type Period } from '../model/spec.js';
+import { holdOn, type PolicyPeriod } from '../model/spec.js';
 import { forgottenUntil, isInPastBackfill, successesForgottenUntil } from './backfill.js';
 import type { Subject } from './job-info.js';
 
@@ -75,7 +75,7 @@ const WAITS_FOR = {
   rate: 'it is held to a rate limit',
 };
 
-function periodsOf({ spec }: Job): Period[] {
+function periodsOf({ spec }: Job): PolicyPeriod[] {
   return [...spec.past, { from: spec.since, policy: spec.policy, hold: holdOn(spec) }];
 }
 

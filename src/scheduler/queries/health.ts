@@ -1,4 +1,4 @@
-// Every question here goes to an index that holds no healthy job, or to the very start of one that does.
+// Every question here goes to an index that holds no healthy job but groups' members, or to the very start of another.
 import { messageOf, withoutPasswords } from '../../errors/show.js';
 import { within } from '../../time/clock.js';
 import { SECOND } from '../../time/units.js';

@@ -6,9 +6,9 @@ import { toDate } from '../../time/instant.js';
 import { causeOfError } from '../model/cause.js';
 import { type ErrorData, toErrorData } from '../model/error-data.js';
 import { exists, type Job } from '../model/job.js';
-import { retryingRun } from '../model/open-runs.js';
+import { isRunning, retryingRun } from '../model/open-runs.js';
 import type { StoredOptions } from '../model/options.js';
-import { holdOn, type JobKind } from '../model/spec.js';
+import { holdOn, isOneOff, type JobKind } from '../model/spec.js';
 import { isFailing, type JobState, stateOf } from '../model/state.js';
 import { readAll } from '../store/read-all.js';
 import type { Store } from '../store/store.js';
@@ -32,7 +32,7 @@ export interface JobInfo {
   state: JobState;
   /** Whether a run is open, even if the job has been paused since. */
   running: boolean;
-  /** Whether it has a run that waits for its turn, as under its `limit`, and none in flight. */
+  /** Whether it has an open run and no attempt in flight, as when it waits for its `limit` or to retry. */
   waiting: boolean;
   /** The next attempt of a run that is waiting to retry, and what the last one threw. */
   retry: { attempt: number; time: Date; error: ErrorData } | null;
@@ -40,6 +40,8 @@ export interface JobInfo {
   policy: PolicyData | null;
   /** Whether the policy is a schedule, which has past slots that can be backfilled. */
   isSchedule: boolean;
+  /** Whether it runs only once, at a single instant or under `maxCount: 1`. */
+  isOneOff: boolean;
   /** The policy in English. */
   description: string;
   options: StoredOptions;
@@ -102,6 +104,7 @@ export function toJobInfo(subject: Subject, hasHandler: boolean, command: string
   const isComing = (state === 'scheduled' || state === 'running') && !hasLeftGroup;
   const lastError = position.lastError === null ? null : toErrorData(position.lastError);
   const retrying = retryingRun(job);
+  const openRuns = progress.runs.filter(({ isDetached }) => !isDetached);
   return {
     name: job.name,
     kind,
@@ -112,8 +115,8 @@ export function toJobInfo(subject: Subject, hasHandler: boolean, command: string
     hasHandler,
     command,
     state,
-    running: progress.runs.some(({ isDetached }) => !isDetached),
-    waiting: progress.runs.length > 0 && progress.runs.every(({ state }) => state === 'queued'),
+    running: openRuns.length > 0,
+    waiting: openRuns.length > 0 && !openRuns.some(isRunning),
     retry: retrying
       ? {
           attempt: retrying.attempts + 1,
@@ -123,6 +126,7 @@ export function toJobInfo(subject: Subject, hasHandler: boolean, command: string
       : null,
     policy: copyOf(timedBy.spec.policy?.data ?? null),
     isSchedule: timedBy.spec.policy?.isSchedule ?? false,
+    isOneOff: isOneOff(spec) || isOneOff(timedBy.spec),
     description: capitalised(timedBy.spec.policy?.phrase ?? (kind === 'member' ? 'never' : 'only when asked to')),
     options: copyOf(spec.options),
     data: spec.data,

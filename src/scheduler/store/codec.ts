@@ -15,7 +15,7 @@ import {
 } from '../model/job.js';
 import { NO_OPTIONS, rulesFor, type StoredOptions } from '../model/options.js';
 import { PolicyRef, type StoredPolicy } from '../model/policy-ref.js';
-import { absentFor, type Definition, isAbsent, type Period, type Spec } from '../model/spec.js';
+import { absentFor, type Definition, isAbsent, type PolicyPeriod, type Spec } from '../model/spec.js';
 
 interface EncodedSpec extends Partial<Omit<Definition, 'policy'>> {
   added: number;
@@ -26,7 +26,7 @@ interface EncodedSpec extends Partial<Omit<Definition, 'policy'>> {
   paused?: true;
   hostZone?: string;
   since?: number;
-  past?: (Omit<Period, 'policy'> & { policy: StoredPolicy | null })[];
+  past?: (Omit<PolicyPeriod, 'policy'> & { policy: StoredPolicy | null })[];
 }
 
 type EncodedRequest = RunNowRequest | (Omit<SlotsRequest, 'policy'> & { policy?: StoredPolicy });

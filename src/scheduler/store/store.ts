@@ -107,6 +107,9 @@ export interface WakingJob {
   readonly wakeAt: number;
 }
 
+/** The states of the jobs that `earliest` gives. Any other job wakes only to be deleted, or to note a missed slot. */
+export const ACTIVE_STATES: readonly IndexedState[] = ['scheduled', 'running'];
+
 /** How far into a queue `earliest` looks. Without a bound, its cost would grow with the finished jobs. */
 export const LOOK_AT_MOST = 1000;
 
@@ -171,7 +174,7 @@ export interface QueryStore {
   /** Every queue that has a job. */
   queues(): Promise<string[]>;
   watched(list: Watchlist, limit: number): Promise<string[]>;
-  /** For each queue, its first `limit` jobs that wake by `until` and are scheduled or running. */
+  /** For each queue, its first `limit` jobs that wake by `until` and have one of the `ACTIVE_STATES`. */
   earliest(until: number, limit: number): Promise<WakingJob[]>;
   /** One job's latest entries, in descending order of `number`. */
   history(name: string, limit: number, transaction?: Transaction): Promise<StoredEntry[]>;
