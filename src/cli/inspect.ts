@@ -1,7 +1,7 @@
 // The commands that look at a file's store, and change nothing.
 import type { SourceOptions } from '../config/source.js';
 import { StorageError } from '../errors/errors.js';
-import { counted } from '../operations/english.js';
+import { counted, NO_PROBLEMS } from '../operations/english.js';
 import { findFailures } from '../operations/failures.js';
 import { shownState } from '../operations/shown-state.js';
 import { type MissedCount, withMissedCounts } from '../operations/slots.js';
@@ -40,9 +40,11 @@ export function health(file: string, options: Options): Promise<void> {
     if (json) printJson(found);
     else if (storeError !== null) throw new StorageError(storeError);
     else {
-      const numbers = Object.entries(counts).map(([name, count]) => `${count}${count < MAX_COUNT ? '' : '+'} ${name}`);
+      const numbers = Object.entries(counts).map(
+        ([name, count]) => `${count}${count < MAX_COUNT ? '' : '+'} ${name === 'running' ? 'in progress' : name}`,
+      );
       printLine(`Schedulers started: ${workers}. Jobs: ${numbers.join(', ')}.`);
-      if (problems.length === 0) printLine('No job has a problem.');
+      if (problems.length === 0) printLine(NO_PROBLEMS);
       else
         printTable([['JOB', 'PROBLEM', 'DETAIL'], ...problems.map(({ name, kind, message }) => [name, kind, message])]);
     }
@@ -65,7 +67,7 @@ export function status(file: string, options: Options & FilterOptions & { limit?
   const { json, limit = Number.MAX_SAFE_INTEGER } = options;
   const filter = filterOf(options);
   return withStore(file, options, async (scheduler, { zone, isInFile }) => {
-    const { jobs } = await scheduler.list({ ...filter, limit });
+    const { jobs, cursor } = await scheduler.list({ ...filter, limit });
     // This process loads no code, so `hasHandler` is told from the file.
     if (json) printJson({ jobs: jobs.map((job) => ({ ...job, hasHandler: isInFile(job) })) });
     else if (jobs.length === 0) printLine(Object.keys(filter).length > 0 ? 'No job matches.' : 'There are no jobs.');
@@ -79,14 +81,16 @@ export function status(file: string, options: Options & FilterOptions & { limit?
         lastOutcome(job),
       ]);
       printTable([['JOB', 'STATE', 'NEXT', 'LAST', 'RUNS', 'OUTCOME'], ...rows]);
+      if (cursor !== null) printLine(`These are the first ${counted(limit, 'job')}. --limit shows more.`);
     }
   });
 }
 
 function detailOf(entry: HistoryEntry & MissedCount, zone: Zone): string {
   const { error, count, isAtLeast, until, reason, trigger, late } = entry;
+  if (count === 1 && !isAtLeast) return `1 slot (${reason ?? ''})`;
   if (until !== undefined)
-    return `${count ?? 1}${isAtLeast ? '+' : ''} up to ${localTime(until, zone)} (${reason ?? ''})`;
+    return `${count ?? 1}${isAtLeast ? '+' : ''} slots up to ${localTime(until, zone)} (${reason ?? ''})`;
   // A command's error ends with its output. Any other is given whole.
   const isWhole = error?.message && error.code !== 'ERR_COMMAND_FAILED';
   const why = isWhole ? [error.message, error.cause?.message] : [error && summaryOf(error)];

@@ -33,15 +33,17 @@ export async function readHandlers(scheduler: Scheduler): Promise<Handlers> {
       running: 0,
       runningNames: [],
       waiting: 0,
+      heldUntil: null,
       hours: Array.from({ length: (2 * DAY) / HOUR }, () => ({ runs: 0, failures: 0, completedRuns: 0, duration: 0 })),
     }));
 
   for (const handler of scheduler.handlerNames) figuresOf(handler);
-  for (const { handler, running, waiting } of activity)
+  for (const { handler, running, waiting, heldUntil } of activity)
     Object.assign(figuresOf(handler), {
       running: running.length,
       runningNames: running.slice(0, NAMES_SHOWN),
       waiting,
+      heldUntil,
     });
   for (const { queue, step, outcome, count, duration } of await scheduler.inspector.tallies(from)) {
     const hour: Hour | undefined = figuresOf(queue || null).hours[Math.floor((step - from) / HOUR)];

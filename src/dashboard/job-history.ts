@@ -11,7 +11,7 @@ const USUALLY_READ = 1000;
 const MOST_READ = 20_000;
 
 /** Output may be long, so the page asks for it when it is opened. */
-export function withoutOutput<Found extends HistoryEntry>(entry: Found): Found & { hasOutput: boolean } {
+export function withoutOutput<Found extends { output?: string }>(entry: Found): Found & { hasOutput: boolean } {
   return { ...entry, output: undefined, hasOutput: entry.output !== undefined };
 }
 
@@ -83,9 +83,13 @@ export async function readHistory(
   return { history, facts };
 }
 
-/** A slot's reruns have the same id, so the time at which the run ended tells them apart. */
+/** A slot's reruns have the same id, so the time at which the run ended tells them apart. An open run has none. */
 export async function readOutput(scheduler: Scheduler, name: string, id: string, endTime: string): Promise<Output> {
+  const { runs: open } = await scheduler.inspector.jobActivity(name);
   const history = await scheduler.history(name, { limit: MOST_READ });
-  const entry = history.find((each) => each.id === id && each.endTime?.toISOString() === endTime);
-  return { parts: entry?.output?.split(CUT).map((part) => part.split('\n')) ?? null };
+  const run =
+    endTime === ''
+      ? [...open, ...history].find((each) => each.id === id)
+      : history.find((each) => each.id === id && each.endTime?.toISOString() === endTime);
+  return { parts: run?.output?.split(CUT).map((part) => part.split('\n')) ?? null };
 }

@@ -58,7 +58,7 @@ export interface HistoryFacts {
 
 export interface JobDetail {
   job: Job;
-  open: RunInProgress<string>[];
+  open: (Omit<RunInProgress<string>, 'output'> & { hasOutput: boolean })[];
   /** How many runs have been asked for, and are waiting behind those. */
   requested: number;
   history: Entry[];
@@ -92,6 +92,7 @@ export interface HandlerFigures {
   /** The first few. */
   runningNames: string[];
   waiting: number;
+  heldUntil: number | null;
   /** Of the last two days, oldest first. */
   hours: Hour[];
 }

@@ -80,7 +80,7 @@ export function createReads(scheduler: Scheduler, readOnly: boolean): Hono {
       const wanted = { limit: checkInteger('rows', Number(rows)), onlyProblems: only === 'problems' };
       return context.json({
         job: { ...job, ...presentable(job.data), lacksCode: lacksCode(job, await scheduler.workers()) },
-        open: activity.runs,
+        open: activity.runs.map(withoutOutput),
         requested: activity.requested,
         ...(await readHistory(scheduler, job, activity, wanted)),
       });

@@ -5,7 +5,7 @@ import type { BackfillOptions, JobChanges } from '../scheduler/management.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import { notFound } from '../scheduler/registry.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-import { counted, sentences } from './english.js';
+import { counted, ONLY_LATEST_SLOT, sentences } from './english.js';
 
 const isHeld = ({ state }: JobInfo): boolean => state === 'paused' || state === 'disabled';
 
@@ -48,8 +48,7 @@ export class Actions {
   }
 
   async retry(): Promise<string> {
-    if (!(await this.scheduler.retry(this.name)))
-      return `${this.name} has no failed slot left to run. A cancelled run does not count as one.`;
+    if (!(await this.scheduler.retry(this.name))) return `${this.name} has nothing to run again. ${ONLY_LATEST_SLOT}`;
     return sentences(`${this.name} will run again.`, await this.reasonToWait(await this.job()));
   }
 
@@ -57,9 +56,11 @@ export class Actions {
     const job = await this.job();
     const [lack, though] = [await this.lack(job), isHeld(job) ? `, though it is ${job.state}` : ''];
     await this.scheduler.runNow(this.name);
-    return lack
-      ? `A run of ${this.name} is asked for. ${lack}`
-      : `${this.name} will run as soon as it is free${though}.`;
+    const isOwnRunToCome = job.retry !== null || (job.isOneOff && (job.running || job.nextTriggerTime !== null));
+    return sentences(
+      lack ? `A run of ${this.name} is asked for. ${lack}` : `${this.name} will run as soon as it is free${though}.`,
+      isOwnRunToCome && 'This is an extra run, with an id of its own. The run that it already had is still made.',
+    );
   }
 
   async cancel(): Promise<string> {

@@ -2,15 +2,12 @@
 import type { JobFilter } from '../scheduler/queries/job-filter.js';
 import type { Survey } from '../scheduler/queries/survey.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
-import { counted, sentences } from './english.js';
+import { counted, ONLY_LATEST_SLOT, sentences } from './english.js';
 
 const ACTIONS = {
-  retry: {
-    done: 'will run again',
-    rest: 'had no failed or missed slot left to run. A cancelled run does not count as one',
-  },
+  retry: { done: 'will run again', rest: 'had nothing to run again' },
   pause: { done: 'paused', rest: 'had been paused already' },
-  resume: { done: 'resumed', rest: 'had no pause of their own. A member of a group follows its group' },
+  resume: { done: 'resumed', rest: 'had no pause to undo' },
   cancel: { done: 'had runs cancelled', rest: 'had nothing to cancel' },
   remove: { done: 'removed', rest: 'had changed or gone meanwhile' },
 } as const;
@@ -34,6 +31,9 @@ export async function actOnAll(
   const mayBeHeld = action === 'retry' && filter.state === undefined;
   const paused = mayBeHeld ? await scheduler.count({ ...filter, state: 'paused' }) : 0;
   const changed = await scheduler[`${action}Many`](filter);
+  // A job that has had a success since it was paused no longer matches the cause that it was paused by.
+  const stillPaused =
+    action === 'resume' ? await scheduler.count(givenConditions({ handler: filter.handler, state: 'paused' })) : 0;
   const needsWorker = changed > 0 && (action === 'retry' || action === 'resume');
   return sentences(
     `${counted(changed, 'job')} ${done}.`,
@@ -42,6 +42,8 @@ export async function actOnAll(
       action !== 'remove' &&
       `Their groups have ${counted(otherMembers, 'other member')}, which follow them.`,
     matching > changed && `${counted(matching - changed, 'job')} ${rest}.`,
+    matching > changed && action === 'retry' && ONLY_LATEST_SLOT,
+    stillPaused > 0 && `${counted(stillPaused, 'job')} ${stillPaused === 1 ? 'is' : 'are'} still paused.`,
     changed > 0 && paused > 0 && `${counted(paused, 'paused job')} will wait to be resumed.`,
     needsWorker && (await scheduler.workers()).count === 0 && 'No scheduler is started, so nothing runs until one is.',
   );

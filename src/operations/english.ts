@@ -1,5 +1,9 @@
 // The dashboard's page uses this too, so it imports nothing.
 
+export const NO_PROBLEMS = 'No active job is overdue, overrunning, faulted, stale or without code.';
+export const ONLY_LATEST_SLOT =
+  'Only the latest failed or missed slot is run again, and only if it is not waiting already. Backfill runs older and cancelled slots.';
+
 /** `1 job`, `1,200 jobs` */
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

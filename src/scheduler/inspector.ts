@@ -3,7 +3,7 @@ import type { Editor } from './editor.js';
 import type { Engine } from './engine/assemble.js';
 import { ALL_HISTORY, type Outcome } from './model/history.js';
 import { CODE_QUEUE } from './model/job.js';
-import type { Caps } from './model/limit-options.js';
+import type { LimitRules } from './model/limit-options.js';
 import type { Tally } from './model/tallies.js';
 import { handlerActivity, type HandlerActivity, jobActivity, type JobActivity } from './queries/activity.js';
 import { rangesToBackfill } from './queries/backfill.js';
@@ -24,7 +24,7 @@ export class Inspector {
   }
 
   /** The limit that `define` gave this handler in this process. */
-  limitOfHandler(name: string): Caps | null {
+  limitOfHandler(name: string): LimitRules | null {
     return this.parts.registry.handlers.get(name)?.defaults.limit ?? null;
   }
 
@@ -43,12 +43,14 @@ export class Inspector {
   }
 
   async jobActivity(name: string): Promise<JobActivity> {
-    return jobActivity(await this.editor.require(name), (job) => this.parts.registry.policyFor(job));
+    const { store, registry } = this.parts;
+    return jobActivity(store, await this.editor.require(name), (job) => registry.policyFor(job));
   }
 
   async handlerActivity(): Promise<HandlerActivity[]> {
     await this.parts.connection.flush();
-    return handlerActivity(this.parts.store, (await this.parts.workers()).alive);
+    const limitKeyOf = (handler: string): string => this.limitOfHandler(handler)?.key ?? handler;
+    return handlerActivity(this.parts.store, (await this.parts.workers()).alive, limitKeyOf);
   }
 
   /** Oldest first. A job that is not stored has none. */

@@ -249,7 +249,7 @@ test('health exits with 1 if a job has a problem, and the log warns of it', asyn
   await prints(running, /warning: job "slow": The run that began/, 'stderr');
   expect(await tickwright(cwd, 'health', 'jobs.yaml')).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/^Schedulers started: 1\. Jobs: 1 running[^]*slow +overrunning/),
+    stdout: expect.stringMatching(/^Schedulers started: 1\. Jobs: 1 in progress[^]*slow +overrunning/),
   });
   await tickwright(cwd, 'pause', 'jobs.yaml', 'slow');
   writeFileSync(join(cwd, 'go'), '');

@@ -47,7 +47,7 @@ test('failures gives a cause that retry takes, and nothing changes until the cou
   await eventually(async () => expect(await scheduler.count({ failing: true })).toBe(1));
   expect((await run('retry', 'r5')).stdout).toBe('r5 will run again.\n');
   await eventually(async () => expect(await scheduler.count({ failing: true })).toBe(0));
-  expect((await run('retry', 'r5')).stdout).toMatch(/has no failed slot/);
+  expect((await run('retry', 'r5')).stdout).toMatch(/has nothing to run again/);
 });
 
 test('the filters choose the jobs to list and to change, and a command needs a job or a filter', async () => {
@@ -121,4 +121,20 @@ test.each([
     await scheduler.count({ cause }),
     await scheduler.count({ cause: 'other' }),
   ]).toEqual([cause, 1, 0]);
+});
+
+test('resume says how many jobs are still paused, and status says when it has cut its list', async () => {
+  const { scheduler, mail, run } = await outage();
+  const filter = ['--cause', 'order … timed out', '--yes'];
+  await run('pause', ...filter);
+  mail.isDown = false;
+  await scheduler.runNow('r0', { wait: true });
+  expect((await run('resume', ...filter)).stdout).toContain('4 jobs resumed. 1 job is still paused.');
+  expect((await run('status', '--limit', '2')).stdout).toMatch(/These are the first 2 jobs/);
+});
+
+test('run-now on a one-off that is still to come says that it is an extra run', async () => {
+  const { run } = await outage();
+  expect((await run('run-now', 'orphan')).stdout).toContain('This is an extra run');
+  expect((await run('run-now', 'r0')).stdout).not.toContain('extra run');
 });

@@ -1,6 +1,6 @@
 // An incident that touches many jobs, handled in a browser, and the ways in which the page must not mislead.
 import { join } from 'node:path';
-import { at, cron, every } from 'tickwright';
+import { at, cron, every, RateLimitError } from 'tickwright';
 import { serveDashboard } from 'tickwright/dashboard';
 import { command } from 'tickwright/handlers';
 import { sqlite } from 'tickwright/sqlite';
@@ -158,6 +158,40 @@ function incidentTests(newBackend) {
       ),
     );
     held.open();
+  });
+
+  test('a run that waits to retry shows its output, and Retry now makes no second run', async () => {
+    const { scheduler, visit } = await setUp();
+    const ids = [];
+    const send = ({ id, attempt, log }) => {
+      ids.push(id);
+      log(`try ${attempt}`);
+      if (attempt === 1) fail();
+    };
+    scheduler.define('send', send, { retry: { attempts: 3, delay: '1h' } });
+    await scheduler.create('mail', { handler: 'send', policy: at(scheduler.now()) });
+    const page = await visit('job=mail');
+    await shows(page.locator('dl'), /Attempt 1 failed/);
+    await page.getByText('Output', { exact: true }).click();
+    await shows(page.getByRole('log'), 'try 1');
+    await button(page, 'Retry now').click();
+    await becomes(scheduler, 'mail', 'finished');
+    expect(ids).toEqual([ids[0], ids[0]]);
+  });
+
+  test.each([
+    ['under a limit', { limit: { concurrency: 1 } }],
+    ['with no limit', {}],
+  ])('a run that a RateLimitError holds back says until when, %s', async (_, options) => {
+    const { scheduler, visit } = await setUp();
+    scheduler.define('send', () => fail(new RateLimitError('1h')), options);
+    await scheduler.create('mail', { handler: 'send', policy: at(scheduler.now()) });
+    await shows((await visit('job=mail')).locator('.history'), /A RateLimitError holds it back until \w/);
+    const handler = (await visit('handlers')).getByRole('region', { name: 'send' });
+    await shows(
+      handler,
+      options.limit ? /1 waiting\s+A RateLimitError holds them back until \w/ : /0 running, 1 waiting/,
+    );
   });
 
   test("a success shows its output line by line with the cut marked, and a command's job its command", async () => {

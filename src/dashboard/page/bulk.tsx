@@ -26,7 +26,7 @@ const WORDS: Record<BulkAction, { label: string; effect: string }> = {
   cancel: {
     label: 'Cancel runs',
     effect:
-      'Runs in flight are told to stop, and retries and waiting runs are dropped. The schedules go on, but a one-off that is cancelled is over.',
+      'Runs in flight are told to stop, and retries and waiting runs are dropped. A one-off whose run is cancelled is over. Slots that are not due yet still run; to call those off, use Pause or Remove.',
   },
   remove: {
     label: 'Remove',
@@ -44,6 +44,7 @@ function BulkDialog({ action, filter }: { action: BulkAction; filter: FilterText
     <Dialog
       title={`${label}: ${jobs}`}
       action={`${label} ${action === 'cancel' ? 'of ' : action === 'retry' ? 'for ' : ''}${jobs}`}
+      dismiss={action === 'cancel' ? 'Keep the runs' : undefined}
       isDangerous={action === 'remove'}
       isReady={Boolean(data?.count)}
       submit={() => change('all', { action, filter: queryOf(filter), shown: data?.digest })}

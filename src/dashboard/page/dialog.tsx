@@ -8,6 +8,8 @@ interface DialogProps {
   title: string;
   /** The label of the button that submits it. */
   action: string;
+  /** The label of the button that closes it. */
+  dismiss?: string;
   isDangerous?: boolean;
   /** If false, it cannot be submitted yet. */
   isReady?: boolean;
@@ -18,7 +20,8 @@ interface DialogProps {
 }
 
 /** A modal form. It stays open, with what was typed, if `submit` fails. */
-export function Dialog({ title, action, isDangerous, isReady = true, submit, thenGoTo, children }: DialogProps): VNode {
+export function Dialog(props: DialogProps): VNode {
+  const { title, action, dismiss = 'Cancel', isDangerous, isReady = true, submit, thenGoTo, children } = props;
   const { open, notify, isLost } = useShell();
   const [dialog, isPending] = [useRef<HTMLDialogElement>(null), useRef(false)];
   const [problem, setProblem] = useState('');
@@ -70,7 +73,7 @@ export function Dialog({ title, action, isDangerous, isReady = true, submit, the
         </p>
         <div class="actions">
           <button type="button" onClick={leave}>
-            Cancel
+            {dismiss}
           </button>
           <button class={isDangerous ? 'danger' : 'primary'} disabled={isLost || !isReady}>
             {action}

@@ -87,8 +87,8 @@ function Figure({ measure, hours, from }: { measure: Measure; hours: readonly Ho
 }
 
 function Handler({ figures, from }: { figures: HandlerFigures; from: number }): VNode {
-  const { route } = useShell();
-  const { handler, limit, running, runningNames, waiting, hours } = figures;
+  const { route, zone } = useShell();
+  const { handler, limit, running, runningNames, waiting, heldUntil, hours } = figures;
   const filter = ofHandler(handler);
   return (
     <section class="card handler" aria-label={handler ?? IN_CODE}>
@@ -99,6 +99,7 @@ function Handler({ figures, from }: { figures: HandlerFigures; from: number }): 
             {number(running)} running, {number(waiting)} waiting
           </a>
         </p>
+        {heldUntil !== null && <p class="error">A RateLimitError holds them back until {fullTime(heldUntil, zone)}.</p>}
         {running > 0 && (
           <small>
             Running: <JobLinks names={runningNames} />

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { NO_PROBLEMS } from '../../operations/english.js';
 import type { Health } from '../../scheduler/queries/health.js';
 import type { HealthProblem, ProblemKind } from '../../scheduler/queries/problems.js';
 import { fullTime, number } from './format.js';
@@ -67,9 +68,7 @@ export function HealthSummary({ health: { storeError, counts, problems } }: { he
             {name === 'running' ? 'in progress' : name}
           </a>
         ))}
-        {problems.length === 0 && (
-          <span class="muted">No active job is overdue, overrunning, faulted, stale or without code.</span>
-        )}
+        {problems.length === 0 && <span class="muted">{NO_PROBLEMS}</span>}
       </div>
       {problems.length > 0 && (
         <ul class="problems">

@@ -3,6 +3,7 @@ import { counted } from '../../operations/english.js';
 import type { Entry, JobDetail } from '../protocol.js';
 import { durationOf, EntryCells, EntryTable, keyOf, Started } from './entry.js';
 import { fullTime, number, OUTCOME_NAMES, span } from './format.js';
+import { RunOutput } from './output.js';
 import { Badge, ChangeButton, Time } from './parts.js';
 import { useShell } from './shell.js';
 
@@ -64,9 +65,9 @@ function RunAgain({ entry, job }: { entry: Entry; job: JobDetail['job'] }): VNod
   );
 }
 
-function OpenRow({ run }: { run: JobDetail['open'][number] }): VNode {
-  const { now } = useShell().about;
-  const { state, startTime, attempts } = run;
+function OpenRow({ name, run }: { name: string; run: JobDetail['open'][number] }): VNode {
+  const { about, zone } = useShell();
+  const { id, state, startTime, attempts, heldUntil, hasOutput } = run;
   return (
     <tr>
       <th scope="row">
@@ -78,8 +79,12 @@ function OpenRow({ run }: { run: JobDetail['open'][number] }): VNode {
       <td data-label="Started">
         <Started entry={run} />
       </td>
-      <td data-label="So far">{startTime !== null && span(Math.max(now - Date.parse(startTime), 0))}</td>
-      <td>{attempts > (state === 'running' ? 1 : 0) && <small>{counted(attempts, 'attempt')} so far</small>}</td>
+      <td data-label="So far">{startTime !== null && span(Math.max(about.now - Date.parse(startTime), 0))}</td>
+      <td>
+        {heldUntil !== null && `A RateLimitError holds it back until ${fullTime(heldUntil, zone)}.`}
+        {attempts > (state === 'running' ? 1 : 0) && <small>{counted(attempts, 'attempt')} so far</small>}
+        {hasOutput && <RunOutput key={attempts} name={name} entry={{ id, endTime: null }} />}
+      </td>
       <td />
     </tr>
   );
@@ -124,7 +129,7 @@ export function History({ detail }: { detail: JobDetail }): VNode {
       <Extent detail={detail} />
       <EntryTable first="Slot" last>
         {open.map((run) => (
-          <OpenRow key={run.id} run={run} />
+          <OpenRow key={run.id} name={job.name} run={run} />
         ))}
         {history.map((entry) => (
           <tr key={keyOf(entry)}>

@@ -38,12 +38,14 @@ function describeRuns({ job, facts: { byHand, backfilled, isCut, dropped } }: Jo
 function Facts({ detail }: { detail: JobDetail }): VNode {
   const { job, requested } = detail;
   const json = (value: unknown): ComponentChild => !['', '{}'].includes(toJson(value)) && <pre>{toJson(value)}</pre>;
+  // If the job has no retry of its own, its handler's applies, which this process may not know.
+  const attempts = job.options.retry?.attempts;
   const facts: [string, ComponentChild][] = [
     ['Schedule', job.description],
     ['Command', job.command !== null && <pre>{job.command}</pre>],
     [job.retry ? 'Next attempt' : 'Next run', <NextRun key="next" job={job} />],
     [
-      `Attempt ${(job.retry?.attempt ?? 0) - 1} of ${job.options.retry?.attempts ?? 1} failed`,
+      `Attempt ${(job.retry?.attempt ?? 0) - 1}${attempts === undefined ? '' : ` of ${attempts}`} failed`,
       job.retry && (
         <div class="error">
           <ErrorView error={job.retry.error} />
@@ -73,13 +75,15 @@ function Facts({ detail }: { detail: JobDetail }): VNode {
 function Buttons({ detail: { job } }: { detail: JobDetail }): VNode {
   const { open } = useShell();
   const [body, isPaused] = [{ name: job.name }, job.state === 'paused'];
+  // An extra run beside the retry would do the same work twice, under two ids.
+  const isRetrying = job.retry !== null;
   return (
     <div class="actions">
       <ChangeButton call={isPaused ? 'resume' : 'pause'} body={body}>
         {isPaused ? 'Resume' : 'Pause'}
       </ChangeButton>
-      <ChangeButton call="runNow" body={body}>
-        Run now
+      <ChangeButton call={isRetrying ? 'retry' : 'runNow'} body={body}>
+        {isRetrying ? 'Retry now' : 'Run now'}
       </ChangeButton>
       <ChangeButton call="cancel" body={body}>
         Cancel runs

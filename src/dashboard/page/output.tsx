@@ -20,7 +20,13 @@ function Lines({ output: { parts } }: { output: Output }): VNode {
 }
 
 /** It is fetched when it is first opened. */
-export function RunOutput({ name, entry: { id, endTime } }: { name: string; entry: Entry }): VNode {
+export function RunOutput({
+  name,
+  entry: { id, endTime },
+}: {
+  name: string;
+  entry: Pick<Entry, 'id' | 'endTime'>;
+}): VNode {
   const [output, setOutput] = useState<Output | string>('Loading…');
   const load = async (): Promise<void> =>
     setOutput(

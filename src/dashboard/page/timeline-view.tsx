@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { counted } from '../../operations/english.js';
 import { groupBy } from '../../time/maps.js';
+import { HOUR } from '../../time/units.js';
 import type { Timeline } from '../protocol.js';
 import { pathOf } from './client.js';
 import { Search } from './filters.js';
@@ -120,7 +121,8 @@ function Lane({ timeline, name, marks }: Props & Timeline['lanes'][number]): VNo
       .filter((stretch) => stretch !== undefined)
       .map(({ mark, index, length }) => {
         const [start, end] = [from + index * step, from + (index + length) * step];
-        return `${labelOf(MARKS[mark])} ${dayAndTime(start, zone)}–${clockTime(end, zone)}`;
+        const sayEnd = end - start > 6 * HOUR ? dayAndTime : clockTime;
+        return `${labelOf(MARKS[mark])} ${dayAndTime(start, zone)}–${sayEnd(end, zone)}`;
       })
       .join(' · ');
   const sayNearest = (event: Pointing): string => say(nearestTo(event, stretches, marks.length));
@@ -149,7 +151,7 @@ function Lane({ timeline, name, marks }: Props & Timeline['lanes'][number]): VNo
   );
 }
 
-function Axis({ timeline: { from, step, planned } }: Props): VNode {
+function Axis({ timeline: { from, step, planned, now } }: Props): VNode {
   const { zone } = useShell();
   return (
     <>
@@ -157,7 +159,7 @@ function Axis({ timeline: { from, step, planned } }: Props): VNode {
       <div class="axis">
         {[-24, -18, -12, -6, 0, 6, 12, 18, 24].map((hours, index) => (
           <span key={hours}>
-            {clockTime(from + (index * (planned.length - 1) * step) / 8, zone)}
+            {clockTime(hours === 0 ? now : from + (index * (planned.length - 1) * step) / 8, zone)}
             <small>{hours === 0 ? 'now' : `${hours > 0 ? '+' : '−'}${Math.abs(hours)} h`}</small>
           </span>
         ))}

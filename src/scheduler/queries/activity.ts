@@ -5,12 +5,13 @@ import type { Policy } from '../../policies/interfaces.js';
 import { toDate } from '../../time/instant.js';
 import { entryOf } from '../../time/maps.js';
 import { runIdOf, type RunTrigger } from '../model/history.js';
-import { exists, type Job, queueOf, type Request } from '../model/job.js';
+import { CODE_QUEUE, exists, type Job, type OpenRun, queueOf, type Request } from '../model/job.js';
 import { isRunning } from '../model/open-runs.js';
 import { readAll } from '../store/read-all.js';
 import type { Store } from '../store/store.js';
 import { MAX_BACKFILL_SLOTS } from './backfill.js';
 import type { Subject } from './job-info.js';
+import { lineWaitsOf } from './waits.js';
 
 const MAX_HELD = 5000;
 
@@ -21,6 +22,8 @@ export interface HandlerActivity {
   readonly running: readonly string[];
   /** How many others wait for a place under a limit, or for a retry. */
   readonly waiting: number;
+  /** If a `RateLimitError` holds back the handler's limit, until when. */
+  readonly heldUntil: number | null;
 }
 
 export interface RunInProgress<Time = Date> {
@@ -30,6 +33,10 @@ export interface RunInProgress<Time = Date> {
   readonly scheduledTime: Time;
   readonly startTime: Time | null;
   readonly attempts: number;
+  /** What its attempts that have ended gave to `run.log`. */
+  readonly output?: string;
+  /** If a `RateLimitError` holds it back, until when. */
+  readonly heldUntil: Time | null;
 }
 
 export interface JobActivity {
@@ -50,8 +57,9 @@ export async function heldNames(store: Pick<Store, 'watched'>, workers: Readonly
 }
 
 export async function handlerActivity(
-  store: Pick<Store, 'watched' | 'read' | 'count' | 'queues'>,
+  store: Pick<Store, 'clock' | 'watched' | 'read' | 'count' | 'queues' | 'readLimits'>,
   workers: ReadonlySet<string>,
+  limitKeyOf: (handler: string) => string,
 ): Promise<HandlerActivity[]> {
   const held = (await readAll(store, [...(await heldNames(store, workers))])).filter(exists);
   const byQueue = new Map<string, string[]>();
@@ -62,7 +70,10 @@ export async function handlerActivity(
   for (const queue of await store.queues()) {
     const running = byQueue.get(queue) ?? [];
     const open = await store.count({ states: ['running'], queues: [queue] });
-    activity.push({ handler: queue || null, running, waiting: Math.max(open - running.length, 0) });
+    const waiting = Math.max(open - running.length, 0);
+    const [limit] = waiting > 0 && queue !== CODE_QUEUE ? await store.readLimits([limitKeyOf(queue)]) : [];
+    const heldUntil = limit && limit.pausedUntil > store.clock.now() ? limit.pausedUntil : null;
+    activity.push({ handler: queue || null, running, waiting, heldUntil });
   }
   return activity;
 }
@@ -79,19 +90,30 @@ function sizeOf(request: Request, ownPolicy: Policy | null): number {
   return count;
 }
 
-export function jobActivity({ job, timedBy }: Subject, policyFor: (job: Job) => Policy | null): JobActivity {
+export async function jobActivity(
+  store: Pick<Store, 'clock' | 'readLimits'>,
+  { job, timedBy }: Subject,
+  policyFor: (job: Job) => Policy | null,
+): Promise<JobActivity> {
+  const pausedUntil = (await lineWaitsOf(store, [job])).get(job.name)?.pausedUntil ?? 0;
+  const heldUntil = ({ state, wasRateLimited, failure, resumeAt }: OpenRun): number | null => {
+    if (state === 'queued' && pausedUntil > store.clock.now()) return pausedUntil;
+    return wasRateLimited && failure === undefined ? (resumeAt ?? null) : null;
+  };
   const { runs, successEntries, otherEntries } = job.progress;
   const requests = timedBy.progress.requests.filter(({ member }) => timedBy === job || member === job.name);
   return {
     runs: runs
       .filter(({ isDetached }) => !isDetached)
-      .map(({ slot, trigger, request, state, startTime, attempts }) => ({
-        id: runIdOf(job.name, slot, trigger, request),
-        trigger,
-        state,
-        scheduledTime: new Date(slot),
-        startTime: toDate(startTime),
-        attempts,
+      .map((run) => ({
+        id: runIdOf(job.name, run.slot, run.trigger, run.request),
+        trigger: run.trigger,
+        state: run.state,
+        scheduledTime: new Date(run.slot),
+        startTime: toDate(run.startTime),
+        attempts: run.attempts,
+        output: run.output,
+        heldUntil: toDate(heldUntil(run)),
       })),
     requested: requests.reduce((count, request) => count + sizeOf(request, policyFor(timedBy)), 0),
     entries: successEntries + otherEntries,
