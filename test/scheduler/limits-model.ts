@@ -23,7 +23,8 @@ export class LimitsModel {
   going = new Map();
   /** The jobs that may have two runs open, of which one can then wait for the other's retry. */
   #overlapping = new Set();
-  #oldKeys = new Set();
+  /** The limits that earlier deploys gave the handler, by key. */
+  #oldLimits = new Map();
   #starts = {};
   #pausedUntil = {};
 
@@ -45,14 +46,19 @@ export class LimitsModel {
   }
 
   deployed(defaults) {
-    if (this.defaults.limit) this.#oldKeys.add(this.defaults.limit.key);
+    if (this.defaults.limit) this.#oldLimits.set(this.defaults.limit.key, this.defaults.limit);
     this.defaults = defaults;
   }
 
   #hasOthersUnderOldKey({ name }) {
     const others = ['made', 'many'].filter((other) => other !== name);
-    const isOld = (key) => this.#oldKeys.has(key) && key !== this.defaults.limit?.key;
+    const isOld = (key) => this.#oldLimits.has(key) && key !== this.defaults.limit?.key;
     return !this.options[name].limit && others.some((other) => isOld(this.options[other].limit?.key));
+  }
+
+  #isAtOldTenantCap({ name }, going) {
+    const isAtCap = ({ key, perTenant }) => this.#ofTenant(name, this.#holders(key, going)).length >= perTenant;
+    return !this.options[name].limit && [...this.#oldLimits.values()].some(isAtCap);
   }
 
   began(run) {
@@ -102,8 +108,9 @@ export class LimitsModel {
     if (!isDue || isHeld || going.some(({ name }) => name === job.name)) return;
 
     const limit = this.#limitOf(job);
-    // A run learns that a deploy has changed its key when it gets to the front of the old line.
-    const mayBeInOldLine = job.running && job.handler !== null && this.#hasOthersUnderOldKey(job);
+    // A run learns that a deploy has changed its key when its turn would come in the old line.
+    const mayBeInOldLine =
+      job.running && job.handler !== null && (this.#hasOthersUnderOldKey(job) || this.#isAtOldTenantCap(job, going));
     const holders = limit ? this.#holders(limit.key, going) : [];
     const ofHandler = job.handler === null ? [] : going.filter(({ handler }) => handler !== null);
     const reasons = [
