@@ -1,7 +1,7 @@
 // The commands that look at a file's store, and change nothing.
 import type { SourceOptions } from '../config/source.js';
 import { StorageError } from '../errors/errors.js';
-import { counted, NO_PROBLEMS } from '../operations/english.js';
+import { counted, labelOfCount, NO_PROBLEMS } from '../operations/english.js';
 import { findFailures } from '../operations/failures.js';
 import { shownState } from '../operations/shown-state.js';
 import { type MissedCount, withMissedCounts } from '../operations/slots.js';
@@ -41,7 +41,7 @@ export function health(file: string, options: Options): Promise<void> {
     else if (storeError !== null) throw new StorageError(storeError);
     else {
       const numbers = Object.entries(counts).map(
-        ([name, count]) => `${count}${count < MAX_COUNT ? '' : '+'} ${name === 'running' ? 'in progress' : name}`,
+        ([name, count]) => `${count}${count < MAX_COUNT ? '' : '+'} ${labelOfCount(name)}`,
       );
       printLine(`Schedulers started: ${workers}. Jobs: ${numbers.join(', ')}.`);
       if (problems.length === 0) printLine(NO_PROBLEMS);

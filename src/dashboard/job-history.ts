@@ -85,11 +85,11 @@ export async function readHistory(
 
 /** A slot's reruns have the same id, so the time at which the run ended tells them apart. An open run has none. */
 export async function readOutput(scheduler: Scheduler, name: string, id: string, endTime: string): Promise<Output> {
-  const { runs: open } = await scheduler.inspector.jobActivity(name);
-  const history = await scheduler.history(name, { limit: MOST_READ });
+  const wasOpen = endTime === '';
+  const open = wasOpen ? (await scheduler.inspector.jobActivity(name)).runs : [];
+  const isAsked = (entry: HistoryEntry): boolean =>
+    entry.id === id && (wasOpen || entry.endTime?.toISOString() === endTime);
   const run =
-    endTime === ''
-      ? [...open, ...history].find((each) => each.id === id)
-      : history.find((each) => each.id === id && each.endTime?.toISOString() === endTime);
+    open.find((each) => each.id === id) ?? (await scheduler.history(name, { limit: MOST_READ })).find(isAsked);
   return { parts: run?.output?.split(CUT).map((part) => part.split('\n')) ?? null };
 }

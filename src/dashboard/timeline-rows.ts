@@ -29,7 +29,12 @@ export interface Found {
 }
 
 /** Finished jobs may be millions, so with no search they are found only by their recent runs. */
-export async function findJobs(scheduler: Scheduler, search: string, from: number, isFirst: boolean): Promise<Found> {
+export async function findJobs(
+  scheduler: Scheduler,
+  search: string,
+  from: number,
+  plansFewer: boolean,
+): Promise<Found> {
   const [problems, successes] = await Promise.all([
     scheduler.runs({ from, limit: RUNS_READ, outcome: PROBLEMS }),
     scheduler.runs({ from, limit: RUNS_READ, outcome: ['succeeded', 'cancelled'] }),
@@ -38,7 +43,7 @@ export async function findJobs(scheduler: Scheduler, search: string, from: numbe
   const filters =
     search === '' ? ([{ state: 'scheduled' }, { state: 'running', limit: MAX_RUNNING }] as const) : [{ search }];
   const pages = await Promise.all(
-    filters.map((filter) => scheduler.list({ limit: isFirst ? JOBS_AT_FIRST : MAX_JOBS, ...filter })),
+    filters.map((filter) => scheduler.list({ limit: plansFewer ? JOBS_AT_FIRST : MAX_JOBS, ...filter })),
   );
   const recent = [[...troubled], [...new Set(successes.runs.map(({ name }) => name))]].flatMap((names) =>
     names.slice(0, MAX_LANES),

@@ -78,18 +78,18 @@ function busiestOf(rows: readonly Row[], planned: readonly number[], expanded: n
  * The past and coming 24 hours of the jobs whose names contain `search`.
  *
  * @param expand - A time. If it is in one of the busiest columns, all of that column's jobs are named.
- * @param isFirst - Whether to plan fewer jobs, so that the page has something to show soon.
+ * @param plansFewer - Whether to plan fewer jobs, so that the page has something to show soon.
  */
 export async function buildTimeline(
   scheduler: Scheduler,
   search: string,
   expand: number,
-  isFirst: boolean,
+  plansFewer: boolean,
 ): Promise<Timeline> {
   await scheduler.flush();
   const marker = new Marker(scheduler.now().getTime());
   const { from, now } = marker;
-  const { jobs, troubled, isPartial } = await findJobs(scheduler, search, from, isFirst);
+  const { jobs, troubled, isPartial } = await findJobs(scheduler, search, from, plansFewer);
   const rows = await rowsOf(scheduler, jobs, marker);
   const planned = noColumns();
   for (const row of rows) for (const column of row.planned) add(planned, column, row.starting.length);

@@ -9,6 +9,11 @@ export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** What one of `health()`'s counts is called. Its `running` includes the jobs that are only waiting. */
+export function labelOfCount(name: string): string {
+  return name === 'running' ? 'in progress' : name;
+}
+
 export function sentences(...parts: (string | false | null)[]): string {
   return parts.filter(Boolean).join(' ');
 }

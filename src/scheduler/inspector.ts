@@ -49,8 +49,8 @@ export class Inspector {
 
   async handlerActivity(): Promise<HandlerActivity[]> {
     await this.parts.connection.flush();
-    const limitKeyOf = (handler: string): string => this.limitOfHandler(handler)?.key ?? handler;
-    return handlerActivity(this.parts.store, (await this.parts.workers()).alive, limitKeyOf);
+    const keyOfHandlerLimit = (handler: string): string => this.limitOfHandler(handler)?.key ?? handler;
+    return handlerActivity(this.parts.store, (await this.parts.workers()).alive, keyOfHandlerLimit);
   }
 
   /** Oldest first. A job that is not stored has none. */

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { NO_PROBLEMS } from '../../operations/english.js';
+import { labelOfCount, NO_PROBLEMS } from '../../operations/english.js';
 import type { Health } from '../../scheduler/queries/health.js';
 import type { HealthProblem, ProblemKind } from '../../scheduler/queries/problems.js';
 import { fullTime, number } from './format.js';
@@ -65,7 +65,7 @@ export function HealthSummary({ health: { storeError, counts, problems } }: { he
               {number(counts[name])}
               {counts[name] >= MAX_COUNT && '+'}
             </strong>{' '}
-            {name === 'running' ? 'in progress' : name}
+            {labelOfCount(name)}
           </a>
         ))}
         {problems.length === 0 && <span class="muted">{NO_PROBLEMS}</span>}

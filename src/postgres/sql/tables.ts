@@ -12,7 +12,8 @@ const VACUUM_OFTEN = 'autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_t
  * Times are epoch milliseconds. Every table has a primary key, which logical replication needs.
  *
  * The collations "C" and "POSIX" sort alike, but the planner does not take one for the other. The primary key is in
- * the first and the other lists of names in the second, so each query has only one index that it can use, whatever the statistics say.
+ * the first and the other lists of names in the second, so each query has only one index that it can use, whatever the
+ * statistics say.
  */
 export const CREATE_TABLES = `
   -- It has one row. The default keeps the format known if every table is emptied.

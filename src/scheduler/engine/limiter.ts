@@ -80,12 +80,12 @@ export class Limiter {
     });
     const refusals = await store.commit(commitFor(results));
     this.commitTime = Math.max(this.now() - timing.now, this.commitTime * COMMIT_TIME_DECAY);
-    await this.wakeAfterRefusals(refusals, results, limits);
+    await this.undoRefusedStarts(refusals, results, limits);
     return refusals;
   }
 
   /** A line with a start that was refused is looked at again. If that start was its last, a rate gets the turn back. */
-  private async wakeAfterRefusals(refusals: Refusals, results: PassResult[], limits: LimitRecord[]): Promise<void> {
+  private async undoRefusedStarts(refusals: Refusals, results: PassResult[], limits: LimitRecord[]): Promise<void> {
     const refused = new Set([...refusals.conflicts, ...refusals.locked]);
     if (refused.size === 0) return;
     for (const name of refusals.locked) this.lockedUntil.set(name, this.now() + LOCKED_FOR);

@@ -59,7 +59,7 @@ export async function heldNames(store: Pick<Store, 'watched'>, workers: Readonly
 export async function handlerActivity(
   store: Pick<Store, 'clock' | 'watched' | 'read' | 'count' | 'queues' | 'readLimits'>,
   workers: ReadonlySet<string>,
-  limitKeyOf: (handler: string) => string,
+  keyOfHandlerLimit: (handler: string) => string,
 ): Promise<HandlerActivity[]> {
   const held = (await readAll(store, [...(await heldNames(store, workers))])).filter(exists);
   const byQueue = new Map<string, string[]>();
@@ -71,7 +71,7 @@ export async function handlerActivity(
     const running = byQueue.get(queue) ?? [];
     const open = await store.count({ states: ['running'], queues: [queue] });
     const waiting = Math.max(open - running.length, 0);
-    const [limit] = waiting > 0 && queue !== CODE_QUEUE ? await store.readLimits([limitKeyOf(queue)]) : [];
+    const [limit] = waiting > 0 && queue !== CODE_QUEUE ? await store.readLimits([keyOfHandlerLimit(queue)]) : [];
     const heldUntil = limit && limit.pausedUntil > store.clock.now() ? limit.pausedUntil : null;
     activity.push({ handler: queue || null, running, waiting, heldUntil });
   }

@@ -50,9 +50,10 @@ export async function toSelection(parts: FilterParts, filter: JobFilter): Promis
   if (lacking) queues = (queues ?? (await parts.store.queues())).filter((queue) => lacking.mayLackCodeIn(queue));
   // No name has such a character, and not every store can take one.
   if (hasForbiddenCharacter(prefix)) queues = [];
-  // A job whose name is in some worker's code need not be read. The queue is left out if a worker lists no names.
-  const knowingNames = queues?.includes(CODE_QUEUE) ? lacking : null;
-  const isCoded = (name: string): boolean => knowingNames?.canRun({ name, handler: null }) ?? false;
+  // A job whose name is in some worker's code need not be read. The queue of jobs from `add` is still
+  // among the queues only if every worker lists its names.
+  const areNamesListed = lacking !== null && (queues ?? []).includes(CODE_QUEUE);
+  const isCoded = (name: string): boolean => areNamesListed && lacking.canRun({ name, handler: null });
   const hasName = search || lacking ? (name: string) => name.toLowerCase().includes(search) && !isCoded(name) : null;
   return { index: { prefix, queues, tenant, isFailing: failing }, state, cause, hasName, lacking };
 }
