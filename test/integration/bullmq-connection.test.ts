@@ -7,7 +7,7 @@ import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { eventually } from '../support/processes.js';
 import { clientOf, startClusterNode } from '../support/redis.js';
 import { relayTo } from '../support/relay.js';
-import { stateOf, watchedScheduler } from '../support/schedulers.js';
+import { stateOf, startRunUntilAborted, watchedScheduler } from '../support/schedulers.js';
 import { PASSWORD, startRedis, startSentinel } from '../support/servers.mjs';
 
 async function ownServer() {
@@ -102,6 +102,19 @@ onServer('Redis', (server) => {
     await fleet.awaitNoted('error', 2, ({ code }) => code === 'ERR_STORE_LOST');
     const starts = await fleet.awaitNoted('start', 10, ({ slot }) => slot > backAt);
     expect(new Set(starts.map(({ id }) => id)).size).toBe(starts.length);
+  });
+
+  test('a worker that lost its lease in the outage does so too', async () => {
+    const server = await ownServer();
+    const { scheduler, record, runs, errors } = setUpOn(server).schedulerOn();
+    scheduler.add('job', record, never);
+    const { signal } = await startRunUntilAborted(scheduler);
+    await server.stop();
+    await eventually(() => expect(signal.aborted, 'the run is aborted').toBe(true));
+    await server.start();
+    await eventually(() => expect(errors).toContainEqual(withCode('ERR_STORE_LOST')));
+    await scheduler.runNow('job', { wait: true });
+    expect(runs).toHaveLength(1);
   });
 
   test('an idle worker notices a server that is emptied while it stays connected', async () => {

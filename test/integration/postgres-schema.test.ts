@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createPostgresBackend, Queue, Worker } from 'bullmq';
 import { postgres } from 'tickwright/postgres';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { never, often, reaches } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
 import { fleetOn } from '../support/fleet.js';
@@ -12,7 +12,7 @@ import { LONG_LOCK, onServer, setUpOn } from '../support/on-servers.js';
 import { clientOf, inNewDatabase } from '../support/postgres.js';
 import { eventually, execute, ROOT, scratchFolder } from '../support/processes.js';
 import { relayTo } from '../support/relay.js';
-import { outcomesOf, watchedScheduler } from '../support/schedulers.js';
+import { outcomesOf, startRunUntilAborted, watchedScheduler } from '../support/schedulers.js';
 import { copiesOf, expectToCarryOn, expectWhole, fillQueues, fixture, FORMAT_1 } from '../support/server-formats.js';
 import { findPostgresProgram } from '../support/servers.mjs';
 
@@ -54,6 +54,9 @@ const DEFINITIONS = `
   UNION ALL SELECT concat_ws(' ', table_name, column_name, data_type, collation_name, is_nullable, column_default)
     FROM information_schema.columns WHERE table_schema = 'fixture'
   ORDER BY 1`;
+
+const TABLES = ['jobs', 'history', 'workers', 'limits', 'lines', 'wakes', 'tallies', 'store'];
+const tablesOf = (name) => TABLES.map((table) => `"${name}".tickwright_${table}`).join(', ');
 
 const rowsOf = async (client, table) => (await client.query(`SELECT * FROM ${table} ORDER BY 1, 2, 3`)).rows;
 
@@ -148,21 +151,37 @@ onServer('PostgreSQL', (server) => {
     await expect(schedulerOn().scheduler.start()).rejects.toEqual(withCode('ERR_STORE_FORMAT', /format 99.*Upgrade/));
   });
 
-  test.each([
-    ['dropped', (name) => `DROP SCHEMA "${name}" CASCADE`],
-    [
-      'emptied',
-      (name) =>
-        `TRUNCATE ${['jobs', 'history', 'workers', 'limits', 'lines', 'store'].map((table) => `"${name}".tickwright_${table}`)}`,
-    ],
-  ])('a worker whose tables are %s says so, and stores its jobs again', async (_, destroy) => {
-    const { store, schedulerOn } = setUpOn(server);
-    const [{ scheduler, record, errors }, admin] = [schedulerOn(), await clientOf(server.url)];
-    await scheduler.add('job', record, never).start();
-    await eventually(() => admin.query(destroy(store.name)));
-    await eventually(() => expect(errors).toContainEqual(withCode('ERR_STORE_LOST')));
-    await scheduler.runNow('job', { wait: true });
-    expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+  describe.each([
+    ['schema is dropped', (name) => `DROP SCHEMA "${name}" CASCADE`],
+    ['tables are dropped', (name) => `DROP TABLE ${tablesOf(name)} CASCADE`],
+    ['tables are emptied', (name) => `TRUNCATE ${tablesOf(name)}`],
+  ])('a worker whose %s says so, and stores its jobs again', (_, destroy) => {
+    async function expectToRecover({ scheduler, errors }) {
+      await eventually(() => expect(errors).toContainEqual(withCode('ERR_STORE_LOST')));
+      await scheduler.runNow('job', { wait: true });
+      expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+    }
+
+    test('while its lease holds', async () => {
+      const { store, schedulerOn } = setUpOn(server, LONG_LOCK);
+      const [worker, admin] = [schedulerOn(), await clientOf(server.url)];
+      await worker.scheduler.add('job', worker.record, never).start();
+      await eventually(() => admin.query(destroy(store.name)));
+      await expectToRecover(worker);
+    });
+
+    test('during an outage that outlasts its lease', async () => {
+      const { store, schedulerOn } = setUpOn(server);
+      const [relay, admin] = [await relayTo(server), await clientOf(server.url)];
+      const worker = schedulerOn(relay.url);
+      worker.scheduler.add('job', worker.record, never);
+      const { signal } = await startRunUntilAborted(worker.scheduler);
+      relay.cut();
+      await once(signal, 'abort');
+      await admin.query(destroy(store.name));
+      relay.mend();
+      await expectToRecover(worker);
+    });
   });
 
   test('storage stays bounded, and a job that is removed leaves nothing', async () => {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { Scheduler } from 'tickwright';
 import { VirtualClock } from 'tickwright/testing';
 import { onTestFinished } from 'vitest';
@@ -37,4 +38,16 @@ export async function runOnce(handler, options) {
   const ended = new Promise((resolve) => scheduler.on('afterRun', (_, entry) => resolve(entry)));
   await scheduler.add('job', handler, null, { runOnStart: true, ...options }).start();
   return ended;
+}
+
+/** Starts the scheduler, and gives a run of the job "slow" that lasts until it is aborted. */
+export function startRunUntilAborted(scheduler) {
+  return new Promise((resolve, reject) => {
+    function waitForAbort(run) {
+      resolve(run);
+      return once(run.signal, 'abort');
+    }
+    const starting = scheduler.add('slow', waitForAbort, null).start();
+    starting.then(() => scheduler.runNow('slow')).catch(reject);
+  });
 }

@@ -116,7 +116,7 @@ function readGrants(session: Session): Promise<Grant[]> {
 
 /** Without this, the application's role would be shut out by a migration that ran under another. */
 async function grantAgain(session: Session, grants: readonly Grant[]): Promise<void> {
-  const created = [...CREATE_STORE.matchAll(/CREATE FUNCTION (\w+)/g)].map(([, name]) => name);
+  const created = [...CREATE_STORE.matchAll(/CREATE OR REPLACE FUNCTION (\w+)/g)].map(([, name]) => name);
   const statements = grants.map(({ role, privilege }) => {
     const objects = privilege === 'EXECUTE' ? `FUNCTION ${created.join(', ')}` : TABLES.join(', ');
     return `GRANT ${privilege} ON ${objects} TO ${role}`;

@@ -8,7 +8,7 @@ import { WORKERS_SQL } from './workers.js';
 import { WRITE_JOBS_SQL } from './write-jobs.js';
 import { WRITE_LIMITS_SQL } from './write-limits.js';
 
-/** Makes every table and function, in the first schema of the search path. */
+/** Makes every table and function, in the first schema of the search path. Functions may be left from dropped tables. */
 export const CREATE_STORE = [
   CREATE_TABLES,
   ...WRITE_JOBS_SQL,

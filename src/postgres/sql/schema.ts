@@ -39,7 +39,7 @@ export class Schema {
  */
 export function defineFunction(signature: string, body: string): string {
   return `
-    CREATE FUNCTION ${signature} LANGUAGE plpgsql
+    CREATE OR REPLACE FUNCTION ${signature} LANGUAGE plpgsql
     SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET jit = off
     SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
     AS $$ ${body} $$`;

@@ -46,6 +46,7 @@ export function historyRowsOf({ job, history, isDeletion }: Write): object[] {
 }
 
 const CHANGE_TYPE = `
+  DROP TYPE IF EXISTS tickwright_change;
   CREATE TYPE tickwright_change AS (
     name text, version bigint, queue text, state text, tenant text, wake_at bigint, stale_at bigint, queued_at bigint,
     places integer, is_failing boolean, is_cancelling boolean, runs_on_start boolean, limit_key text, workers text,
