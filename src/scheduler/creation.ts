@@ -1,6 +1,6 @@
-// Jobs that are made from data: `create` and `createMany`.
-import { hasMethod, invalid, isRecord } from '../errors/checks.js';
-import { DuplicateJobError, InvalidArgumentError, NoHandlerError, TickwrightError } from '../errors/errors.js';
+// Reading and storing one job that is made from data.
+import { hasMethod, isRecord } from '../errors/checks.js';
+import { InvalidArgumentError, NoHandlerError } from '../errors/errors.js';
 import { sizeOfData } from '../errors/json.js';
 import { show } from '../errors/show.js';
 import { suggest } from '../errors/suggest.js';
@@ -13,9 +13,8 @@ import { latestSlot } from '../policies/latest-slot.js';
 import { Instants } from '../policies/schedules/at.js';
 import { noTimeAtAll } from '../runs/planner.js';
 import { toDefinition } from './define-handler.js';
-import { batchesOf, type Committer } from './engine/committer.js';
+import type { Committer } from './engine/committer.js';
 import type { Connection } from './engine/connection.js';
-import type { Pacer } from './engine/pacer.js';
 import {
   checkOptionNames,
   type CreateOptions,
@@ -24,31 +23,28 @@ import {
   toStoredData,
   toStoredOptions,
 } from './job-options.js';
-import { compareText } from './memory/sorted-list.js';
 import type { Change } from './model/change.js';
-import { type Declaration, hasPolicyOf, remove, replace } from './model/declare.js';
+import { type Declaration, hasPolicyOf, replace } from './model/declare.js';
 import { noteStart } from './model/edits.js';
-import { exists, type Job, newToken } from './model/job.js';
+import { exists, type Job } from './model/job.js';
 import { checkJobName } from './model/names.js';
 import { rulesFor } from './model/options.js';
 import { PolicyRef } from './model/policy-ref.js';
 import type { Definition } from './model/spec.js';
 import { duplicate, type Registry } from './registry.js';
 import { applySchema, checkSchema } from './schema.js';
-import { jobBatches } from './store/read-all.js';
-import type { Store, Transaction } from './store/store.js';
+import type { Store } from './store/store.js';
 import { readTransaction, type TransactionOptions } from './transactions.js';
 
 export interface CreationParts {
-  readonly store: Pick<Store, 'clock' | 'checkTransaction' | 'read'>;
+  readonly store: Pick<Store, 'clock' | 'checkTransaction'>;
   readonly registry: Pick<Registry, 'handlers' | 'jobs' | 'givenSchemas' | 'schemaOf'>;
   readonly connection: Pick<Connection, 'knowsTime' | 'open' | 'flush'>;
-  readonly edits: Pick<Committer, 'applyAll' | 'insertAll'>;
-  readonly pacer: Pacer;
+  readonly edits: Pick<Committer, 'applyAll'>;
   readonly isDurable: boolean;
 }
 
-interface Creation extends Declaration {
+export interface Creation extends Declaration {
   readonly name: string;
   /** About how many bytes of data it stores. */
   readonly size: number;
@@ -57,8 +53,7 @@ interface Creation extends Declaration {
   readonly isExhausted: boolean;
 }
 
-const CREATE_NAMES = [...DECLARE_NAMES, 'handler', 'policy'];
-const ENTRY_NAMES = [...CREATE_NAMES, 'name'];
+export const CREATE_NAMES = [...DECLARE_NAMES, 'handler', 'policy'];
 
 export function readPolicy({ isDurable }: CreationParts, name: string, given: Policy | PolicyData): Policy {
   const isData = isRecord(given) && !hasMethod(given, 'calcNextTime') && !hasMethod(given, 'nextAfter');
@@ -78,7 +73,7 @@ export function countingFrom(policy: Policy | null, now: number, grace: number):
   return recent === null ? null : latestSlot(schedule, recent, now) - 1;
 }
 
-function readCreation(
+export function readCreation(
   parts: CreationParts,
   name: string,
   given: CreateOptions,
@@ -137,12 +132,12 @@ export function checkData(
   return schema && applySchema(schema, handler, data, InvalidArgumentError);
 }
 
-function refusalOf(creation: Creation, job: Job | null | undefined): Error | null {
+export function refusalOf(creation: Creation, job: Job | null | undefined): Error | null {
   if (exists(job) && !creation.mayReplace) return duplicate(creation.name);
   return creation.isExhausted && !(exists(job) && hasPolicyOf(job, creation)) ? noTimeAtAll(creation.since) : null;
 }
 
-function make(change: Change, creation: Creation): void {
+export function makeJob(change: Change, creation: Creation): void {
   const isNew = !exists(change.job);
   const refusal = refusalOf(creation, change.job);
   if (refusal) throw refusal;
@@ -164,139 +159,9 @@ export async function create(
   const checking = checkData(parts, creation.definition);
   if (checking) await checking;
   await connection.flush();
-  await edits.applyAll([name], (change) => make(change, creation), {
+  await edits.applyAll([name], (change) => makeJob(change, creation), {
     expected: null,
     sizes: [creation.size],
     transaction,
   });
-}
-
-function inEntry(error: unknown, index: number): unknown {
-  if (!(error instanceof TickwrightError)) return error;
-  error.message = `Entry ${index} of createMany: ${error.message}`;
-  error.path = [index, ...(error.path ?? [])];
-  return error;
-}
-
-/** A creation, with its place in the list that was given. */
-interface Entry extends Creation {
-  readonly index: number;
-  declaredBy: string | null;
-}
-
-function readEntries(parts: CreationParts, jobs: readonly (CreateOptions & { name: string })[]): Entry[] {
-  const now = parts.store.clock.now();
-  const entries = new Map<string, Entry>();
-  for (const [index, given] of jobs.entries()) {
-    try {
-      if (!isRecord(given)) throw invalid('A job', 'an object with a name, a handler and a policy', given);
-      const creation = readCreation(parts, given.name, given, ENTRY_NAMES, now);
-      const earlier = entries.get(creation.name);
-      if (earlier)
-        throw new DuplicateJobError(`Its name, ${show(creation.name)}, is also that of entry ${earlier.index}.`);
-      entries.set(creation.name, Object.assign(creation, { index }));
-    } catch (error) {
-      throw inEntry(error, index);
-    }
-  }
-  return [...entries.values()];
-}
-
-export async function createMany(
-  parts: CreationParts,
-  jobs: readonly (CreateOptions & { name: string })[],
-  options: TransactionOptions,
-): Promise<void> {
-  const transaction = readTransaction(parts.store, 'createMany', options);
-  if (transaction) await parts.store.checkTransaction?.(transaction);
-  const given: unknown = jobs;
-  if (!Array.isArray(given)) throw invalid('The argument of createMany', 'an array', jobs);
-  if (!parts.connection.knowsTime) await parts.connection.open();
-  const entries = readEntries(parts, jobs);
-  for (const { definition, index } of entries) {
-    const checking = checkData(parts, definition)?.catch((error: unknown) => {
-      throw inEntry(error, index);
-    });
-    if (checking) await checking;
-  }
-  await parts.connection.flush();
-
-  // A name can be taken at any moment, so the entries that need a free one are stored first. They can be taken back.
-  const removed = await checkEntries(parts, entries, transaction);
-  const isFresh = ({ mayReplace, name }: Entry): boolean => !mayReplace && !removed.has(name);
-  await insertAllOrNone(parts, entries.filter(isFresh), transaction);
-  const rest = entries.filter((entry) => !isFresh(entry));
-  const makeEach = (change: Change, place: number): void => {
-    const entry = rest[place] as Entry;
-    try {
-      make(change, entry);
-    } catch (error) {
-      throw inEntry(error, entry.index);
-    }
-  };
-  await parts.edits.applyAll(namesOf(rest), makeEach, {
-    expected: null,
-    sizes: rest.map(({ size }) => size),
-    transaction,
-  });
-}
-
-const namesOf = (entries: readonly Entry[]): string[] => entries.map(({ name }) => name);
-
-/** Throws for the first entry that would be refused. It gives the names of removed jobs whose last runs are still going. */
-async function checkEntries(parts: CreationParts, entries: Entry[], transaction?: Transaction): Promise<Set<string>> {
-  const mayBeRefused = entries.filter(({ mayReplace, isExhausted }) => !mayReplace || isExhausted);
-  const removed = new Set<string>();
-  let place = 0;
-  for await (const jobs of jobBatches(parts.store, namesOf(mayBeRefused), transaction)) {
-    for (const job of jobs) {
-      const entry = mayBeRefused[place++] as Entry;
-      const refusal = refusalOf(entry, job);
-      if (refusal) throw inEntry(refusal, entry.index);
-      if (job !== null && !exists(job)) removed.add(entry.name);
-    }
-    await parts.pacer.pause();
-  }
-  return removed;
-}
-
-/** Each batch is stored whole or not at all. If one meets a name that has just been taken, the others are removed. */
-async function insertAllOrNone(
-  { edits, pacer }: CreationParts,
-  entries: Entry[],
-  transaction?: Transaction,
-): Promise<void> {
-  const isLarge = batchesOf(entries).length > 1;
-  // Two calls with the same names then meet in their first batch, and only one of them gives way.
-  const [first = [], ...rest] = batchesOf(isLarge ? entries.toSorted((a, b) => compareText(a.name, b.name)) : entries);
-  // Another call's `replace` clears this mark, and the job is then that call's to keep.
-  const mark = isLarge ? String(newToken()) : null;
-  for (const entry of entries) entry.declaredBy = mark;
-  const stored: Entry[][] = [];
-  const failures: unknown[] = [];
-  let taken: Entry | undefined;
-
-  async function insert(batches: Iterable<Entry[]>): Promise<void> {
-    for (const batch of batches) {
-      if (taken || failures.length > 0 || batch.length === 0) return;
-      const makeEach = (change: Change, place: number): void => make(change, batch[place] as Entry);
-      const name = await edits.insertAll(namesOf(batch), makeEach, transaction);
-      if (name === undefined) stored.push(batch);
-      else taken ??= batch.find((entry) => entry.name === name);
-      await pacer.pause();
-    }
-  }
-
-  await insert([first]);
-  // A server writes one batch while this process prepares the next.
-  const shared = rest.values();
-  const lanes = transaction ? [insert(shared)] : [insert(shared), insert(shared)];
-  await Promise.all(lanes.map((lane) => lane.catch((error: unknown) => failures.push(error))));
-  if (failures.length > 0) throw failures[0];
-  if (taken === undefined) return;
-  const removeIfOwn = (change: Change): void => {
-    if (change.job.spec.declaredBy === mark) remove(change);
-  };
-  await edits.applyAll(namesOf(stored.flat()), removeIfOwn, { transaction });
-  throw inEntry(duplicate(taken.name), taken.index);
 }

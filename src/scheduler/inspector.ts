@@ -62,8 +62,7 @@ export class Inspector {
   /** What `stats` is made from. Unlike that, it keeps the durations of each outcome apart. */
   async tallies(from: number): Promise<Tally[]> {
     await this.parts.connection.flush();
-    await this.parts.tallier.write();
-    return this.parts.store.tallies(from, Math.floor(this.parts.store.clock.now()) + 1);
+    return this.parts.tallier.read(from, Math.floor(this.parts.store.clock.now()) + 1);
   }
 
   /** The handlers that stored jobs name. */

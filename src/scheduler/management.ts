@@ -11,7 +11,8 @@ import { toPeriod, toTimeIn } from '../time/local-time.js';
 import { toNamedZone } from '../time/zone-names.js';
 import type { Zone } from '../time/zone.js';
 import { type BulkEdit, changeAll, checkNarrows } from './bulk.js';
-import { checkData, countingFrom, create, createMany, readPolicy } from './creation.js';
+import { createMany } from './create-many.js';
+import { checkData, countingFrom, create, readPolicy } from './creation.js';
 import type { DataFor, HandlerName } from './define-handler.js';
 import { Editor } from './editor.js';
 import type { Engine } from './engine/assemble.js';
@@ -151,8 +152,7 @@ export abstract class JobManager {
   /** How many runs each handler has had, by outcome and step of time, oldest first. A step with none has no row. */
   async stats(options: StatsOptions = {}): Promise<StatsRow[]> {
     await this.#engine.connection.flush();
-    await this.#engine.tallier.write();
-    return readStats(this.#engine.store, options);
+    return readStats(this.#engine.tallier, this.#engine.store.clock.now(), options);
   }
 
   /**

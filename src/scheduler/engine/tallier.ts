@@ -15,7 +15,7 @@ export class Tallier {
   private timer: unknown = null;
   private writing: Promise<void> = Promise.resolve();
 
-  constructor(private readonly store: Pick<Store, 'clock' | 'addTallies'>) {}
+  constructor(private readonly store: Pick<Store, 'clock' | 'addTallies' | 'tallies'>) {}
 
   note({ job, entries }: Change): void {
     for (const entry of entries) {
@@ -29,11 +29,10 @@ export class Tallier {
     }
   }
 
-  /** What cannot be written is kept for the next time. */
-  write(): Promise<void> {
-    const written = this.writing.then(() => this.writeNow());
-    this.writing = written.catch(() => undefined);
-    return written;
+  /** It includes this process's latest runs. */
+  async read(from: number, until: number): Promise<Tally[]> {
+    await this.write();
+    return this.store.tallies(from, until);
   }
 
   /** Writes for the last time before the store is closed. It does not reject. */
@@ -52,6 +51,13 @@ export class Tallier {
   private stopTimer(): void {
     realClock.clearTimeout(this.timer);
     this.timer = null;
+  }
+
+  /** What cannot be written is kept for the next time. */
+  private write(): Promise<void> {
+    const written = this.writing.then(() => this.writeNow());
+    this.writing = written.catch(() => undefined);
+    return written;
   }
 
   private async writeNow(): Promise<void> {

@@ -4,9 +4,9 @@ import { type Duration, toInterval } from '../../time/duration.js';
 import { type Instant, toTime } from '../../time/instant.js';
 import { entryOf } from '../../time/maps.js';
 import { DAY } from '../../time/units.js';
+import type { Tallier } from '../engine/tallier.js';
 import type { Outcome } from '../model/history.js';
 import { startOfStep, TALLY_STEP } from '../model/tallies.js';
-import type { Store } from '../store/store.js';
 
 export interface StatsOptions {
   /** It is taken back to the start of its step. Default: a day before `until`. */
@@ -29,16 +29,21 @@ export interface StatsRow {
   duration: number;
 }
 
-export async function readStats(store: Pick<Store, 'clock' | 'tallies'>, options: StatsOptions): Promise<StatsRow[]> {
+/** @internal */
+export async function readStats(
+  tallier: Pick<Tallier, 'read'>,
+  now: number,
+  options: StatsOptions,
+): Promise<StatsRow[]> {
   checkOptions('stats', options, ['from', 'until', 'step']);
   const step = toInterval('step', options.step ?? TALLY_STEP);
   if (step % TALLY_STEP !== 0) throw invalid('step', 'a multiple of 10 minutes', options.step);
-  const until = options.until === undefined ? Math.floor(store.clock.now()) + 1 : toTime('until', options.until);
+  const until = options.until === undefined ? Math.floor(now) + 1 : toTime('until', options.until);
   const from = options.from === undefined ? until - DAY : toTime('from', options.from);
   if (from > until) throw new InvalidArgumentError('stats needs a from that is no later than its until.');
 
   const rows = new Map<string, StatsRow>();
-  for (const tally of await store.tallies(startOfStep(from, step), until)) {
+  for (const tally of await tallier.read(startOfStep(from, step), until)) {
     const time = startOfStep(tally.step, step);
     const row = entryOf(rows, `${time} ${tally.queue}`, () => ({
       time: new Date(time),
