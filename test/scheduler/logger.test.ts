@@ -46,7 +46,22 @@ test('a job whose runs outlast its next slot is warned of once for each stretch'
   ]);
 });
 
-test('so is one that blocks, or whose retries outlast the slot, but not one that has no slot left', async () => {
+test('a run that was kept waiting until just before its next slot is warned of only at the slot after that', async () => {
+  const { scheduler, clock, lines } = setUp();
+  const limit = { key: 'shared', concurrency: 1 };
+  await scheduler
+    .add('first', () => clock.sleep('118m'), null, { limit, runOnStart: true })
+    .add('short', () => clock.sleep('5m'), every('1h'), { limit, maxCount: 2 })
+    .add('second', () => clock.sleep('118m'), null, { limit: { key: 'other' }, runOnStart: true })
+    .add('hung', () => clock.sleep('3h'), every('1h'), { limit: { key: 'other' }, maxCount: 2 })
+    .start();
+  await clock.advance('210m');
+  expect(lines.filter(({ kind }) => kind === 'overrunning')).toMatchObject([
+    { job: 'hung', msg: expect.stringContaining('still going at the slot of 2027-01-01T03:00') },
+  ]);
+});
+
+test('a run is warned of if it blocks, or if its retries outlast the slot, but not if it has no slot left', async () => {
   const { scheduler, clock, lines } = setUp();
   const flaky = ({ attempt }) => attempt === 1 && clock.sleep('90m').then(() => fail());
   await scheduler

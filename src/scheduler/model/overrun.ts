@@ -11,10 +11,11 @@ export function overrunTime(job: Job, run: OpenRun, policy: Policy | null): numb
   const schedule = policy && isTimed(job) && scheduleOf(policy);
   if (!schedule || run.startTime === null || hasReachedMaxCount(job.progress.position, job.spec.rules)) return null;
   const { overlap } = job.spec.rules;
-  // Meeting one slot is no fault in a run that makes way for it, or that was asked for just before it.
-  const isExcused = overlap === 'cancel' || run.trigger !== 'schedule';
-  let time: number | null = run.startTime;
-  for (let slots = runsAllowed(overlap) + Number(isExcused); slots > 0 && time !== null; slots--)
+  let time = peek(schedule, run.startTime) ?? null;
+  const beganLate = time !== null && time - run.startTime < run.startTime - run.slot;
+  // Meeting one slot is no fault in a run that makes way for it, or that may have begun just before it.
+  const isExcused = overlap === 'cancel' || run.trigger !== 'schedule' || beganLate;
+  for (let slots = runsAllowed(overlap) - 1 + Number(isExcused); slots > 0 && time !== null; slots--)
     time = peek(schedule, time) ?? null;
   return time;
 }
