@@ -5,6 +5,7 @@ import type { BackfillOptions, JobChanges } from '../scheduler/management.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import { notFound } from '../scheduler/registry.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
+import type { Period } from '../time/instant.js';
 import { counted, ONLY_LATEST_SLOT, sentences } from './english.js';
 
 const isHeld = ({ state }: JobInfo): boolean => state === 'paused' || state === 'disabled';
@@ -76,14 +77,17 @@ export class Actions {
     );
   }
 
-  async backfill(period: BackfillOptions): Promise<string> {
+  async backfill(period: Period & Pick<BackfillOptions, 'force'>): Promise<string> {
     const job = await this.job();
     const count = await this.scheduler.backfill(this.name, period);
     if (count === 0)
       return `${this.name} has nothing to run then: any past slot of its present schedule in that time has succeeded, or is already waiting to run.`;
     const slots = `${counted(count, 'slot')} of ${this.name}`;
     const wait = await this.reasonToWait(job);
-    return wait === null ? `${slots} will run.` : `${slots} ${count === 1 ? 'is' : 'are'} waiting. ${wait}`;
+    return sentences(
+      wait === null ? `${slots} will run.` : `${slots} ${count === 1 ? 'is' : 'are'} waiting. ${wait}`,
+      period.from < +job.addedTime && 'The period begins before the job existed.',
+    );
   }
 
   async reschedule(policy: Policy): Promise<string> {

@@ -9,6 +9,7 @@ import type { HistoryEntry } from '../scheduler/model/history.js';
 import { MAX_BACKFILL_SLOTS } from '../scheduler/queries/backfill.js';
 import type { JobInfo } from '../scheduler/queries/job-info.js';
 import type { Scheduler } from '../scheduler/scheduler.js';
+import { entryOf } from '../time/maps.js';
 
 export interface MissedCount {
   count?: number;
@@ -55,8 +56,10 @@ export function withMissedCounts<Entry extends HistoryEntry & { name: string }>(
   scheduler: Scheduler,
   entries: readonly Entry[],
 ): Promise<(Entry & MissedCount)[]> {
+  const jobs = new Map<string, Promise<JobInfo | null>>();
+  const jobOf = ({ name }: Entry): Promise<JobInfo | null> => entryOf(jobs, name, () => scheduler.get(name));
   const withCount = async (entry: Entry): Promise<Entry & MissedCount> => {
-    const job = Number(entry.until) > Number(entry.scheduledTime) ? await scheduler.get(entry.name) : null;
+    const job = Number(entry.until) > Number(entry.scheduledTime) ? await jobOf(entry) : null;
     return job ? { ...entry, ...new JobSlots(job).countMissed(entry) } : entry;
   };
   return Promise.all(entries.map(withCount));

@@ -275,7 +275,7 @@ test('backfill, reschedule and cancel mend a job, and status filters the jobs', 
     'The retry of flaky is cancelled. History keeps the error of its last attempt.\n',
   );
   expect(await says('backfill', 'report', '--from', '2020-01-01', '--until', '2021-01-01')).toBe(
-    '2 slots of report will run.\n',
+    '2 slots of report will run. The period begins before the job existed.\n',
   );
   await prints(running, /report succeeded .*backfill, for 2021-01-01T00:00/);
   await running.kill('SIGTERM');

@@ -136,6 +136,7 @@ function incidentTests(newBackend) {
     );
     await link(page, 'Timeline').click();
     await shows(page.locator('.past-total'), '303 runs ended, 302 failed');
+    await shows(page.locator('.worst'), /^[123]\d\d failed in the 10 minutes from /);
     expect(await page.locator('.timeline .name').allInnerTexts()).toContain('zz-well');
     expect(await page.locator('.lane .failed').count()).toBe(59);
   });

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { counted } from '../../operations/english.js';
 import { groupBy } from '../../time/maps.js';
 import { HOUR } from '../../time/units.js';
@@ -52,6 +52,8 @@ function Totals({ timeline }: Props): VNode {
   const { from, step, planned, ended, failed } = timeline;
   const totals = planned.map((count, column) => count + (ended[column] ?? 0));
   const most = Math.max(...totals);
+  // An incident may be one thin bar, so the worst is also told in words.
+  const mostFailed = Math.max(...failed);
   const bar = (count: number, column: number, kind: string): VNode | false => {
     const height = Math.max((count / most) * 100, 1.5);
     const counts = `${ended[column] ?? 0} ended, ${failed[column] ?? 0} failed, ${planned[column] ?? 0} planned`;
@@ -72,6 +74,12 @@ function Totals({ timeline }: Props): VNode {
         <small class="past-total">
           {counted(sum(ended), 'run')} ended, {number(sum(failed))} failed
         </small>
+        {mostFailed > 1 && (
+          <small class="worst">
+            {number(mostFailed)} failed in the 10 minutes from{' '}
+            {dayAndTime(from + failed.lastIndexOf(mostFailed) * step, zone)}
+          </small>
+        )}
       </div>
       <Track
         timeline={timeline}
@@ -221,12 +229,16 @@ export function TimelineView(): VNode {
   const { route, version } = useShell();
   const search = route.params.get('search')?.trim() ?? '';
   const query = { search, expand: route.params.get('expand') ?? '' };
-  const first = useLoad<Timeline>(pathOf('timeline', { ...query, first: '1' }), 15_000, version);
-  const hasMore = first.isCurrent && first.data?.isPartial === true;
-  const full = useLoad<Timeline>(hasMore ? pathOf('timeline', query) : null, 15_000, version);
-  const { data: timeline, isCurrent } = hasMore && full.isCurrent ? full : first;
-  const error = first.error ?? (hasMore ? full.error : null);
-  const isCounting = hasMore && !full.isCurrent;
+  // The first answer plans only a few jobs, so that it comes soon. If there are more, every later one plans them all.
+  const [searchWithMore, setSearchWithMore] = useState<string | null>(null);
+  const plansAll = searchWithMore === search;
+  const path = pathOf('timeline', plansAll ? query : { ...query, first: '1' });
+  const { data: timeline, isCurrent, error } = useLoad<Timeline>(path, 15_000, version);
+  const hasMore = !plansAll && isCurrent && timeline?.isPartial === true;
+  useEffect(() => {
+    if (hasMore) setSearchWithMore(search);
+  }, [hasMore, search]);
+  const isCounting = hasMore || (plansAll && !isCurrent);
   useScroll(route, isCurrent);
   const nothing =
     search === ''
