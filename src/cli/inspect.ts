@@ -14,7 +14,7 @@ import { toInterval } from '../time/duration.js';
 import { readTypedTime } from '../time/typed-time.js';
 import type { Zone } from '../time/zone.js';
 import { filterOf, type FilterOptions } from './filters.js';
-import { type JsonOption, localTime, printJson, printLine, printTable, timeTaken } from './output.js';
+import { errorText, type JsonOption, localTime, printJson, printLine, printTable, timeTaken } from './output.js';
 import { withJob, withStore } from './with-store.js';
 
 type Options = SourceOptions & JsonOption;
@@ -91,10 +91,9 @@ function detailOf(entry: HistoryEntry & MissedCount, zone: Zone): string {
   if (count === 1 && !isAtLeast) return `1 slot (${reason ?? ''})`;
   if (until !== undefined)
     return `${count ?? 1}${isAtLeast ? '+' : ''} slots up to ${localTime(until, zone)} (${reason ?? ''})`;
-  // A command's error ends with its output. Any other is given whole.
-  const isWhole = error?.message && error.code !== 'ERR_COMMAND_FAILED';
-  const why = isWhole ? [error.message, error.cause?.message] : [error && summaryOf(error)];
-  return [trigger !== 'schedule' && trigger, late && `late (${late})`, ...why].filter(Boolean).join(': ');
+  return [trigger !== 'schedule' && trigger, late && `late (${late})`, error && errorText(error)]
+    .filter(Boolean)
+    .join(': ');
 }
 
 function outputOf({ output }: HistoryEntry, isFull: boolean): string[] {

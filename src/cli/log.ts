@@ -1,11 +1,12 @@
-import { messageOf, withoutPasswords } from '../errors/show.js';
+import { messageOf } from '../errors/show.js';
 import { RateLimitError } from '../runs/retry.js';
 import type { LogFields } from '../scheduler/logger.js';
+import { toErrorData } from '../scheduler/model/error-data.js';
 import type { Scheduler, SchedulerOptions } from '../scheduler/scheduler.js';
 import { systemClock } from '../time/clock.js';
 import { formatDuration } from '../time/duration.js';
 import { toIso } from '../time/instant.js';
-import { printError, printLine, timeTaken } from './output.js';
+import { errorText, printError, printLine, timeTaken } from './output.js';
 
 // If whatever reads the log falls this far behind, jobs' output is left out of it.
 const MOST_UNREAD = 16 * 2 ** 20;
@@ -64,15 +65,18 @@ export class Log {
       ];
       this.say(
         'run',
-        `${name} ${outcome} ${entry.startTime === null ? 'before it started' : `in ${took}`} (${notes.filter(Boolean).join(', ')})${error ? `: ${error.message}` : ''}`,
+        `${name} ${outcome} ${entry.startTime === null ? 'before it started' : `in ${took}`} (${notes.filter(Boolean).join(', ')})${error ? `: ${errorText(error)}` : ''}`,
         // Its lines have been logged already.
         { name, ...entry, output: undefined },
       );
     });
     scheduler.on('retry', (error, { name, id, attempt }, delay) => {
-      const what = error instanceof RateLimitError ? 'met a rate limit' : `failed attempt ${attempt}`;
-      const message = `${name} ${what}, and retries in ${formatDuration(delay)}: ${messageOf(error)}`;
-      this.say('retry', withoutPasswords(message), { name, id, attempt, delay });
+      const retries = `and retries in ${formatDuration(delay)}`;
+      const message =
+        error instanceof RateLimitError
+          ? `${name} met a rate limit, ${retries}`
+          : `${name} failed attempt ${attempt}, ${retries}: ${errorText(toErrorData(error))}`;
+      this.say('retry', message, { name, id, attempt, delay });
     });
     scheduler.on('missed', (missed) => {
       const { name, count, from, until, reason } = missed;

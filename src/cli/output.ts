@@ -1,3 +1,5 @@
+import { summaryOf } from '../scheduler/model/cause.js';
+import type { ErrorData } from '../scheduler/model/error-data.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import { formatDuration } from '../time/duration.js';
 import { formatInstant } from '../time/instant.js';
@@ -14,6 +16,14 @@ function printable(text: string): string {
   return text.replace(/(?!\t)[\p{Cc}\u2028\u2029]/gu, (character) =>
     character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
+}
+
+/** With its cause, since messages such as "fetch failed" say little. A command's output is left out, but for its end. */
+export function errorText(error: ErrorData): string {
+  if (error.message === '' || error.code === 'ERR_COMMAND_FAILED') return summaryOf(error);
+  const inner = error.cause ?? error.errors?.[0];
+  const reason = inner ? summaryOf(inner) : '';
+  return error.message.includes(reason) ? error.message : `${error.message}: ${reason}`;
 }
 
 export function printLine(line: string): void {

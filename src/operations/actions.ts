@@ -32,11 +32,13 @@ export class Actions {
   }
 
   async resume(): Promise<string> {
+    const before = await this.job();
     await this.scheduler.resume(this.name);
     const job = await this.job();
     const hold = await this.hold(job);
     if (hold !== null) return `${this.name} still does not run, because ${hold}.`;
-    return sentences(`${this.name} is resumed.`, await this.obstacle(job));
+    const outcome = before.state === job.state ? 'was not paused' : 'is resumed';
+    return sentences(`${this.name} ${outcome}.`, await this.obstacle(job));
   }
 
   /** @param cancelsRun - Whether to tell a run in flight to stop. */

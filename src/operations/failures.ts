@@ -8,6 +8,10 @@ export interface FailureGroup {
   /** As `JobInfo.cause`, so it can be given to a filter. */
   readonly cause: string;
   count: number;
+  /** How many of them are paused. */
+  paused: number;
+  /** How many of them have a run in flight or waiting. */
+  inProgress: number;
   /** The first few. */
   readonly names: string[];
 }
@@ -25,10 +29,19 @@ const NAMES_KEPT = 3;
 export async function findFailures(scheduler: Scheduler, filter: JobFilter, limit: number): Promise<Failures> {
   const { jobs, cursor } = await scheduler.list({ ...filter, failing: true, limit });
   const groups = new Map<string, FailureGroup>();
-  for (const { name, handler, cause } of jobs) {
+  for (const { name, handler, cause, state } of jobs) {
     if (cause === null) continue;
-    const group = entryOf(groups, JSON.stringify([handler, cause]), () => ({ handler, cause, count: 0, names: [] }));
+    const group = entryOf(groups, JSON.stringify([handler, cause]), () => ({
+      handler,
+      cause,
+      count: 0,
+      paused: 0,
+      inProgress: 0,
+      names: [],
+    }));
     if (group.count++ < NAMES_KEPT) group.names.push(name);
+    if (state === 'paused') group.paused++;
+    if (state === 'running') group.inProgress++;
   }
   return { groups: [...groups.values()].sort((a, b) => b.count - a.count), isPartial: cursor !== null };
 }

@@ -78,7 +78,8 @@ async function readStore(session: Session, schema: Schema): Promise<FoundStore> 
     `coalesce((SELECT json_build_object('id', id, 'format', format, 'now', ${NOW}) FROM ${table}), 'null')`,
   );
   if (found) return found;
-  await session.query(`INSERT INTO ${table} (id) VALUES ($1) ON CONFLICT DO NOTHING`, [newId()]);
+  // A restore adds the key last. Naming it makes this fail until then, where it would otherwise leave a second row.
+  await session.query(`INSERT INTO ${table} (id) VALUES ($1) ON CONFLICT (is_only) DO NOTHING`, [newId()]);
   return readStore(session, schema);
 }
 

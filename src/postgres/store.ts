@@ -222,14 +222,7 @@ export class PostgresStore implements Store {
   }
 
   leave(worker: string): Promise<void> {
-    return this.urgently(async (session) => {
-      try {
-        await workers.removeWorker(session, this.schema, worker);
-      } catch (error) {
-        // A store that has been dropped lists no worker. This one must be able to go on, and join a new store.
-        if (!isMissing(error)) throw error;
-      }
-    });
+    return this.urgently((session) => workers.removeWorker(session, this.schema, worker));
   }
 
   removeLapsed(): Promise<void> {

@@ -10,6 +10,7 @@ const JOBS = `
   setInterval(() => {}, 1000);
   export const quiet = () => {};
   export const fail = () => { throw new Error('two\\nlines'); };
+  export const fetching = () => { throw new Error('fetch failed', { cause: new Error('connect ECONNREFUSED') }); };
   export async function wait() { console.log('waiting'); while (!existsSync('go')) await sleep(10); }`;
 
 const folderWith = (settings) => scratchFolder({ 'jobs.mjs': JOBS, 'jobs.yaml': settings });
@@ -285,6 +286,17 @@ test('backfill, reschedule and cancel mend a job, and status filters the jobs', 
   expect((await tickwright(cwd, 'reschedule', 'jobs.yaml', 'report', '0 0 9 ? * 2')).stderr).toMatch(
     /--dialect 'quartz'/,
   );
+});
+
+test("the log gives the cause of an attempt's error, and resume says when there was no pause", async () => {
+  const cwd = folderWith(`
+    store: { sqlite: jobs.db }
+    jobs:
+      mail: { run: ./jobs.mjs#fetching, every: 1000h, runOnStart: true, retry: { attempts: 2, delay: 1ms } }`);
+  const running = await run(cwd);
+  await prints(running, /mail failed attempt 1, .*: fetch failed: connect ECONNREFUSED\n/);
+  await prints(running, /mail failed in .*: fetch failed: connect ECONNREFUSED\n/);
+  expect((await tickwright(cwd, 'resume', 'jobs.yaml', 'mail')).stdout).toBe('mail was not paused.\n');
 });
 
 test('run --once runs what is due and exits, with 1 if a run has failed', async () => {

@@ -76,6 +76,19 @@ function incidentTests(newBackend) {
     expect([new Set(mail.sent).size, await outcomesOf(scheduler, 'odd')]).toEqual([300, ['failed']]);
   });
 
+  test('a cause says how many of its jobs are paused', async () => {
+    const { scheduler, visit } = await outage();
+    await scheduler.pauseMany({ tenant: 'shop-1' });
+    await shows((await visit()).locator('.causes li').first(), '100 paused');
+  });
+
+  test("a failed command's row gives the last line that it printed", async () => {
+    const { scheduler, visit } = await setUp();
+    await scheduler.add('export', command('seq 15; echo disk full; exit 3'), null).runNow('export');
+    const page = await visit('job=export');
+    await shows(page.locator('.history summary').first(), /^The command exited with code 3: disk full$/);
+  });
+
   test('the list filters by handler, tenant and code, gives a total, and acts on all that match', async () => {
     const { scheduler, visit } = await outage();
     await scheduler.create('orphan', { handler: 'absent', policy: at(+scheduler.now() + 16 * HOUR) });

@@ -246,7 +246,7 @@ function operatorTests(newBackend, host) {
     await scheduler.create('orphan', { handler: 'absent', policy: slot });
     const page = await visit('timeline');
     await button(page, 'Show all 7').click();
-    await shows(page.locator('.busiest'), /^7 jobs from .*member-a, .*member-g\s*$/);
+    await shows(page.locator('.busiest'), /^7 jobs in the 10 minutes from .*member-a, .*member-g\s*$/);
     await page.getByLabel('Search').fill('member-c ');
     await shows(page.locator('.timeline .name').first(), 'member-c');
     expect(await page.locator('.lane .planned').count()).toBe(1);

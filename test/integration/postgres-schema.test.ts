@@ -184,6 +184,21 @@ onServer('PostgreSQL', (server) => {
     });
   });
 
+  test('a worker writes nothing to tables that a restore has made and not yet filled or given their keys', async () => {
+    const { store, schedulerOn } = setUpOn(server, LONG_LOCK);
+    const [{ scheduler, record, errors }, admin] = [schedulerOn(), await clientOf(server.url)];
+    await scheduler.add('job', record, never).start();
+    const table = `"${store.name}".tickwright_store`;
+    await admin.query(`
+      CREATE TEMP TABLE saved AS TABLE ${table};
+      ALTER TABLE ${table} DROP CONSTRAINT tickwright_store_pkey;
+      DELETE FROM ${table}`);
+    await reaches(errors, 1);
+    await admin.query(`INSERT INTO ${table} TABLE saved; ALTER TABLE ${table} ADD PRIMARY KEY (is_only)`);
+    await scheduler.runNow('job', { wait: true });
+    expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+  });
+
   test('storage stays bounded, and a job that is removed leaves nothing', async () => {
     const { store, schedulerOn } = setUpOn(server, LONG_LOCK);
     const { scheduler, record } = schedulerOn(server.url, { historyLimit: 5 });

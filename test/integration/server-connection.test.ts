@@ -1,13 +1,15 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { Scheduler } from 'tickwright';
 import { expect, test } from 'vitest';
-import { never } from '../scheduler/real-time.js';
+import { never, reaches } from '../scheduler/real-time.js';
 import { fail, withCode } from '../support/errors.js';
 import { expectEverySlotAccountedFor, fleetOn } from '../support/fleet.js';
 import { LONG_LOCK, onEachServer, QUICK_LOCK, setUpOn } from '../support/on-servers.js';
 import { eventually, runModule } from '../support/processes.js';
 import { relayTo } from '../support/relay.js';
+import { gate, outcomesOf, startRunUntilAborted } from '../support/schedulers.js';
 import { freePort, PASSWORD } from '../support/servers.mjs';
 
 const everythingIn = (value) => inspect(value, { depth: 12, showHidden: true });
@@ -67,6 +69,23 @@ onEachServer((server) => {
       expect(JSON.stringify([fleet.noted(), staying.stderr])).not.toContain(PASSWORD);
     },
   );
+
+  test('runs that end during an outage longer than the lock keep their results, on every worker', async () => {
+    const { schedulerOn, reader } = setUpOn(server, 6000);
+    const workers = [schedulerOn().scheduler, schedulerOn().scheduler];
+    const names = ['first', 'second'];
+    const { handler, entered, open } = gate();
+    workers.forEach((scheduler, index) => scheduler.add(names[index], handler, null, { runOnStart: true }));
+    const { signal } = await startRunUntilAborted(workers[0]);
+    await workers[1].start();
+    await reaches(entered, 2);
+    await server.stop();
+    open();
+    await once(signal, 'abort').finally(server.start);
+    for (const name of names)
+      await eventually(async () => expect(await outcomesOf(reader, name), name).toEqual(['succeeded']));
+    expect(entered).toHaveLength(2);
+  });
 
   test('a worker hears of what was asked while its connections were down', async () => {
     const { store, fleet, reader } = setUpOn(server, LONG_LOCK);

@@ -134,6 +134,16 @@ onEachServer((shared) => {
     expect([await scheduler.get('removed'), removed.entered[0].signal.aborted]).toEqual([null, false]);
   });
 
+  test('so is one that was stored before the start', async () => {
+    const { scheduler, record, snapshot } = await setUp();
+    await scheduler.flush();
+    const restore = await snapshot();
+    await scheduler.add('job', record, every('1000h')).flush();
+    await scheduler.start();
+    await restore();
+    await eventually(async () => expect(await scheduler.get('job')).toMatchObject({ state: 'scheduled' }));
+  });
+
   test('with no outage, a job that another process has removed stays so, and its run goes on', async () => {
     const { reader, schedulerOn } = setUpOn(shared);
     const [{ scheduler }, { handler, entered }] = [schedulerOn(), gate()];

@@ -90,7 +90,7 @@ describe.each([
       await message('first', '2027-01-02T08:00Z', { timeZone: 'Asia/Tokyo' }),
     ]).toEqual([
       'It started at 2027-01-01 09:10 Europe/Berlin and succeeded. It was 10 minutes late, because the process was at its concurrency.',
-      'It started at 2027-01-02 18:00 Asia/Tokyo and succeeded. It was 1 hour late, because every process with its code was down, asleep or blocked.',
+      'It started at 2027-01-02 18:00 Asia/Tokyo and succeeded. It was 1 hour late, because every process with its code was down, asleep, blocked or unable to use the store.',
     ]);
   });
 

@@ -61,6 +61,13 @@ test('a run that was kept waiting until just before its next slot is warned of o
   ]);
 });
 
+test('a job that falls further and further behind is warned of once', async () => {
+  const { scheduler, clock, lines } = setUp();
+  await scheduler.add('slow', () => clock.sleep('65m'), every('1h'), { missed: 'all' }).start();
+  await clock.advance('48h');
+  expect(lines.filter(({ kind }) => kind === 'overrunning')).toHaveLength(1);
+});
+
 test('a run is warned of if it blocks, or if its retries outlast the slot, but not if it has no slot left', async () => {
   const { scheduler, clock, lines } = setUp();
   const flaky = ({ attempt }) => attempt === 1 && clock.sleep('90m').then(() => fail());

@@ -80,6 +80,26 @@ test('a busy database is reported; no run starts unrecorded, no outcome is lost,
   await eventually(async () => expect(await outcomesOf(scheduler, 'held')).toEqual(['succeeded']));
 });
 
+test('a slot that a failing database has held up is not blamed on concurrency or an earlier run', async () => {
+  const path = newPath();
+  const { scheduler, clock, record, runs, errors, missed } = virtualScheduler({ backend: sqlite(path) });
+  await scheduler.add('job', record, every('1h')).start();
+  const other = new Database(path);
+  // A trigger refuses the claim at once, and leaves the job to be seen as due.
+  other.exec("CREATE TRIGGER refuse BEFORE UPDATE ON jobs BEGIN SELECT RAISE(ABORT, 'disk full'); END");
+  await clock.advance('1h');
+  await reaches(errors, 1);
+  await clock.advance('150m');
+  other.exec('DROP TRIGGER refuse').close();
+  await reaches(runs, 1);
+  await scheduler.idle();
+  expect(missed).toMatchObject([{ count: 2, reason: 'late' }]);
+  expect((await scheduler.history('job'))[0]).toMatchObject({
+    late: 'down',
+    scheduledTime: new Date(START + 3 * HOUR),
+  });
+});
+
 test('a version 1 database opens whole, and its jobs carry on', async () => {
   const path = newPath();
   copyFileSync(FIXTURE, path);
@@ -217,6 +237,17 @@ test('an idle scheduler reports a lost database by itself, and works again after
   await scheduler.start();
   await scheduler.runNow('job', { wait: true });
   expect(await outcomesOf(scheduler, 'job')).toEqual(['succeeded']);
+});
+
+test('a database that is deleted between a stop and a start gets the jobs from code again', async () => {
+  const path = newPath();
+  const { scheduler, clock, record, runs } = virtualScheduler({ backend: sqlite(path) });
+  await scheduler.add('job', record, every('1h')).start();
+  await scheduler.stop();
+  rmSync(path);
+  await scheduler.start();
+  await clock.advance('1h');
+  expect(runs).toHaveLength(1);
 });
 
 test("a backup that is moved over the database is not harmed by the old one's log", async () => {

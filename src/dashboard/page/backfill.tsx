@@ -25,8 +25,9 @@ export function Backfill({ job: { name, addedTime } }: { job: Job }): VNode {
   }));
   const [force, setForce] = useState(false);
   const body = { name, ...period, zone, force };
-  const { answer, isCurrent } = usePreview<BackfillCount>('previewBackfill', body);
-  const isCounted = isCurrent && typeof answer !== 'string';
+  const isFilled = period.from !== '' && period.until !== '';
+  const { answer, isCurrent } = usePreview<BackfillCount>('previewBackfill', isFilled ? body : null);
+  const isCounted = isFilled && isCurrent && typeof answer !== 'string';
   return (
     <Dialog title={`Backfill ${name}`} action="Backfill" isReady={isCounted} submit={() => change('backfill', body)}>
       <p>This runs each past slot in the period that has not succeeded, oldest first. Times are in {zone}.</p>
@@ -44,7 +45,7 @@ export function Backfill({ job: { name, addedTime } }: { job: Job }): VNode {
         Include slots that history no longer covers, though they may have succeeded
       </label>
       <p role="status" class={isCurrent && !isCounted ? 'error' : 'count'}>
-        {sayCount(isCurrent ? answer : null)}
+        {isFilled ? sayCount(isCurrent ? answer : null) : 'Give a date and a time in both boxes.'}
       </p>
     </Dialog>
   );

@@ -49,7 +49,7 @@ function BulkDialog({ action, filter }: { action: BulkAction; filter: FilterText
       isReady={Boolean(data?.count)}
       submit={() => change('all', { action, filter: queryOf(filter), shown: data?.digest })}
     >
-      <p>This applies to all the jobs that match, on every page: {describeFilter(filter)}.</p>
+      <p>This applies to all the jobs that match the filter ({describeFilter(filter)}), on every page.</p>
       <p>{effect}</p>
       {!data && <p class="muted">{error === null ? 'Counting them…' : explainFailure(error)}</p>}
     </Dialog>

@@ -7,7 +7,7 @@ import { Badge, ErrorView, Time } from './parts.js';
 import { useShell } from './shell.js';
 
 const MISSED_BECAUSE = {
-  late: 'the process was down or late',
+  late: 'the process or its store was down or late',
   overlap: 'an earlier run was still going',
   catchUpLimit: 'it was too far behind',
   change: 'the schedule changed',
@@ -15,7 +15,7 @@ const MISSED_BECAUSE = {
   shutdown: 'it was shut down',
 };
 const LATE_BECAUSE = {
-  down: 'the process was down or blocked',
+  down: 'the process or its store was down or blocked',
   overlap: 'an earlier run was still going',
   concurrency: 'the process was full',
   limit: 'it waited for its limit',

@@ -4,13 +4,14 @@ import { counted } from '../../operations/english.js';
 import type { Failures } from '../protocol.js';
 import { BulkButtons } from './bulk.js';
 import { ofHandler } from './filters.js';
+import { number } from './format.js';
 import { useShell } from './shell.js';
 
 const SHOWN_AT_FIRST = 4;
 
 function Group({ group, isPartial }: { group: Failures['groups'][number]; isPartial: boolean }): VNode {
   const { route } = useShell();
-  const { handler, cause, count, names } = group;
+  const { handler, cause, count, paused, inProgress, names } = group;
   const filter = { ...ofHandler(handler), cause };
   const jobs = `${isPartial ? 'At least ' : ''}${counted(count, 'job')}${handler === null ? '' : ` of ${handler}`}`;
   return (
@@ -20,6 +21,8 @@ function Group({ group, isPartial }: { group: Failures['groups'][number]; isPart
         <small>
           {names.join(', ')}
           {count > names.length && ' and more'}
+          {paused > 0 && <strong> · {number(paused)} paused</strong>}
+          {inProgress > 0 && <strong> · {number(inProgress)} in progress</strong>}
         </small>
       </div>
       <BulkButtons filter={filter} label={`Act on ${jobs}: ${cause}`} />

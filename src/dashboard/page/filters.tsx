@@ -33,15 +33,15 @@ export function ofHandler(handler: string | null): { handler: string; inCode: st
   return { handler: handler ?? '', inCode: handler === null ? '1' : '' };
 }
 
-/** `failing, of remind, with "acme" in the name` */
+/** `failing, handler remind, name has "acme"` */
 export function describeFilter({ search, handler, inCode, tenant, cause, show }: FilterTexts): string {
   return [
     show && SHOWS[show]?.toLowerCase(),
-    handler && `of the handler ${handler}`,
+    handler && `handler ${handler}`,
     inCode && 'added in code or settings',
-    tenant && `of the tenant ${tenant}`,
-    search && `with "${search.trim()}" in the name`,
-    cause && `failing with "${cause}"`,
+    tenant && `tenant ${tenant}`,
+    search && `name has "${search.trim()}"`,
+    cause && `cause "${cause}"`,
   ]
     .filter(Boolean)
     .join(', ');

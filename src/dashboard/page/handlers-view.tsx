@@ -14,6 +14,8 @@ interface Measure {
   /** NaN if there were no runs to judge by. */
   readonly of: (hour: Hour) => number;
   readonly say: (value: number) => string;
+  /** What a full bar stands for, if that is not the highest hour. */
+  readonly full?: number;
 }
 
 const MEASURES: readonly Measure[] = [
@@ -22,6 +24,7 @@ const MEASURES: readonly Measure[] = [
     label: 'Failure rate',
     tone: 'failed',
     of: ({ runs, failures }) => failures / runs,
+    full: 1,
     say: (rate) => rate.toLocaleString('en-GB', { style: 'percent', maximumSignificantDigits: rate > 0.99 ? 5 : 2 }),
   },
   {
@@ -49,7 +52,7 @@ function Figure({ measure, hours, from }: { measure: Measure; hours: readonly Ho
     return hour.runs === 0 ? 'no runs' : 'not known';
   };
   const day = hours.length / 2;
-  const most = Math.max(...hours.map((hour) => measure.of(hour) || 0));
+  const most = measure.full ?? Math.max(...hours.map((hour) => measure.of(hour) || 0));
   return (
     <figure>
       <figcaption>
@@ -131,9 +134,9 @@ export function HandlersView(): VNode {
       {data?.handlers.length ? (
         <>
           <p class="muted lead">
-            The figures are for the last 24 hours. Each chart has a bar for each hour, with the day before in grey. A
-            job that is waiting needs a place under its limit, or is going to retry. The mean duration includes any
-            waits between attempts, and leaves out runs that were cancelled or interrupted.
+            The figures are for the last 24 hours. Each chart has a bar for each hour of two days, with the day before
+            on the left, in grey. A job that is waiting needs a place under its limit, or is going to retry. The mean
+            duration includes any waits between attempts, and leaves out runs that were cancelled or interrupted.
           </p>
           {data.handlers.map((figures) => (
             <Handler key={figures.handler} figures={figures} from={data.from} />

@@ -55,7 +55,7 @@ function ProblemsOfKind({ label, problems }: { label: string; problems: HealthPr
 
 export function HealthSummary({ health: { storeError, counts, problems } }: { health: Health }): VNode {
   const { route } = useShell();
-  if (storeError !== null) return <p class="card error">The store cannot be reached: {storeError}</p>;
+  if (storeError !== null) return <p class="card error">{storeError}</p>;
   return (
     <section class="card health" aria-label="Health">
       <div class="counts">

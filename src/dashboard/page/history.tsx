@@ -26,7 +26,9 @@ export function DurationChart({ detail: { job, history } }: { detail: JobDetail 
   if (runs.length === 0)
     return <p class="empty">{job.lastTriggerTime ? 'No run has ended yet.' : 'It has not run yet.'}</p>;
   const durations = runs.map(durationOf).sort((a, b) => a - b);
-  const [median = 0, longest = 0] = [durations[(runs.length - 1) >> 1], durations.at(-1)];
+  const middle = (runs.length - 1) / 2;
+  const median = ((durations[Math.floor(middle)] ?? 0) + (durations[Math.ceil(middle)] ?? 0)) / 2;
+  const longest = durations.at(-1) ?? 0;
   const summary = `Last ${runs.length} run${runs.length === 1 ? '' : 's'}: median ${span(median)}, longest ${span(longest)}`;
   return (
     <>

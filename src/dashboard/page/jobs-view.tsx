@@ -74,26 +74,33 @@ function Row({ job }: { job: JobList['jobs'][number] }): VNode {
   );
 }
 
+interface TotalProps {
+  readonly filter: FilterTexts;
+  readonly next: string | null;
+  readonly isListed: boolean;
+  /** The number of rows, if one page holds them all. */
+  readonly known: number | undefined;
+}
+
 /** Counting may take longer than a page does, so it begins when the rest has come. */
-function Total({ filter, next, isListed }: { filter: FilterTexts; next: string | null; isListed: boolean }): VNode {
+function Total({ filter, next, isListed, known }: TotalProps): VNode {
   const { route, version } = useShell();
-  const { data, isCurrent } = useLoad<{ count: number }>(
-    isListed ? pathOf('count', filter) : null,
-    COUNT_EVERY,
-    version,
-  );
+  const path = isListed && known === undefined ? pathOf('count', filter) : null;
+  const { data, isCurrent } = useLoad<{ count: number }>(path, COUNT_EVERY, version);
+  const count = known ?? (isCurrent ? data?.count : undefined);
   const isFiltered = Object.keys(filter).length > 0;
   return (
     <div class="toolbar summary">
-      <p class="total" aria-busy={!isCurrent}>
-        <strong>{isCurrent && data ? counted(data.count, 'job') : 'Counting…'}</strong>
+      <p class="total" aria-busy={count === undefined}>
+        <strong>{count === undefined ? 'Counting…' : counted(count, 'job')}</strong>
         {isFiltered && (
           <>
-            : {describeFilter(filter)}. <a href={route.to({})}>Show all</a>
+            {' '}
+            ({describeFilter(filter)}) <a href={route.to({})}>Show all</a>
           </>
         )}
       </p>
-      {isFiltered && data?.count !== 0 && <BulkButtons filter={filter} label="Act on all that match" />}
+      {isFiltered && count !== 0 && <BulkButtons filter={filter} label="Act on all that match" />}
       <Pager next={next} />
     </div>
   );
@@ -109,9 +116,11 @@ export function JobsView(): VNode {
   const showsCauses = !isFiltered && cursor === undefined;
   const { data: failures, error: failuresError } = useLoad<Failures>(showsCauses ? 'failures' : null, 4000, version);
   const isAboveSettled = (health ?? healthError) !== null && (!showsCauses || (failures ?? failuresError) !== null);
+  const failure = error ?? healthError ?? (showsCauses ? failuresError : null);
   useScroll(route, isCurrent && isAboveSettled);
   const isPastEnd = useFallBack(isCurrent && list?.jobs.length === 0);
   const next = isCurrent ? (list?.cursor ?? null) : null;
+  const isWhole = isCurrent && cursor === undefined && next === null;
 
   return (
     <>
@@ -134,10 +143,15 @@ export function JobsView(): VNode {
           </button>
         )}
       </div>
-      <LoadFailure error={error ?? healthError ?? (showsCauses ? failuresError : null)} />
-      {health && <HealthSummary health={health} />}
+      <LoadFailure error={failure} />
+      {health && (health.storeReachable || failure === null) && <HealthSummary health={health} />}
       {failures && showsCauses && <FailuresByCause failures={failures} />}
-      <Total filter={filter} next={next} isListed={list !== undefined && isAboveSettled} />
+      <Total
+        filter={filter}
+        next={next}
+        isListed={list !== undefined && isAboveSettled}
+        known={isWhole ? list?.jobs.length : undefined}
+      />
       <div class="card rows" aria-busy={!isCurrent}>
         {list?.jobs.length ? (
           <table class="jobs">

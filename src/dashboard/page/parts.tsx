@@ -2,6 +2,7 @@
 import { cloneElement, type ComponentChildren, type VNode } from 'preact';
 import { useId, useRef } from 'preact/hooks';
 import { shownState } from '../../operations/shown-state.js';
+import { summaryOf } from '../../scheduler/model/cause.js';
 import type { ErrorData } from '../../scheduler/model/error-data.js';
 import type { JobSummary } from '../protocol.js';
 import { explainUndone, Refusal } from './client.js';
@@ -34,7 +35,7 @@ export function LoadFailure({ error }: { error: unknown }): VNode | null {
   if (error === null || isLost) return null;
   return (
     <p class="card error" role="alert">
-      {error instanceof Refusal ? error.message : 'The server is slow to answer.'} What is shown may be out of date.
+      What is shown may be out of date. {error instanceof Refusal ? error.message : 'The server is slow to answer.'}
     </p>
   );
 }
@@ -112,7 +113,8 @@ export function JobLinks({ names }: { names: readonly string[] }): VNode {
 
 export function ErrorView({ error }: { error: ErrorData }): VNode {
   const { stack, cause, errors = [] } = error;
-  const message = error.message || error.name;
+  // A command's message has many lines of its output, which the stack holds too.
+  const message = error.code === 'ERR_COMMAND_FAILED' && stack ? summaryOf(error) : error.message || error.name;
   return (
     <>
       {stack ? (

@@ -69,8 +69,8 @@ function Totals({ timeline }: Props): VNode {
   return (
     <>
       <div>
-        <strong>Runs, and jobs to start</strong>
-        <small>in each 10 minutes; at most {number(most)}</small>
+        <strong>Past and planned</strong>
+        <small>A bar is 10 minutes. The tallest is {number(most)}.</small>
         <small class="past-total">
           {counted(sum(ended), 'run')} ended, {number(sum(failed))} failed
         </small>
@@ -185,7 +185,8 @@ function Busiest({ timeline: { busiest, from, step, planned } }: Props): VNode {
         const [count, time] = [planned[column] ?? 0, from + column * step];
         return (
           <li key={column}>
-            <strong>{number(count)} jobs</strong> from {fullTime(time, zone)}: <JobLinks names={names} />{' '}
+            <strong>{number(count)} jobs</strong> in the 10 minutes from {dayAndTime(time, zone)}:{' '}
+            <JobLinks names={names} />{' '}
             {count > names.length && (
               <button onClick={() => route.replace({ expand: String(time) })}>Show all {number(count)}</button>
             )}

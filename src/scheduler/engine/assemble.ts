@@ -296,7 +296,7 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
     worker,
     openQuestions: questions.open,
     claimEnded: () => dispatcher.tickEnded(),
-    declareMissing: () => declarer.declareMissing(),
+    declareLost: () => declarer.declareLost(),
   });
   const ownCode = { registry, fullQueues: fullWatch.queues, worker, isStarted };
   const workers = (): Promise<Workers> => Workers.of(store, ownCode);
@@ -364,6 +364,8 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
       async prepare() {
         clockWatch.reset();
         await clockWatch.check();
+        // The store may have been replaced during a stop, so a later start stores what a new process would.
+        if (isDurable && lifecycle.stops > 0) await declarer.declareMissing([...registry.jobs.values()]);
         await connection.flush();
         await membership.rescueAll();
         // Each call of `runDue` would otherwise run the jobs that have `runOnStart`.

@@ -23,11 +23,23 @@ export class Backlogs {
   private readonly lastServed = new Map<string, number>();
   private placesGiven = 0;
   private readonly passedOverUntil = new Map<string, number>();
+  /** When the latest tick began, until it has succeeded. */
+  private triedAt: number | null = null;
 
   reset(): void {
     this.hasAny = false;
     this.foundAt.clear();
     this.passedOverUntil.clear();
+  }
+
+  /** The time that a failed tick has lost was not a wait for room, so it counts towards a slot's lateness. */
+  tickBegins(now: number): void {
+    if (this.triedAt !== null) this.moveFoundTimes(Math.max(now - this.triedAt, 0));
+    this.triedAt = now;
+  }
+
+  tickSucceeded(): void {
+    this.triedAt = null;
   }
 
   /** Takes in a look at the store, and gives what each queue asks for. */
@@ -85,6 +97,10 @@ export class Backlogs {
   clockSetBack(step: number): void {
     this.lookedAt -= step;
     this.passedOverUntil.clear();
-    for (const [queue, time] of this.foundAt) this.foundAt.set(queue, time - step);
+    this.moveFoundTimes(-step);
+  }
+
+  private moveFoundTimes(step: number): void {
+    for (const [queue, time] of this.foundAt) this.foundAt.set(queue, time + step);
   }
 }

@@ -57,8 +57,13 @@ export class Declarer {
   }
 
   /** After a server has lost writes: declares again each job that was lately added and is not there. */
-  async declareMissing(): Promise<void> {
-    const missing = new Map(this.recent.flatMap(({ registrations }) => registrations.map((each) => [each.name, each])));
+  declareLost(): Promise<void> {
+    return this.declareMissing(this.recent.flatMap(({ registrations }) => registrations));
+  }
+
+  /** Declares again each of these that the store lacks. */
+  async declareMissing(registrations: readonly Registration[]): Promise<void> {
+    const missing = new Map(registrations.map((each) => [each.name, each]));
     for await (const job of eachJob(this.parts.store, [...missing.keys()])) if (exists(job)) missing.delete(job.name);
     for (const registration of missing.values()) if (this.isCurrent(registration)) this.declare(registration);
   }
@@ -139,7 +144,9 @@ export class Declarer {
       registration.isNewPolicy = false;
       registration.isReplacement = true;
     }
-    if (!store.isLocal && this.parts.worker() !== null) this.recent.push({ time: monotonic(), registrations: current });
+    // A worker forgets them as it checks the store. A process that is not started makes no such checks.
+    if (this.parts.worker() === null) this.forgetOld();
+    if (!store.isLocal) this.recent.push({ time: monotonic(), registrations: current });
     this.parts.stored();
   }
 }

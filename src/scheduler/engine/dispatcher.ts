@@ -153,6 +153,7 @@ export class Dispatcher implements AlarmOwner {
   /** Claims once, hands the runs over, and says whether more may be due. */
   private async tick(): Promise<boolean> {
     const { parts, backlogs } = this;
+    backlogs.tickBegins(this.now());
     if (!(await parts.prepare())) return false;
     const began = this.now();
     this.heardOf = Infinity;
@@ -182,6 +183,7 @@ export class Dispatcher implements AlarmOwner {
         this.claims = [...this.claims.filter((each) => each !== claim), claim];
       await this.beginAll(changes);
     }
+    backlogs.tickSucceeded();
     if (claimsMade === 0) {
       this.setAlarm(Math.min(backlogs.nextWake(places), parts.skipsUntil(), this.heardOf));
       return false;

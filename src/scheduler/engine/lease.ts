@@ -52,14 +52,16 @@ export class Lease {
     return this.parts.store.leaseDuration;
   }
 
-  /** Becomes a new worker. */
+  /**
+   * Becomes a new worker. After an outage, its earlier name is left to lapse, and it counts as stalled for a while. So
+   * each worker has time to write the results that it is holding, before any run is taken back.
+   */
   async take(): Promise<void> {
-    const { store } = this.parts;
-    if (this.worker !== null) await store.leave(this.worker);
+    const isFirst = this.worker === null;
     const askedAt = monotonic();
-    this.worker = await store.join();
+    this.worker = await this.parts.store.join();
     this.isLost = false;
-    this.confirmedAt = monotonic();
+    if (isFirst) this.confirmedAt = monotonic();
     this.confirm(askedAt, this.duration);
     this.parts.regained();
   }

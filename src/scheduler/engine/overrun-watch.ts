@@ -16,7 +16,7 @@ export class OverrunWatch implements AlarmOwner {
   private alarmTime = Infinity;
   /** When each is to be warned of, if it is still going. */
   private readonly overrunTimes = new Map<Execution, number>();
-  /** The jobs that have been warned of. Each is warned of again only after a run of it has ended in time. */
+  /** The jobs that have been warned of. Each is warned of again only after a run of it has begun and ended in time. */
   private readonly warned = new Set<string>();
 
   constructor(
@@ -39,8 +39,9 @@ export class OverrunWatch implements AlarmOwner {
     if (this.overrunTimes.delete(execution) && this.overrunTimes.size === 0) this.setAlarm(Infinity);
     if (!execution.hasBegun || (this.warned.size === 0 && endTime - (run.startTime ?? endTime) < WORTH_A_LOOK)) return;
     const time = this.timeFor(execution);
+    const isLastAttempt = outcome === 'succeeded' || this.registry.rulesFor(job).retry === null;
     if (time < endTime) this.warn(execution, time);
-    else if (outcome === 'succeeded' || this.registry.rulesFor(job).retry === null) this.warned.delete(name);
+    else if (isLastAttempt && run.late === undefined) this.warned.delete(name);
   }
 
   ring(now: number): void {

@@ -18,7 +18,7 @@ export interface ReconcilerParts {
   /** Resolves when the runs of the claim that is under way are in hand. */
   claimEnded(): Promise<void>;
   /** Stores again the jobs that this process has lately added, and that the store lacks. */
-  declareMissing(): Promise<void>;
+  declareLost(): Promise<void>;
 }
 
 interface Held {
@@ -43,7 +43,7 @@ export class Reconciler {
 
   readonly reconcile = async (): Promise<void> => {
     const { outages, hasOutageToDealWith } = this;
-    if (hasOutageToDealWith) await this.parts.declareMissing();
+    if (hasOutageToDealWith) await this.parts.declareLost();
     let isMore = true;
     while (isMore) isMore = await this.compareRuns(hasOutageToDealWith);
     this.outagesDealtWith = outages;

@@ -12,11 +12,14 @@ export class StorageRetry {
   /** How long failing work is kept up, once a stop has been called. */
   private patience = 0;
   private stoppedAt = 0;
+  /** Since when the work that must land has been failing. All of it shares one patience. */
+  private failingSince: number | null = null;
 
   constructor(private readonly report: (error: unknown) => void) {}
 
   started(): void {
     this.isStarted = true;
+    this.failingSince = null;
   }
 
   /** A stop with a timeout calls this again, with no patience left, when that has passed. */
@@ -27,14 +30,14 @@ export class StorageRetry {
   }
 
   /** For work that must land. It rejects only when a stop has given up. */
-  persist(work: () => Promise<void>): Promise<void> {
-    let failedAt: number | undefined;
-    return this.repeat(work, (error) => {
+  async persist(work: () => Promise<void>): Promise<void> {
+    await this.repeat(work, (error) => {
       const now = realClock.now();
-      failedAt ??= now;
-      const waited = now - Math.max(failedAt, this.stoppedAt);
+      this.failingSince ??= now;
+      const waited = now - Math.max(this.failingSince, this.stoppedAt);
       return this.isStarted || (waited < this.patience && !(error instanceof StoreLostError));
     });
+    this.failingSince = null;
   }
 
   /** For work that a stop makes needless. It does not reject. */

@@ -5,6 +5,7 @@ const MAX_LENGTH = 200;
 // A status or an exit code says what went wrong, so it stays.
 const STATUS =
   /(?<=^|: |\b(?:status|code|http(?:\/[\d.]+)?|error|with|answered|returned) )[45]\d\d\b(?![.:]\d)|(?<=\bcode )\d{1,3}\b/gi;
+const RUN_ID = /"[^"]*@\d{4}-\d\d-\d\dT[\d:.]+Z(?:#\d+)?"/g;
 // Addresses, ids and other numbers differ from job to job.
 const PARTICULARS = /[\w.+-]+@[\w.-]+|\b[\da-f-]{16,}\b|\b[a-z]+_(?=[a-z]*\d)\w+|\b\d(?:[\w.:-]*\w)?/gi;
 
@@ -27,6 +28,7 @@ export function summaryOf(error: ErrorData): string {
 export function causeOfError(error: ErrorData, jobName: string): string {
   const summary = summaryOf(error)
     .replaceAll(JSON.stringify(jobName), '"…"')
+    .replace(RUN_ID, '"…"')
     .slice(0, 3 * MAX_LENGTH);
   const statuses = new Set(Array.from(summary.matchAll(STATUS), ({ index }) => index));
   const masked = summary.replace(PARTICULARS, (text, index: number) =>

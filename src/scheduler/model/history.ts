@@ -11,7 +11,7 @@ export const OUTCOMES = ['succeeded', 'failed', 'timedOut', 'cancelled', 'interr
 /** What started a run. */
 export type RunTrigger = 'schedule' | 'runNow' | 'backfill';
 
-/** What a run waited for: a process that was `down`, asleep or blocked, an earlier run, `concurrency`, or its `limit` or that limit's `rate`. */
+/** What a run waited for: a process that was `down`, blocked or without its store, an earlier run, `concurrency`, or its `limit` or that limit's `rate`. */
 export type LateReason = 'down' | 'overlap' | 'concurrency' | 'limit' | 'rate';
 
 /** One run, or one stretch of missed slots. */

@@ -63,7 +63,7 @@ const ENDINGS = {
   interrupted: 'was interrupted',
 };
 const WAITED_FOR = {
-  down: 'every process with its code was down, asleep or blocked',
+  down: 'every process with its code was down, asleep, blocked or unable to use the store',
   overlap: 'an earlier run was still going',
   concurrency: 'the process was at its concurrency',
   limit: 'other jobs had taken the places under its limit',
@@ -252,7 +252,7 @@ class Inquiry {
       return ['stillRunning', 'An earlier run was still going, or waiting its turn.', missed ?? inTheWay];
     if (missed?.reason === 'catchUpLimit')
       return ['down', 'The job had fallen further behind than its catchUpLimit.', missed];
-    if (missed) return ['down', 'Any process with its code was down, asleep or blocked until it was too late.', missed];
+    if (missed) return ['down', `Until it was too late, ${WAITED_FOR.down}.`, missed];
     if (slot <= Math.max(forgottenUntil(job, history), forgottenUntil(timedBy, timerHistory))) return FORGOTTEN;
 
     const groupRun = timerHistory.find(({ scheduledTime }) => this.isAsked(scheduledTime));

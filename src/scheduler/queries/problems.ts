@@ -29,7 +29,7 @@ function noRoomIn(queue: string): string {
 }
 
 export function overdue({ name, queue, wakeAt }: WakingJob, workers: number, isFull: boolean): HealthProblem {
-  const busy = isFull ? noRoomIn(queue) : 'The schedulers are busy, blocked or stopping.';
+  const busy = isFull ? noRoomIn(queue) : 'The schedulers are busy, blocked, stopping or unable to write to the store.';
   const why = workers === 0 ? 'No scheduler is started on this store.' : busy;
   return { name, kind: 'overdue', message: `It has been due since ${toIso(wakeAt)}, and has not started. ${why}` };
 }
