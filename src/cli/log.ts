@@ -71,11 +71,11 @@ export class Log {
       );
     });
     scheduler.on('retry', (error, { name, id, attempt }, delay) => {
-      const retries = `and retries in ${formatDuration(delay)}`;
-      const message =
-        error instanceof RateLimitError
-          ? `${name} met a rate limit, ${retries}`
-          : `${name} failed attempt ${attempt}, ${retries}: ${errorText(toErrorData(error))}`;
+      const isRateLimit = error instanceof RateLimitError;
+      const what = isRateLimit ? 'met a rate limit' : `failed attempt ${attempt}`;
+      const cause = isRateLimit ? error.cause : error;
+      const why = cause === undefined ? '' : `: ${errorText(toErrorData(cause))}`;
+      const message = `${name} ${what}, and retries in ${formatDuration(delay)}${why}`;
       this.say('retry', message, { name, id, attempt, delay });
     });
     scheduler.on('missed', (missed) => {

@@ -1,9 +1,9 @@
 const MAX_SHOWN = 100;
 
-// Digits that end where a port would are a port: before a path, or anywhere in a web address. A password may hold a
-// quote, unless that seems to end a string in JSON. It may also hold an @, so it ends at the last one before the host.
+// In a web address, digits that end where a port would are a port. A password may hold a quote, unless that seems to
+// end a string in JSON. It may also hold an @, so it ends at the last one before the host.
 const URL_PASSWORD =
-  /(:\/\/[^\s:/"',[]*:)(?!(?<!\/:)\d{1,5}\/|(?<=https?:\/\/[^:]+:)\d{1,5}[?#,;|'")\]])(?:[^\s"@]|"(?![,:}\]]))*@(?:[\w.~%!$*+-]*@)*/g;
+  /(:\/\/[^\s:/"',[]*:)(?!(?<=https?:\/\/[^:]+:)\d{1,5}[/?#,;|'")\]])(?:[^\s"@]|"(?![,:}\]]))*@(?:[\w.~%!$*+-]*@)*/g;
 const NAMED_PASSWORD = /(password=\\?["']?)[^\s&"']+/gi;
 
 /** Hides the passwords in URLs, and keeps the text around them. It is for output and messages. */

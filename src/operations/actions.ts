@@ -32,12 +32,12 @@ export class Actions {
   }
 
   async resume(): Promise<string> {
-    const before = await this.job();
+    const { state } = await this.job();
     await this.scheduler.resume(this.name);
     const job = await this.job();
     const hold = await this.hold(job);
     if (hold !== null) return `${this.name} still does not run, because ${hold}.`;
-    const outcome = before.state === job.state ? 'was not paused' : 'is resumed';
+    const outcome = state === 'paused' || state === 'faulted' ? 'is resumed' : 'was not paused';
     return sentences(`${this.name} ${outcome}.`, await this.obstacle(job));
   }
 

@@ -71,7 +71,7 @@ onEachServer((server) => {
   );
 
   test('runs that end during an outage longer than the lock keep their results, on every worker', async () => {
-    const { schedulerOn, reader } = setUpOn(server, 6000);
+    const { schedulerOn, reader } = setUpOn(server, 12_000);
     const workers = [schedulerOn().scheduler, schedulerOn().scheduler];
     const names = ['first', 'second'];
     const { handler, entered, open } = gate();
@@ -79,9 +79,10 @@ onEachServer((server) => {
     const { signal } = await startRunUntilAborted(workers[0]);
     await workers[1].start();
     await reaches(entered, 2);
+    const leaseLost = once(signal, 'abort');
     await server.stop();
     open();
-    await once(signal, 'abort').finally(server.start);
+    await leaseLost.finally(server.start);
     for (const name of names)
       await eventually(async () => expect(await outcomesOf(reader, name), name).toEqual(['succeeded']));
     expect(entered).toHaveLength(2);

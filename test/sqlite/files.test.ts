@@ -100,6 +100,27 @@ test('a slot that a failing database has held up is not blamed on concurrency or
   });
 });
 
+test('a slot that was already waiting for concurrency still runs after a fault', async () => {
+  const path = newPath();
+  const { scheduler, clock, record, errors } = virtualScheduler({ backend: sqlite(path) });
+  scheduler.define('one', ({ name }) => name === 'long' && clock.sleep('3h'), { concurrency: 1 });
+  await scheduler.create('long', { handler: 'one', policy: atOnce, maxCount: 1 });
+  await scheduler.create('waiting', { handler: 'one', policy: every('30m'), missed: 'skip', maxCount: 1 });
+  await scheduler.add('other', record, every('1h')).start();
+  await clock.advance('45m');
+  const other = new Database(path);
+  other.exec("CREATE TRIGGER refuse BEFORE UPDATE ON jobs BEGIN SELECT RAISE(ABORT, 'disk full'); END");
+  await clock.advance('15m');
+  await reaches(errors, 1);
+  await clock.advance('10m');
+  other.exec('DROP TRIGGER refuse').close();
+  await eventually(async () => expect(await outcomesOf(scheduler, 'other')).toEqual(['succeeded']));
+  await clock.advance('2h');
+  expect(await scheduler.history('waiting')).toMatchObject([
+    { outcome: 'succeeded', late: 'concurrency', scheduledTime: new Date(START + HOUR / 2) },
+  ]);
+});
+
 test('a version 1 database opens whole, and its jobs carry on', async () => {
   const path = newPath();
   copyFileSync(FIXTURE, path);
@@ -248,6 +269,29 @@ test('a database that is deleted between a stop and a start gets the jobs from c
   await scheduler.start();
   await clock.advance('1h');
   expect(runs).toHaveLength(1);
+});
+
+test('a member that was removed from elsewhere is left out by runDue, and is back in its group after a start', async () => {
+  const path = newPath();
+  const { scheduler, clock, record, runs } = virtualScheduler({ backend: sqlite(path) });
+  scheduler.group('group', every('1h')).add('first', record).add('second', record);
+  await scheduler.start();
+  await scheduler.stop();
+  await virtualScheduler({ backend: sqlite(path), clock }).scheduler.remove('second');
+  await clock.advance('1h');
+  await scheduler.runDue();
+  expect(runs.splice(0).map(({ name }) => name)).toEqual(['first']);
+  await scheduler.start();
+  await clock.advance('1h');
+  expect(runs.map(({ name }) => name)).toEqual(['first', 'second']);
+});
+
+test('a scheduler that is no longer listed as a worker joins again, and lets go of its old lock', async () => {
+  const path = newPath();
+  await watchedScheduler({ backend: sqlite(path) }).scheduler.start();
+  const [old] = lockFilesOf(path);
+  new Database(path).exec('DELETE FROM workers').close();
+  await eventually(() => expect(lockFilesOf(path).map((file) => file === old)).toEqual([false]));
 });
 
 test("a backup that is moved over the database is not harmed by the old one's log", async () => {

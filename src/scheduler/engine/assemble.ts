@@ -365,7 +365,9 @@ export function assemble(backend: Backend, settings: EngineSettings): Engine {
         clockWatch.reset();
         await clockWatch.check();
         // The store may have been replaced during a stop, so a later start stores what a new process would.
-        if (isDurable && lifecycle.stops > 0) await declarer.declareMissing([...registry.jobs.values()]);
+        const isRestart = isDurable && lifecycle.stops > 0 && lifecycle.dueBy === Infinity;
+        if (isRestart) await declarer.declareMissing([...registry.jobs.values()]);
+        declarer.forgetOld();
         await connection.flush();
         await membership.rescueAll();
         // Each call of `runDue` would otherwise run the jobs that have `runOnStart`.

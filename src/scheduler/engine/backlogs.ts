@@ -32,9 +32,9 @@ export class Backlogs {
     this.passedOverUntil.clear();
   }
 
-  /** The time that a failed tick has lost was not a wait for room, so it counts towards a slot's lateness. */
+  /** Jobs that a failed tick was the first to find have waited for the store, and not for room. So they are found anew. */
   tickBegins(now: number): void {
-    if (this.triedAt !== null) this.moveFoundTimes(Math.max(now - this.triedAt, 0));
+    for (const [queue, time] of this.foundAt) if (time >= (this.triedAt ?? Infinity)) this.foundAt.delete(queue);
     this.triedAt = now;
   }
 
@@ -97,10 +97,6 @@ export class Backlogs {
   clockSetBack(step: number): void {
     this.lookedAt -= step;
     this.passedOverUntil.clear();
-    this.moveFoundTimes(-step);
-  }
-
-  private moveFoundTimes(step: number): void {
-    for (const [queue, time] of this.foundAt) this.foundAt.set(queue, time + step);
+    for (const [queue, time] of this.foundAt) this.foundAt.set(queue, time - step);
   }
 }

@@ -65,7 +65,14 @@ export class Declarer {
   async declareMissing(registrations: readonly Registration[]): Promise<void> {
     const missing = new Map(registrations.map((each) => [each.name, each]));
     for await (const job of eachJob(this.parts.store, [...missing.keys()])) if (exists(job)) missing.delete(job.name);
-    for (const registration of missing.values()) if (this.isCurrent(registration)) this.declare(registration);
+    for (const registration of missing.values()) {
+      if (!this.isCurrent(registration)) continue;
+      this.declare(registration);
+      // A member runs only if its group lists it.
+      const { group } = registration.definition;
+      const ownGroup = group === null ? undefined : this.parts.registry.jobs.get(group);
+      if (ownGroup) this.declare(ownGroup);
+    }
   }
 
   /** The store is known to have what was declared up to a while ago. */

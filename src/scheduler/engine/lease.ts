@@ -57,11 +57,14 @@ export class Lease {
    * each worker has time to write the results that it is holding, before any run is taken back.
    */
   async take(): Promise<void> {
-    const isFirst = this.worker === null;
+    const { store } = this.parts;
+    const earlier = this.worker;
+    // A lease with no end would never lapse.
+    if (earlier !== null && this.duration === Infinity) await store.leave(earlier);
     const askedAt = monotonic();
-    this.worker = await this.parts.store.join();
+    this.worker = await store.join();
     this.isLost = false;
-    if (isFirst) this.confirmedAt = monotonic();
+    if (earlier === null) this.confirmedAt = monotonic();
     this.confirm(askedAt, this.duration);
     this.parts.regained();
   }

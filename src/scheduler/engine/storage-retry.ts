@@ -14,12 +14,12 @@ export class StorageRetry {
   private stoppedAt = 0;
   /** Since when the work that must land has been failing. All of it shares one patience. */
   private failingSince: number | null = null;
+  private lastFailedAt = 0;
 
   constructor(private readonly report: (error: unknown) => void) {}
 
   started(): void {
     this.isStarted = true;
-    this.failingSince = null;
   }
 
   /** A stop with a timeout calls this again, with no patience left, when that has passed. */
@@ -31,8 +31,11 @@ export class StorageRetry {
 
   /** For work that must land. It rejects only when a stop has given up. */
   async persist(work: () => Promise<void>): Promise<void> {
+    // Work that was not queued behind a failure may meet a new fault, and gets the whole of the patience.
+    if (realClock.now() - this.lastFailedAt > SECOND) this.failingSince = null;
     await this.repeat(work, (error) => {
       const now = realClock.now();
+      this.lastFailedAt = now;
       this.failingSince ??= now;
       const waited = now - Math.max(this.failingSince, this.stoppedAt);
       return this.isStarted || (waited < this.patience && !(error instanceof StoreLostError));
