@@ -1,4 +1,4 @@
-import { summaryOf } from '../scheduler/model/cause.js';
+import { reasonOf, summaryOf } from '../scheduler/model/cause.js';
 import type { ErrorData } from '../scheduler/model/error-data.js';
 import type { HistoryEntry } from '../scheduler/model/history.js';
 import { formatDuration } from '../time/duration.js';
@@ -21,8 +21,7 @@ function printable(text: string): string {
 /** With its cause, since messages such as "fetch failed" say little. A command's output is left out, but for its end. */
 export function errorText(error: ErrorData): string {
   if (error.message === '' || error.code === 'ERR_COMMAND_FAILED') return summaryOf(error);
-  const inner = error.cause ?? error.errors?.[0];
-  const reason = inner ? summaryOf(inner) : '';
+  const reason = reasonOf(error);
   return error.message.includes(reason) ? error.message : `${error.message}: ${reason}`;
 }
 

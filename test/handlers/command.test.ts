@@ -52,9 +52,10 @@ test('passwords are masked in output and in errors, and the text around them is 
     'http://api:8080/users/ops@example.com http://[::1]:80/@scope/a http://api:80,ops@example.com',
   ];
   const secret = (password) => `{"db":"pg://app:${password}@db/a?b=c@d","url":"/in?password=${password}","ok":1}`;
-  const lines = [...ordinary, secret('hunter2'), secret('hun/t#er@2'), secret('2027/go'), 'redis://:12;a"b@cache'];
+  const passwords = ['hunter2', 'hun/t#er@2', '2027#go', '2027/go'];
+  const lines = [...ordinary, ...passwords.map(secret), 'redis://:12;a"b@cache'];
   const { output, error } = await runOnce(command('echo "$TEXT"; false', { env: { TEXT: lines.join('\n') } }));
-  expect(output.split('\n')).toEqual([...ordinary, secret('***'), secret('***'), secret('***'), 'redis://:***@cache']);
+  expect(output.split('\n')).toEqual([...ordinary, ...passwords.map(() => secret('***')), 'redis://:***@cache']);
   expect(error.message).toBe(`The command exited with code 1: ${output}`);
 });
 

@@ -80,17 +80,22 @@ test('a busy database is reported; no run starts unrecorded, no outcome is lost,
   await eventually(async () => expect(await outcomesOf(scheduler, 'held')).toEqual(['succeeded']));
 });
 
+/** Makes each claim fail at once, while jobs can still be seen as due. It gives a function that ends the fault. */
+function refuseClaims(path) {
+  const other = new Database(path);
+  other.exec("CREATE TRIGGER refuse BEFORE UPDATE ON jobs BEGIN SELECT RAISE(ABORT, 'disk full'); END");
+  return () => other.exec('DROP TRIGGER refuse').close();
+}
+
 test('a slot that a failing database has held up is not blamed on concurrency or an earlier run', async () => {
   const path = newPath();
   const { scheduler, clock, record, runs, errors, missed } = virtualScheduler({ backend: sqlite(path) });
   await scheduler.add('job', record, every('1h')).start();
-  const other = new Database(path);
-  // A trigger refuses the claim at once, and leaves the job to be seen as due.
-  other.exec("CREATE TRIGGER refuse BEFORE UPDATE ON jobs BEGIN SELECT RAISE(ABORT, 'disk full'); END");
+  const mend = refuseClaims(path);
   await clock.advance('1h');
   await reaches(errors, 1);
   await clock.advance('150m');
-  other.exec('DROP TRIGGER refuse').close();
+  mend();
   await reaches(runs, 1);
   await scheduler.idle();
   expect(missed).toMatchObject([{ count: 2, reason: 'late' }]);
@@ -108,12 +113,11 @@ test('a slot that was already waiting for concurrency still runs after a fault',
   await scheduler.create('waiting', { handler: 'one', policy: every('30m'), missed: 'skip', maxCount: 1 });
   await scheduler.add('other', record, every('1h')).start();
   await clock.advance('45m');
-  const other = new Database(path);
-  other.exec("CREATE TRIGGER refuse BEFORE UPDATE ON jobs BEGIN SELECT RAISE(ABORT, 'disk full'); END");
+  const mend = refuseClaims(path);
   await clock.advance('15m');
   await reaches(errors, 1);
   await clock.advance('10m');
-  other.exec('DROP TRIGGER refuse').close();
+  mend();
   await eventually(async () => expect(await outcomesOf(scheduler, 'other')).toEqual(['succeeded']));
   await clock.advance('2h');
   expect(await scheduler.history('waiting')).toMatchObject([

@@ -15,7 +15,7 @@ interface Measure {
   readonly of: (hour: Hour) => number;
   readonly say: (value: number) => string;
   /** What a full bar stands for, if that is not the highest hour. */
-  readonly full?: number;
+  readonly fullScale?: number;
 }
 
 const MEASURES: readonly Measure[] = [
@@ -24,7 +24,7 @@ const MEASURES: readonly Measure[] = [
     label: 'Failure rate',
     tone: 'failed',
     of: ({ runs, failures }) => failures / runs,
-    full: 1,
+    fullScale: 1,
     say: (rate) => rate.toLocaleString('en-GB', { style: 'percent', maximumSignificantDigits: rate > 0.99 ? 5 : 2 }),
   },
   {
@@ -52,7 +52,7 @@ function Figure({ measure, hours, from }: { measure: Measure; hours: readonly Ho
     return hour.runs === 0 ? 'no runs' : 'not known';
   };
   const day = hours.length / 2;
-  const most = measure.full ?? Math.max(...hours.map((hour) => measure.of(hour) || 0));
+  const most = measure.fullScale ?? Math.max(...hours.map((hour) => measure.of(hour) || 0));
   return (
     <figure>
       <figcaption>

@@ -79,15 +79,15 @@ interface TotalProps {
   readonly next: string | null;
   readonly isListed: boolean;
   /** The number of rows, if one page holds them all. */
-  readonly known: number | undefined;
+  readonly rowCount: number | undefined;
 }
 
 /** Counting may take longer than a page does, so it begins when the rest has come. */
-function Total({ filter, next, isListed, known }: TotalProps): VNode {
+function Total({ filter, next, isListed, rowCount }: TotalProps): VNode {
   const { route, version } = useShell();
-  const path = isListed && known === undefined ? pathOf('count', filter) : null;
+  const path = isListed && rowCount === undefined ? pathOf('count', filter) : null;
   const { data, isCurrent } = useLoad<{ count: number }>(path, COUNT_EVERY, version);
-  const count = known ?? (isCurrent ? data?.count : undefined);
+  const count = rowCount ?? (isCurrent ? data?.count : undefined);
   const isFiltered = Object.keys(filter).length > 0;
   return (
     <div class="toolbar summary">
@@ -150,7 +150,7 @@ export function JobsView(): VNode {
         filter={filter}
         next={next}
         isListed={list !== undefined && isAboveSettled}
-        known={isWhole ? list?.jobs.length : undefined}
+        rowCount={isWhole ? list?.jobs.length : undefined}
       />
       <div class="card rows" aria-busy={!isCurrent}>
         {list?.jobs.length ? (

@@ -118,10 +118,7 @@ export class Membership {
     if (!this.isJoined) return;
     this.hasLostContact = true;
     // Other processes know nothing of this one any more, and may run its jobs.
-    if (error instanceof StoreLostError) {
-      this.parts.lease.lose();
-      void this.parts.lease.leave();
-    }
+    if (error instanceof StoreLostError) this.parts.lease.lose();
     this.parts.report(error);
   }
 }

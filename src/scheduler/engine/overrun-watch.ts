@@ -39,9 +39,9 @@ export class OverrunWatch implements AlarmOwner {
     if (this.overrunTimes.delete(execution) && this.overrunTimes.size === 0) this.setAlarm(Infinity);
     if (!execution.hasBegun || (this.warned.size === 0 && endTime - (run.startTime ?? endTime) < WORTH_A_LOOK)) return;
     const time = this.timeFor(execution);
-    const isLastAttempt = outcome === 'succeeded' || this.registry.rulesFor(job).retry === null;
+    const endsRun = outcome === 'succeeded' || this.registry.rulesFor(job).retry === null;
     if (time < endTime) this.warn(execution, time);
-    else if (isLastAttempt && run.late === undefined) this.warned.delete(name);
+    else if (endsRun && run.late === undefined) this.warned.delete(name);
   }
 
   ring(now: number): void {

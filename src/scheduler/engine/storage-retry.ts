@@ -32,7 +32,7 @@ export class StorageRetry {
   /** For work that must land. It rejects only when a stop has given up. */
   async persist(work: () => Promise<void>): Promise<void> {
     // Work that was not queued behind a failure may meet a new fault, and gets the whole of the patience.
-    if (realClock.now() - this.lastFailedAt > SECOND) this.failingSince = null;
+    if (this.failingSince !== null && realClock.now() - this.lastFailedAt > SECOND) this.failingSince = null;
     await this.repeat(work, (error) => {
       const now = realClock.now();
       this.lastFailedAt = now;

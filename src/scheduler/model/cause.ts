@@ -18,10 +18,15 @@ export function summaryOf(error: ErrorData): string {
   // A first line such as "{" says nothing.
   const opening = /\p{L}/u.test(first) ? first : lines.map((line) => line.trim()).join(' ');
   const own = isCommand ? `${first.split(': ')[0] ?? ''}: ${lines.at(-1) ?? ''}` : opening;
-  const inner = error.cause ?? error.errors?.[0];
-  const reason = inner ? summaryOf(inner) : '';
+  const reason = reasonOf(error);
   if (own.includes(reason)) return [own, error.code, error.name].find(Boolean) ?? 'Error';
   return own === '' ? reason : `${own.replace(/[.:]$/, '')}: ${reason}`;
+}
+
+/** The summary of what caused the error. It is empty if nothing did. */
+export function reasonOf({ cause, errors }: ErrorData): string {
+  const inner = cause ?? errors?.[0];
+  return inner ? summaryOf(inner) : '';
 }
 
 /** The same for all the jobs that fail in the same way. */
